@@ -41,14 +41,14 @@ export function registerBrake(program: Command): void {
 }
 
 async function suspend(workload: string | undefined, options: Options & { readonly reason: string }): Promise<void> {
-  const brake = await import("../reconcile/brake.ts");
+  const brake = await import("../reconcile/run/brake.ts");
   const suspension = await brake.suspend(settingsOf(options), workload, options.reason);
   const undo = ["pawl resume", suspension.workload].filter(Boolean).join(" ");
   await tell(options, { suspended: [suspension] }, [`Suspended ${subject(suspension)}, until \`${undo}\`.`]);
 }
 
 async function resume(workload: string | undefined, options: Options): Promise<void> {
-  const brake = await import("../reconcile/brake.ts");
+  const brake = await import("../reconcile/run/brake.ts");
   const { lifted, remaining } = await brake.resume(settingsOf(options), workload);
   const lines = lifted.map((each) => `Resumed ${subject(each)}.`);
   if (lifted.length === 0)

@@ -3,7 +3,7 @@ import { keyOf } from "../api/names.ts";
 import { fold } from "../manifest/edit/index.ts";
 import { isFinished, operationDigest } from "../plan/operations/ledger.ts";
 import { applyOverrides, standingOverrides } from "../plan/overrides.ts";
-import { readStatus } from "../reconcile/journal.ts";
+import { readStatus } from "../reconcile/publish/journal.ts";
 import type { Settings } from "../reconcile/settings.ts";
 import type { Status } from "../status/index.ts";
 import { safeText } from "../status/plain-text.ts";

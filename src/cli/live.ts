@@ -1,6 +1,6 @@
 import type { Standing } from "../api/plan.ts";
 import type { Listener } from "../reconcile/events.ts";
-import { logProgress } from "../reconcile/progress.ts";
+import { logProgress } from "../reconcile/publish/progress.ts";
 import { progressView } from "../report/index.ts";
 import { isTerminal, styleOf } from "./output.ts";
 

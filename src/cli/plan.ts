@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { PreviewOptions } from "../reconcile/preview.ts";
+import type { PreviewOptions } from "../reconcile/preview/preview.ts";
 import type { Settings } from "../reconcile/settings.ts";
 import {
   CLUSTER_FLAGS,
@@ -49,7 +49,7 @@ export function registerPlan(program: Command): void {
 
 async function plan(options: Options): Promise<void> {
   const [{ previewPlan }, report] = await Promise.all([
-    import("../reconcile/preview.ts"),
+    import("../reconcile/preview/preview.ts"),
     import("../report/index.ts"),
   ]);
   const document = await previewPlan(settingsOf(options), options);

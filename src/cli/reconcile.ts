@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Reconciled, ReconcileOptions } from "../reconcile/once.ts";
+import type { Reconciled, ReconcileOptions } from "../reconcile/run/once.ts";
 import type { Settings } from "../reconcile/settings.ts";
 import {
   CLUSTER_FLAGS,
@@ -56,7 +56,10 @@ export function registerReconcile(program: Command): void {
 
 /** Progress shares standard output with the result only when both are text. */
 async function reconcileAloud(settings: Settings, options: ReconcileOptions, format: Format): Promise<Reconciled> {
-  const [{ reconcile }, { showProgress }] = await Promise.all([import("../reconcile/once.ts"), import("./live.ts")]);
+  const [{ reconcile }, { showProgress }] = await Promise.all([
+    import("../reconcile/run/once.ts"),
+    import("./live.ts"),
+  ]);
   const progress = showProgress(format === "text" ? process.stdout : process.stderr);
   if (settings.simulate)
     progress.listener({ type: "notice", message: "Simulated: this runs on a model, and touches no cluster." });

@@ -23,7 +23,7 @@ export function registerStatus(program: Command): void {
     .command("status")
     .description("Show what the status branch says; needs no cluster")
     .action(async (options: Options) => {
-      const { readStatus } = await import("../reconcile/journal.ts");
+      const { readStatus } = await import("../reconcile/publish/journal.ts");
       const status = await readStatus(settingsOf(options));
       await printStatus(status, options.output);
       if (options.exitCode && status.phase !== "Converged") process.exitCode = status.phase === "Progressing" ? 2 : 1;

@@ -4,8 +4,8 @@ import { Failure } from "../api/failure.ts";
 import { GitFailure, ignoredPaths } from "../git/index.ts";
 import { Draft } from "../manifest/edit/index.ts";
 import { directoryTree } from "../manifest/index.ts";
+import { repositoryOf } from "../reconcile/commits/source.ts";
 import type { Settings } from "../reconcile/settings.ts";
-import { repositoryOf } from "../reconcile/source.ts";
 
 /** The files that `pawl op` and `pawl fold` edit. */
 export interface WorkTree {

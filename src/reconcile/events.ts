@@ -1,7 +1,7 @@
 import type { Step } from "../api/action.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import type { Standing } from "../api/plan.ts";
-import type { PlacedWait } from "./novelty.ts";
+import type { PlacedWait } from "./unseen.ts";
 
 /** What a reconciler tells as it works. The terminal, the log, the metrics and Kubernetes Events all come from these. */
 export type ReconcileEvent =

@@ -1,7 +1,7 @@
 export type { Listener, ReconcileEvent } from "./events.ts";
-export { readStatus, statusBranchOf } from "./journal.ts";
-export { type Reconciled, type ReconcileOptions, reconcile } from "./once.ts";
-export { type PreviewOptions, previewPlan } from "./preview.ts";
-export { logProgress } from "./progress.ts";
+export { type PreviewOptions, previewPlan } from "./preview/preview.ts";
+export { readStatus, statusBranchOf } from "./publish/journal.ts";
+export { logProgress } from "./publish/progress.ts";
+export { type Reconciled, type ReconcileOptions, reconcile } from "./run/once.ts";
+export type { Verdict } from "./run/verdict.ts";
 export { DEFAULT_SETTINGS, parseDuration, parseLabel, type Settings } from "./settings.ts";
-export type { Verdict } from "./verdict.ts";

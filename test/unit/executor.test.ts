@@ -3,8 +3,8 @@ import { describe, expect, it } from "vitest";
 import { NO_WITNESS } from "../../src/api/observed.ts";
 import { loadManifests } from "../../src/manifest/index.ts";
 import { ModelCluster } from "../../src/model/index.ts";
-import { Executor } from "../../src/reconcile/executor.ts";
-import { Throttle } from "../../src/reconcile/throttle.ts";
+import { Executor } from "../../src/reconcile/cluster/executor.ts";
+import { Throttle } from "../../src/reconcile/cluster/throttle.ts";
 import { configMap, database, told } from "../support/shop.ts";
 
 async function desire(...documents) {

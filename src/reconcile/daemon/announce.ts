@@ -1,11 +1,11 @@
 import type { Cluster } from "../../api/cluster.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Listener } from "../events.ts";
-import { Novelty } from "../novelty.ts";
+import { Unseen } from "../unseen.ts";
 
 /** Leaves a Kubernetes Event for each step on a Workload, and when one stalls. */
 export function announceTo(cluster: Cluster): Listener {
-  const stalls = new Novelty();
+  const stalls = new Unseen();
   return (event) => {
     if (event.type === "step") {
       const { kind, namespace, name, instance, action, reason } = event.step;

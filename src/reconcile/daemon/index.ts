@@ -1,10 +1,10 @@
-import { connectTo } from "../connect.ts";
+import { connectTo } from "../cluster/connect.ts";
+import type { Course } from "../commits/follower.ts";
+import { repositoryOf, Source } from "../commits/source.ts";
 import type { Listener } from "../events.ts";
-import type { Course } from "../follower.ts";
-import { Journal } from "../journal.ts";
-import { Reconciler } from "../reconciler.ts";
+import { Journal } from "../publish/journal.ts";
+import { Reconciler } from "../run/reconciler.ts";
 import type { Settings } from "../settings.ts";
-import { repositoryOf, Source } from "../source.ts";
 import { announceTo } from "./announce.ts";
 import { createLog, logTo } from "./log.ts";
 import { Daemon, type Rhythm } from "./loop.ts";

@@ -3,7 +3,7 @@ import { canonicalJson } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Standing } from "../../api/plan.ts";
 import type { Listener } from "../events.ts";
-import { Novelty } from "../novelty.ts";
+import { Unseen } from "../unseen.ts";
 
 export type Log = Logger;
 
@@ -24,7 +24,7 @@ export function createLog(level: string): Log {
 
 /** A state that lasts is logged when it begins, so a quiet cluster gives a quiet log. */
 export function logTo(log: Log): Listener {
-  const [phases, drifts, diagnostics] = [new Novelty(), new Novelty(), new Novelty()];
+  const [phases, drifts, diagnostics] = [new Unseen(), new Unseen(), new Unseen()];
   const logStanding = (standing: Standing) => {
     for (const drift of drifts.of(standing.drift, canonicalJson)) log.warn(drift, "drift");
     for (const { severity, message, ...place } of diagnostics.of(standing.diagnostics, canonicalJson)) {

@@ -1,11 +1,11 @@
 import type { Cluster, Lease } from "../../api/cluster.ts";
 import { Failure, messageOf } from "../../api/failure.ts";
 import { GitFailure } from "../../git/index.ts";
-import { Alarm, sleep } from "../alarm.ts";
+import { sleep, Wakeup } from "../cluster/wakeup.ts";
 import type { Listener } from "../events.ts";
-import type { Journal } from "../journal.ts";
-import type { Reconciler } from "../reconciler.ts";
-import { isSettled } from "../verdict.ts";
+import type { Journal } from "../publish/journal.ts";
+import type { Reconciler } from "../run/reconciler.ts";
+import { isSettled } from "../run/verdict.ts";
 import type { Log } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Routes } from "./server.ts";
@@ -36,7 +36,7 @@ interface Parts {
 /** Stands by, leads, and stands by again, until it is told to stop. */
 export class Daemon implements Routes {
   readonly #parts: Parts;
-  readonly #push = new Alarm();
+  readonly #push = new Wakeup();
   #role: "starting" | "standby" | "leader" = "starting";
   #clusterTrouble: string | undefined;
   #heartbeat = Date.now();

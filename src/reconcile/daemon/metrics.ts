@@ -2,14 +2,14 @@ import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom
 import { canonicalJson } from "../../api/json.ts";
 import type { Standing } from "../../api/plan.ts";
 import type { Listener } from "../events.ts";
-import { Novelty } from "../novelty.ts";
+import { Unseen } from "../unseen.ts";
 
 const PHASES = ["Converged", "Progressing", "Stalled"] as const;
 
 /** No series outlives what it is about, so their number follows the cluster and not the history. */
 export class Metrics {
   readonly #registry = new Registry();
-  readonly #drifts = new Novelty();
+  readonly #drifts = new Unseen();
   /** Turned into series when they are asked for, and not on every pass. */
   #standing: Standing | undefined;
 

@@ -1,6 +1,6 @@
 import { brokenImage, emptyCluster, forecast, ModelCluster } from "../../../src/model/index.ts";
 import { endAttempt, probeActions } from "../../../src/plan/index.ts";
-import { Executor } from "../../../src/reconcile/executor.ts";
+import { Executor } from "../../../src/reconcile/cluster/executor.ts";
 import { connect } from "./faulty-cluster.ts";
 import { Invariants, Violation } from "./invariants.ts";
 import { random } from "./random.ts";

@@ -1,4 +1,4 @@
-import type { Lane } from "../api/plan.ts";
+import type { Lane } from "../../api/plan.ts";
 
 const FREE_REPEATS = 2;
 const FIRST_DELAY = 100;

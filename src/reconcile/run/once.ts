@@ -1,16 +1,16 @@
-import type { Step } from "../api/action.ts";
-import type { Cluster, Lease } from "../api/cluster.ts";
-import { Failure, messageOf } from "../api/failure.ts";
-import { GitFailure } from "../git/index.ts";
-import type { Status } from "../status/index.ts";
-import { sleep } from "./alarm.ts";
-import { connectDuring } from "./connect.ts";
-import type { Listener } from "./events.ts";
-import { type Course, headOf } from "./follower.ts";
-import { Journal } from "./journal.ts";
+import type { Step } from "../../api/action.ts";
+import type { Cluster, Lease } from "../../api/cluster.ts";
+import { Failure, messageOf } from "../../api/failure.ts";
+import { GitFailure } from "../../git/index.ts";
+import type { Status } from "../../status/index.ts";
+import { connectDuring } from "../cluster/connect.ts";
+import { sleep } from "../cluster/wakeup.ts";
+import { type Course, headOf } from "../commits/follower.ts";
+import { repositoryOf, Source } from "../commits/source.ts";
+import type { Listener } from "../events.ts";
+import { Journal } from "../publish/journal.ts";
+import type { Settings } from "../settings.ts";
 import { type Parts, type Pass, Reconciler } from "./reconciler.ts";
-import type { Settings } from "./settings.ts";
-import { repositoryOf, Source } from "./source.ts";
 import { EXIT_CODES, failedOperations, isSettled, type Verdict, verdictOf } from "./verdict.ts";
 
 const DEFAULT_TIMEOUT = 600_000;

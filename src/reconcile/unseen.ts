@@ -5,7 +5,7 @@ import type { Standing, Wait } from "../api/plan.ts";
 const PATIENCE = 2000;
 
 /** Passes on what was not there the last time, so that a state which lasts is told once. */
-export class Novelty {
+export class Unseen {
   #last: ReadonlySet<string> = new Set();
 
   of<T>(items: readonly T[], identity: (item: T) => string): T[] {

@@ -1,17 +1,17 @@
-import type { Cluster, Progress } from "../api/cluster.ts";
-import type { Desired, Policy } from "../api/desired.ts";
-import { keyOf } from "../api/names.ts";
-import { NO_OBJECTS } from "../api/objects.ts";
-import type { ClusterView, Observed } from "../api/observed.ts";
-import { GitFailure } from "../git/index.ts";
-import { forecast } from "../model/index.ts";
-import { buildPlan, type PlanDocument, type PlanInput } from "../report/index.ts";
-import { snapshotOf, statusOf, witnessOf } from "../status/index.ts";
-import { connectDuring } from "./connect.ts";
-import { askProbes, rehearse } from "./inquiry.ts";
-import { requireBinding } from "./journal.ts";
+import type { Cluster, Progress } from "../../api/cluster.ts";
+import type { Desired, Policy } from "../../api/desired.ts";
+import { keyOf } from "../../api/names.ts";
+import { NO_OBJECTS } from "../../api/objects.ts";
+import type { ClusterView, Observed } from "../../api/observed.ts";
+import { GitFailure } from "../../git/index.ts";
+import { forecast } from "../../model/index.ts";
+import { buildPlan, type PlanDocument, type PlanInput } from "../../report/index.ts";
+import { snapshotOf, statusOf, witnessOf } from "../../status/index.ts";
+import { connectDuring } from "../cluster/connect.ts";
+import { requireBinding } from "../publish/journal.ts";
+import type { Settings } from "../settings.ts";
+import { askProbes, rehearse } from "./dry-run.ts";
 import { type Choice, type Proposal, readProposal } from "./proposal.ts";
-import type { Settings } from "./settings.ts";
 
 export interface PreviewOptions extends Choice {
   /** Plans against the status branch's snapshot, and asks no cluster. */

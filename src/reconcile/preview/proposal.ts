@@ -1,11 +1,11 @@
 import { stat } from "node:fs/promises";
-import { Failure } from "../api/failure.ts";
-import { GitFailure, ignoredPaths } from "../git/index.ts";
-import { directoryTree, loadManifests } from "../manifest/index.ts";
-import { EMPTY_BRANCH, type StatusBranch } from "../status/index.ts";
-import { fetchStatusBranch } from "./journal.ts";
-import type { Settings } from "./settings.ts";
-import { type Reading, repositoryOf, Source, unknownFieldsOf } from "./source.ts";
+import { Failure } from "../../api/failure.ts";
+import { GitFailure, ignoredPaths } from "../../git/index.ts";
+import { directoryTree, loadManifests } from "../../manifest/index.ts";
+import { EMPTY_BRANCH, type StatusBranch } from "../../status/index.ts";
+import { type Reading, repositoryOf, Source, unknownFieldsOf } from "../commits/source.ts";
+import { fetchStatusBranch } from "../publish/journal.ts";
+import type { Settings } from "../settings.ts";
 
 export interface Choice {
   /** With neither this nor a branch, a local repository's work tree is planned. */

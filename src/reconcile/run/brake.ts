@@ -1,9 +1,9 @@
-import type { Cluster } from "../api/cluster.ts";
-import { Failure } from "../api/failure.ts";
-import { keyOf } from "../api/names.ts";
-import type { Suspension } from "../api/observed.ts";
-import { connectTo } from "./connect.ts";
-import { parseLabel, type Settings } from "./settings.ts";
+import type { Cluster } from "../../api/cluster.ts";
+import { Failure } from "../../api/failure.ts";
+import { keyOf } from "../../api/names.ts";
+import type { Suspension } from "../../api/observed.ts";
+import { connectTo } from "../cluster/connect.ts";
+import { parseLabel, type Settings } from "../settings.ts";
 
 /** Makes pawl leave one Workload alone, or with none named everything. It needs no commit and no Lease. */
 export function suspend(settings: Settings, workload: string | undefined, reason: string): Promise<Suspension> {

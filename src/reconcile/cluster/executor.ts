@@ -1,13 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Action } from "../api/action.ts";
-import type { Cluster, Outcome } from "../api/cluster.ts";
-import { type Desired, PROBE_HOOKS } from "../api/desired.ts";
-import { messageOf } from "../api/failure.ts";
-import type { Attempt, ClusterView, Observed, Witness } from "../api/observed.ts";
-import type { Lane, Plan } from "../api/plan.ts";
-import { beginAttempt, endAttempt, plan } from "../plan/index.ts";
-import { Alarm, type Signals, sleep } from "./alarm.ts";
+import type { Action } from "../../api/action.ts";
+import type { Cluster, Outcome } from "../../api/cluster.ts";
+import { type Desired, PROBE_HOOKS } from "../../api/desired.ts";
+import { messageOf } from "../../api/failure.ts";
+import type { Attempt, ClusterView, Observed, Witness } from "../../api/observed.ts";
+import type { Lane, Plan } from "../../api/plan.ts";
+import { beginAttempt, endAttempt, plan } from "../../plan/index.ts";
 import { Throttle } from "./throttle.ts";
+import { type Signals, sleep, Wakeup } from "./wakeup.ts";
 
 /** Far beyond the engine's longest backoff, so that forgetting an attempt hastens no retry. */
 const ATTEMPT_LIFETIME = 3_600_000;
@@ -44,7 +44,7 @@ export class Executor {
   /** What is in flight, and whether it may change anything. */
   readonly #work = new Map<Promise<void>, { readonly writes: boolean }>();
   readonly #throttle = new Throttle();
-  readonly #alarm = new Alarm();
+  readonly #wakeup = new Wakeup();
   #fault: { readonly error: unknown } | undefined;
   /** Writes cause a stream of changes, and planning after each would take the processor from them. */
   #breath = 0;
@@ -96,7 +96,7 @@ export class Executor {
     // The model finishes its work within this turn, so its clock never jumps over an action.
     await nextTurn();
     await this.#letLanesWork();
-    await this.#alarm.during(signals, async (woken) => {
+    await this.#wakeup.during(signals, async (woken) => {
       const breath = this.#work.size > 0 ? this.#breath : Math.min(this.#breath, until - this.#cluster.now());
       if (breath > 0) await sleep(breath, woken);
       if (!woken.aborted) await this.#cluster.waitForChange(until, woken);
@@ -106,16 +106,16 @@ export class Executor {
 
   /** Like `wait`, but in real time and without asking the cluster. */
   idle(milliseconds: number, signals: Signals): Promise<void> {
-    return this.#alarm.during(signals, (woken) => sleep(milliseconds, woken));
+    return this.#wakeup.during(signals, (woken) => sleep(milliseconds, woken));
   }
 
   /** Ends the present or the next `wait`, because something other than the cluster has changed. */
   wake(): void {
-    this.#alarm.ring();
+    this.#wakeup.ring();
   }
 
   forgetWake(): void {
-    this.#alarm.reset();
+    this.#wakeup.reset();
   }
 
   /** Returns once nothing is in flight. */
@@ -188,7 +188,7 @@ export class Executor {
       })
       .then(() => {
         this.#work.delete(tracked);
-        this.#alarm.ring();
+        this.#wakeup.ring();
       });
     this.#work.set(tracked, { writes });
   }

@@ -1,9 +1,9 @@
 import { join, posix } from "node:path";
-import type { Diagnostic } from "../api/diagnostic.ts";
-import { digest } from "../api/json.ts";
-import { openRepository, type Repository, type Tree } from "../git/index.ts";
-import { loadManifests, ManifestCache, type Manifests } from "../manifest/index.ts";
-import { cacheDirOf, type Settings } from "./settings.ts";
+import type { Diagnostic } from "../../api/diagnostic.ts";
+import { digest } from "../../api/json.ts";
+import { openRepository, type Repository, type Tree } from "../../git/index.ts";
+import { loadManifests, ManifestCache, type Manifests } from "../../manifest/index.ts";
+import { cacheDirOf, type Settings } from "../settings.ts";
 
 export interface Reading {
   readonly commit: string;

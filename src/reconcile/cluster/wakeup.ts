@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 export type Signals = readonly (AbortSignal | undefined)[];
 
 /** Cuts a wait short. A ring between two waits is kept, until `reset`. */
-export class Alarm {
+export class Wakeup {
   #rung = false;
   #waiting: AbortController | undefined;
 

@@ -1,12 +1,12 @@
-import type { Action } from "../api/action.ts";
-import type { Cluster, Outcome } from "../api/cluster.ts";
-import type { Desired } from "../api/desired.ts";
-import { type Diagnostic, placeOf } from "../api/diagnostic.ts";
-import { keyOf } from "../api/names.ts";
-import type { Attempt, ClusterView, Observed } from "../api/observed.ts";
-import type { Forecast } from "../api/plan.ts";
-import { forecast } from "../model/index.ts";
-import { beginAttempt, endAttempt, probeActions } from "../plan/index.ts";
+import type { Action } from "../../api/action.ts";
+import type { Cluster, Outcome } from "../../api/cluster.ts";
+import type { Desired } from "../../api/desired.ts";
+import { type Diagnostic, placeOf } from "../../api/diagnostic.ts";
+import { keyOf } from "../../api/names.ts";
+import type { Attempt, ClusterView, Observed } from "../../api/observed.ts";
+import type { Forecast } from "../../api/plan.ts";
+import { forecast } from "../../model/index.ts";
+import { beginAttempt, endAttempt, probeActions } from "../../plan/index.ts";
 
 const QUESTIONS_AT_ONCE = 24;
 

@@ -1,11 +1,11 @@
-import type { Step } from "../api/action.ts";
-import type { ClusterIdentity } from "../api/cluster.ts";
-import { Failure, messageOf } from "../api/failure.ts";
-import { canonicalJson } from "../api/json.ts";
-import { NO_WITNESS, type Witness } from "../api/observed.ts";
-import type { Drift } from "../api/plan.ts";
-import { type Files, type Repository, sameFiles } from "../git/index.ts";
-import { ASKING } from "../plan/health.ts";
+import type { Step } from "../../api/action.ts";
+import type { ClusterIdentity } from "../../api/cluster.ts";
+import { Failure, messageOf } from "../../api/failure.ts";
+import { canonicalJson } from "../../api/json.ts";
+import { NO_WITNESS, type Witness } from "../../api/observed.ts";
+import type { Drift } from "../../api/plan.ts";
+import { type Files, type Repository, sameFiles } from "../../git/index.ts";
+import { ASKING } from "../../plan/health.ts";
 import {
   checkBinding,
   defaultStatusBranch,
@@ -17,10 +17,10 @@ import {
   type StatusInput,
   statusOf,
   witnessOf,
-} from "../status/index.ts";
-import type { Listener } from "./events.ts";
-import type { Settings } from "./settings.ts";
-import { repositoryOf } from "./source.ts";
+} from "../../status/index.ts";
+import { repositoryOf } from "../commits/source.ts";
+import type { Listener } from "../events.ts";
+import type { Settings } from "../settings.ts";
 
 /** Changes within this time share a commit. */
 const GATHER_TIME = 3000;

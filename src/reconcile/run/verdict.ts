@@ -1,5 +1,5 @@
-import { keyOf } from "../api/names.ts";
-import type { Observed } from "../api/observed.ts";
+import { keyOf } from "../../api/names.ts";
+import type { Observed } from "../../api/observed.ts";
 import type { Pass } from "./reconciler.ts";
 
 /** How a run of `reconcile` ended. */

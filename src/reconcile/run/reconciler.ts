@@ -1,17 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import type { Cluster, ClusterIdentity, Lease } from "../api/cluster.ts";
-import type { Desired } from "../api/desired.ts";
-import type { Status } from "../status/index.ts";
-import { sleep } from "./alarm.ts";
-import { isConsentSpent } from "./consent.ts";
-import type { Listener } from "./events.ts";
-import { type Ended, Executor, type Round } from "./executor.ts";
-import { type Course, Follower, headOf, type Target } from "./follower.ts";
-import type { Journal } from "./journal.ts";
-import { NewWaits } from "./novelty.ts";
-import type { Settings } from "./settings.ts";
-import type { Source } from "./source.ts";
+import type { Cluster, ClusterIdentity, Lease } from "../../api/cluster.ts";
+import type { Desired } from "../../api/desired.ts";
+import type { Status } from "../../status/index.ts";
+import { type Ended, Executor, type Round } from "../cluster/executor.ts";
+import { sleep } from "../cluster/wakeup.ts";
+import { isConsentSpent } from "../commits/consent.ts";
+import { type Course, Follower, headOf, type Target } from "../commits/follower.ts";
+import type { Source } from "../commits/source.ts";
+import type { Listener } from "../events.ts";
+import type { Journal } from "../publish/journal.ts";
+import type { Settings } from "../settings.ts";
+import { NewWaits } from "../unseen.ts";
 
 /** How long a writer that is leaving waits for its actions to end. */
 const DRAIN_TIME = 10_000;

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
-import type { Cluster } from "../api/cluster.ts";
-import type { Settings } from "./settings.ts";
+import type { Cluster } from "../../api/cluster.ts";
+import type { Settings } from "../settings.ts";
 
 export interface Connection {
   readonly cluster: Cluster;
@@ -13,8 +13,8 @@ export type Access = "read" | "write" | "watch";
 
 /** Each side is loaded only when it is used: the Kubernetes client alone takes longer than a whole simulated run. */
 export async function connectTo(settings: Settings, access: Access): Promise<Connection> {
-  if (settings.simulate) return (await import("./simulation.ts")).openSimulation(settings, access !== "read");
-  const { connect } = await import("../kubernetes/index.ts");
+  if (settings.simulate) return (await import("./simulated.ts")).openSimulation(settings, access !== "read");
+  const { connect } = await import("../../kubernetes/index.ts");
   // Left to itself, V8 lets garbage grow to four times the live heap, and a large cluster makes much of both.
   setFlagsFromString("--heap-growing-percent=25");
   const { kubeconfig, context, name, stateNamespace } = settings;

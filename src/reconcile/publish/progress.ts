@@ -1,12 +1,12 @@
-import { keyOf } from "../api/names.ts";
-import type { Standing } from "../api/plan.ts";
-import { diagnosticLine, driftLine, type Style, safeText, stepLine, waitLine } from "../report/index.ts";
-import type { Listener, ReconcileEvent } from "./events.ts";
-import { Novelty } from "./novelty.ts";
+import { keyOf } from "../../api/names.ts";
+import type { Standing } from "../../api/plan.ts";
+import { diagnosticLine, driftLine, type Style, safeText, stepLine, waitLine } from "../../report/index.ts";
+import type { Listener, ReconcileEvent } from "../events.ts";
+import { Unseen } from "../unseen.ts";
 
 /** Tells a run as plain lines. `waits` is false where a live view shows them. */
 export function logProgress(write: (line: string) => void, style: Style, waits = true): Listener {
-  const states = new Novelty();
+  const states = new Unseen();
   const told = new Map<string, string>();
   const once = (subject: string, line: string) => {
     if (told.get(subject) === line) return [];

@@ -1,10 +1,10 @@
-import type { Cluster, Progress } from "../api/cluster.ts";
-import type { Desired, Policy } from "../api/desired.ts";
-import type { Diagnostic } from "../api/diagnostic.ts";
-import { Failure } from "../api/failure.ts";
-import { sameJson } from "../api/json.ts";
-import { NO_WITNESS } from "../api/observed.ts";
-import { GitFailure } from "../git/index.ts";
+import type { Cluster, Progress } from "../../api/cluster.ts";
+import type { Desired, Policy } from "../../api/desired.ts";
+import type { Diagnostic } from "../../api/diagnostic.ts";
+import { Failure } from "../../api/failure.ts";
+import { sameJson } from "../../api/json.ts";
+import { NO_WITNESS } from "../../api/observed.ts";
+import { GitFailure } from "../../git/index.ts";
 import { isConsentSpent } from "./consent.ts";
 import type { Reading, Source } from "./source.ts";
 

@@ -1,20 +1,22 @@
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { Failure, messageOf } from "../api/failure.ts";
-import { digest, isObject, numberAt } from "../api/json.ts";
-import { GitFailure } from "../git/index.ts";
-import { ModelCluster } from "../model/index.ts";
-import { formatJson, parseJson } from "../status/index.ts";
-import type { Connection } from "./connect.ts";
-import { cacheDirOf, type Settings } from "./settings.ts";
-import { repositoryOf } from "./source.ts";
+import { Failure, messageOf } from "../../api/failure.ts";
+import { digest, isObject, numberAt } from "../../api/json.ts";
+import { GitFailure } from "../../git/index.ts";
+import { ModelCluster } from "../../model/index.ts";
+import { formatJson, parseJson } from "../../status/index.ts";
+import { repositoryOf } from "../commits/source.ts";
+import { cacheDirOf, type Settings } from "../settings.ts";
 
 const SIMULATION_VERSION = 1;
 
 type State = ModelCluster["state"];
 
 /** The model, as the last run for this repository and name left it. */
-export async function openSimulation(settings: Settings, keep: boolean): Promise<Connection> {
+export async function openSimulation(
+  settings: Settings,
+  keep: boolean,
+): Promise<{ readonly cluster: ModelCluster; close(): Promise<void> }> {
   const file = await simulationFile(settings);
   const cluster = new ModelCluster({ source: settings.name, state: await readSimulation(file) });
   const close = async () => {
