@@ -6,7 +6,7 @@ import { labelOf } from "./wire/resource.ts";
 /** Every Pod, since any may mount a claim. Of one that is no instance, little is kept. */
 export const POD_SELECTION: Selection = {
   trim: (pod) => (labelOf(pod, LABELS.workload) === undefined ? outline(pod) : pod),
-  essence: withoutVersion,
+  significant: withoutVersion,
 };
 
 function outline(pod: JsonObject): JsonObject {

@@ -5,7 +5,6 @@ import { BINDING, STATUS, type StatusBranch } from "./branch.ts";
 import { composeStatus } from "./compose.ts";
 import { dashboard } from "./dashboard.ts";
 import type { OperationEntry, Status, StatusInput } from "./document.ts";
-import { sameButForTheClock } from "./essence.ts";
 import { HISTORY, recordOperations } from "./history.ts";
 import { commitMessage } from "./message.ts";
 import {
@@ -16,6 +15,7 @@ import {
   workloadPage,
   workloadPath,
 } from "./pages.ts";
+import { sameButForTheClock } from "./quiet.ts";
 import { SNAPSHOT, takeSnapshot } from "./snapshot.ts";
 import { encode } from "./stored.ts";
 

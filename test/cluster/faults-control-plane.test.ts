@@ -60,7 +60,7 @@ describe("a rollout", () => {
     expect({ mostDown, claimsDeleted }).toEqual({ mostDown: 1, claimsDeleted: [] });
     // db-0 needs no second restart if pawl updates it while the drain has it down.
     expect(podsDeleted.join(" ")).toMatch(/^db-2-0 db-0-0 (db-1-0|db-1-0 db-0-0|db-0-0 db-1-0)$/);
-    for (const name of podsDeleted) expect(objects[`pods/${name}`].essence[0].image).toBe("db:2");
+    for (const name of podsDeleted) expect(objects[`pods/${name}`].content[0].image).toBe("db:2");
     expect((await pod("db-0-0")).spec.nodeName).not.toBe(node);
   });
 

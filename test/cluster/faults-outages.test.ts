@@ -98,6 +98,6 @@ describe.concurrent("a rollout", () => {
     expect(site.repo.tip("pawl-status")).toBe(status);
     const { mostDown, objects } = await site.outcome();
     expect(mostDown).toBe(1);
-    for (const pod of ROLLED.podsDeleted) expect(objects[`pods/${pod}`].essence[0].image).toBe("db:3");
+    for (const pod of ROLLED.podsDeleted) expect(objects[`pods/${pod}`].content[0].image).toBe("db:3");
   });
 });

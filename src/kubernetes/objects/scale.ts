@@ -14,7 +14,7 @@ const AUTOSCALERS: Resource = {
   plural: "horizontalpodautoscalers",
   namespaced: true,
 };
-const TARGETS: Selection = { essence: (autoscaler) => objectAt(autoscaler, "spec", "scaleTargetRef") };
+const TARGETS: Selection = { significant: (autoscaler) => objectAt(autoscaler, "spec", "scaleTargetRef") };
 
 /** `<kind>/<name>` of what a Pod belongs to. A Deployment's ReplicaSets are named for it and their template. */
 function controllerOf(pod: JsonObject): string {
@@ -34,7 +34,7 @@ const POD_SUMMARIES: Selection = {
       problem: podProblem(pod),
     };
   },
-  essence: ({ controller, finished, problem }) => ({ controller, finished, problem }),
+  significant: ({ controller, finished, problem }) => ({ controller, finished, problem }),
 };
 
 const byController = memoised((pods: Items) => {

@@ -20,7 +20,7 @@ type Document = "cluster" | "progress" | "suspensions";
 
 const STATE_SELECTION: Selection = {
   label: STATE_LABEL,
-  essence: (configMap) => (labelOf(configMap, STATE_LABEL) === "suspensions" ? configMap.data : undefined),
+  significant: (configMap) => (labelOf(configMap, STATE_LABEL) === "suspensions" ? configMap.data : undefined),
 };
 
 /** The small ConfigMaps of the state namespace. */

@@ -16,7 +16,7 @@ export interface Selection {
   /** Reduces an object to what is kept of it, which must include its name, namespace, UID and resourceVersion. */
   readonly trim?: (object: JsonObject) => JsonObject;
   /** The part of an object whose change is worth a new pass; by default all of it. Undefined is like no object. */
-  readonly essence?: (object: JsonObject) => unknown;
+  readonly significant?: (object: JsonObject) => unknown;
 }
 
 export interface Unreadable {
@@ -54,9 +54,9 @@ export class Collection {
     this.resource = resource;
     this.#namespace = namespace;
     this.#selection = selection;
-    const { essence } = selection;
+    const { significant } = selection;
     this.store = new Store((before, after) => {
-      if (!essence || !sameJson(before && essence(before), after && essence(after))) changed();
+      if (!significant || !sameJson(before && significant(before), after && significant(after))) changed();
     });
   }
 

@@ -19,7 +19,7 @@ const NODE_SELECTION: Selection = {
     cordoned: at(node, "spec", "unschedulable") === true,
     allocatable: at(node, "status", "allocatable"),
   }),
-  essence: withoutVersion,
+  significant: withoutVersion,
 };
 
 /** What Workloads depend on and do not own. None of it is required, and none is read unless it could matter. */

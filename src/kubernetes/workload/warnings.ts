@@ -18,7 +18,7 @@ const MAX_MESSAGE = 400;
 export const WARNING_SELECTION: Selection = {
   fields: "type=Warning",
   trim: (event) => ({ metadata: identityOf(event), ...(TELLING.has(String(event.reason)) && summarise(event)) }),
-  essence: (event) => (event.about === undefined ? undefined : [event.about, event.problem, event.at]),
+  significant: (event) => (event.about === undefined ? undefined : [event.about, event.problem, event.at]),
 };
 
 function summarise(event: JsonObject): JsonObject {

@@ -96,7 +96,7 @@ const VARYING = /^(.+At|since|commit|declared|digest)$/;
 const stableName = (name: string) => name.replace(/-\w{6,10}-\w{5}$/, "");
 
 async function objectsIn(cluster: TestCluster, namespace: string) {
-  const essences = {
+  const picks = {
     pods: ({ spec }) => spec.containers.map(({ image, env, envFrom }) => ({ image, env, envFrom })),
     statefulsets: ({ spec }) => spec,
     deployments: ({ spec }) => spec,
@@ -106,13 +106,13 @@ async function objectsIn(cluster: TestCluster, namespace: string) {
     configmaps: ({ data }) => data?.["record.json"] && JSON.parse(data["record.json"]),
   };
   const objects = {};
-  for (const [resource, essence] of Object.entries(essences)) {
+  for (const [resource, pick] of Object.entries(picks)) {
     for (const object of await cluster.api.list(at(resource, namespace))) {
       const { name, labels = {}, deletionTimestamp } = object.metadata;
       objects[`${resource}/${resource === "pods" ? stableName(name) : name}`] = {
         labels: Object.entries(labels).filter(([key]) => key.startsWith("pawl.dev/")),
         terminating: Boolean(deletionTimestamp),
-        essence: essence(object),
+        content: pick(object),
       };
     }
   }

@@ -15,10 +15,10 @@ export interface Contents {
 /** Whether the two differ only in times, and in the turn that a failing Pod's loop has reached. */
 export function sameButForTheClock(before: Contents, after: Contents): boolean {
   const looping = loopingInstances(before.snapshot, after.snapshot);
-  const same = (essence: (contents: Contents) => unknown) => sameJson(essence(before), essence(after));
+  const same = (reduce: (contents: Contents) => unknown) => sameJson(reduce(before), reduce(after));
   return (
-    same(({ status }) => statusEssence(status, looping)) &&
-    same(({ snapshot }) => snapshot && snapshotEssence(snapshot, looping))
+    same(({ status }) => timelessStatus(status, looping)) &&
+    same(({ snapshot }) => snapshot && timelessSnapshot(snapshot, looping))
   );
 }
 
@@ -68,7 +68,7 @@ function timeless(message: string | undefined, looping: readonly string[] = []):
   return message.replace(CLOCKS, "").replace(PULLING, "pulling").replace(CRASHING, "crashing");
 }
 
-function statusEssence(status: Status, looping: Looping): unknown {
+function timelessStatus(status: Status, looping: Looping): unknown {
   const waits = (list: readonly Wait[], instances?: readonly string[]) =>
     list.map((wait) => ({ ...wait, message: timeless(wait.message, instances) }));
   return {
@@ -82,7 +82,7 @@ function statusEssence(status: Status, looping: Looping): unknown {
       const instances = looping.get(keyOf(report)) ?? [];
       return { ...report, waits: waits(report.waits, instances), instances: conditions(report.instances, instances) };
     }),
-    operations: status.operations.map((entry) => operationEssence(entry, looping)),
+    operations: status.operations.map((entry) => timelessOperation(entry, looping)),
     objects: status.objects.map((object) => ({ ...object, message: timeless(object.message) })),
     waits: waits(status.waits),
   };
@@ -95,7 +95,7 @@ function conditions(reports: readonly { name: string; condition: string }[], loo
   }));
 }
 
-function operationEssence(entry: OperationEntry, looping: Looping): unknown {
+function timelessOperation(entry: OperationEntry, looping: Looping): unknown {
   const instances = looping.get(keyOf({ namespace: entry.namespace, name: entry.workload })) ?? [];
   return {
     ...entry,
@@ -105,12 +105,12 @@ function operationEssence(entry: OperationEntry, looping: Looping): unknown {
   };
 }
 
-function snapshotEssence({ view, lostRecords, commit }: Snapshot, looping: Looping): unknown {
-  const workloads = mapValues(view.workloads, (workload, key) => workloadEssence(workload, looping.get(key) ?? []));
+function timelessSnapshot({ view, lostRecords, commit }: Snapshot, looping: Looping): unknown {
+  const workloads = mapValues(view.workloads, (workload, key) => timelessWorkload(workload, looping.get(key) ?? []));
   return { commit, lostRecords, view: { ...view, workloads } };
 }
 
-function workloadEssence(workload: ObservedWorkload, looping: readonly string[]): unknown {
+function timelessWorkload(workload: ObservedWorkload, looping: readonly string[]): unknown {
   return {
     ...workload,
     unreadable: timeless(workload.unreadable),
