@@ -1,4 +1,4 @@
-export { ManifestCache } from "./cache.ts";
-export type { Manifests } from "./check-commit.ts";
-export { type Loaded, type LoadOptions, loadManifests } from "./load.ts";
-export { directoryTree, type Tree, type TreeEntry } from "./tree.ts";
+export type { Manifests } from "./build/manifests.ts";
+export { ManifestCache } from "./load/cache.ts";
+export { type Loaded, type LoadOptions, loadManifests } from "./load/load.ts";
+export { directoryTree, type Tree, type TreeEntry } from "./read/tree.ts";

@@ -4,11 +4,11 @@ import { dirname, join } from "node:path";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { Failure, messageOf } from "../../api/failure.ts";
 import { digest } from "../../api/json.ts";
-import { ManifestCache } from "../cache.ts";
-import type { Manifests } from "../check-commit.ts";
-import { loadManifests } from "../load.ts";
-import { type Encoding, encodingOf } from "../text.ts";
-import type { Tree, TreeEntry } from "../tree.ts";
+import type { Manifests } from "../build/manifests.ts";
+import { ManifestCache } from "../load/cache.ts";
+import { loadManifests } from "../load/load.ts";
+import { type Encoding, encodingOf } from "../read/text.ts";
+import type { Tree, TreeEntry } from "../read/tree.ts";
 
 export interface DraftOptions {
   readonly path: string;

@@ -1,7 +1,7 @@
 // Edits YAML as text. Writing a parsed document out again would reindent and requote lines that nobody asked about.
 import { isMap, isScalar, isSeq, type ParsedNode, stringify, type YAMLMap, type YAMLSeq } from "yaml";
 import { at, isList, isObject, type Json, type JsonObject, sameJson } from "../../api/json.ts";
-import { keyText } from "../yaml.ts";
+import { keyText } from "../read/yaml.ts";
 
 /** A map's key, or the item of a list that is or contains `item`. */
 export type Step = string | { readonly item: Json };

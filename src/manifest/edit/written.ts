@@ -3,10 +3,10 @@ import type { Origin } from "../../api/diagnostic.ts";
 import { Failure } from "../../api/failure.ts";
 import { at, type Json, objectsAt, stringAt } from "../../api/json.ts";
 import type { Named } from "../../api/names.ts";
-import { Folders } from "../folders.ts";
-import { gather } from "../kustomization.ts";
-import { isAtOrUnder, KUSTOMIZATION_FILES, parentPath, treePath } from "../tree.ts";
-import { readYaml } from "../yaml.ts";
+import { Folders } from "../read/folders.ts";
+import { isAtOrUnder, KUSTOMIZATION_FILES, parentPath, treePath } from "../read/tree.ts";
+import { readYaml } from "../read/yaml.ts";
+import { gather } from "../render/kustomization.ts";
 import type { Draft } from "./draft.ts";
 import { descend, removeDocument, removeFrom, type Spot, type Step, setIn } from "./splice.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { canonicalJson } from "../../../src/api/json.ts";
-import { DEFINITIONS } from "../../../src/manifest/schema.ts";
+import { DEFINITIONS } from "../../../src/manifest/parse/schema.ts";
 import { claim, load, object, operation, pod, said, valid, workload, yaml } from "./load.ts";
 
 const read = async (spec, options = {}) => (await valid(yaml(workload(spec)), options)).workloads[0];

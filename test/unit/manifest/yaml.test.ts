@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readYaml } from "../../../src/manifest/yaml.ts";
+import { readYaml } from "../../../src/manifest/read/yaml.ts";
 import { claim, load, object, operation, pod, said, valid, workload, yaml } from "./load.ts";
 import { SCALARS, STRUCTURES } from "./scalars.ts";
 

@@ -1,0 +1,9 @@
+import type { Operation, Workload } from "../../api/desired.ts";
+import type { DeclaredObject } from "../../api/objects.ts";
+
+/** `Desired` without what the command line adds. */
+export interface Manifests {
+  readonly workloads: readonly Workload[];
+  readonly operations: readonly Operation[];
+  readonly objects: readonly DeclaredObject[];
+}

@@ -1,0 +1,109 @@
+import type { Workload } from "../../api/desired.ts";
+import { messageOf } from "../../api/failure.ts";
+import type { Hook, Probe, WorkloadSpec } from "../../api/generated/workload.ts";
+import { objectsAt } from "../../api/json.ts";
+import { PEER_HOOKS } from "../build/workload.ts";
+import { pointerTo, quote, type Report } from "../findings/report.ts";
+import { suggestion } from "../findings/suggest.ts";
+import { containersOf, describePool, INSTANCE_VARIABLES, namesOf, poolsInUse } from "./templates.ts";
+
+const PEER_VARIABLES = [...INSTANCE_VARIABLES.filter((name) => name !== "PAWL_PEERS"), "PAWL_MEMBER_ID"];
+const HOOK_VARIABLES = [...INSTANCE_VARIABLES, "PAWL_MEMBER_ID", "PAWL_CANDIDATE", "PAWL_CANDIDATE_ID"];
+
+export function checkHooks(workload: Workload, spec: WorkloadSpec, report: Report): void {
+  const { hooks = {} } = spec;
+  checkVariables(workload.peerFormat, "/spec/peerFormat", PEER_VARIABLES, report);
+  for (const [name, hook] of Object.entries(hooks) as [string, Hook][]) {
+    const pointer = `/spec/hooks/${name}`;
+    checkProbe(workload, name, hook, pointer, report);
+    if (hook.until) checkProbe(workload, name, hook.until, `${pointer}/until`, report);
+    if (hook.runOn === "Self" && PEER_HOOKS.includes(name)) {
+      report(`${pointer}/runOn`, "InvalidValue", `${name} always runs on a peer: the instance itself is not running.`);
+    }
+  }
+  if (hooks.switchover && !hooks.role) {
+    report(
+      "/spec/hooks/switchover",
+      "MissingHook",
+      "switchover needs a role hook, which shows that the role has moved.",
+    );
+  }
+  if (hooks.role && workload.roles.length === 0) {
+    report("/spec/roles", "MissingField", "The role hook needs spec.roles: its values, in update order.");
+  }
+  for (const [output, role] of Object.entries(hooks.role?.values ?? {})) {
+    if (role === undefined || workload.roles.length === 0 || workload.roles.includes(role)) continue;
+    const message = `${quote(role)} is not in spec.roles.${suggestion(role, workload.roles)}`;
+    report(pointerTo("/spec/hooks/role/values", output), "UnknownRole", message);
+  }
+  if (workload.roles.length > 0 && !hooks.role) {
+    report("/spec/roles", "MissingHook", "With no role hook, no instance has any of these roles.", "warning");
+  }
+  for (const [hook, partner] of [
+    ["recommission", "decommission"],
+    ["resume", "pause"],
+  ] as const) {
+    if (hooks[hook] && !hooks[partner]) {
+      report(`/spec/hooks/${hook}`, "MissingHook", `With no ${partner} hook, ${hook} never runs.`, "warning");
+    }
+  }
+}
+
+function checkProbe(workload: Workload, hook: string, probe: Probe, pointer: string, report: Report): void {
+  const { exec, http, output } = probe;
+  if (exec && http) report(`${pointer}/http`, "InvalidValue", 'Give "exec" or "http", not both.');
+  if (!exec && !http) report(`${pointer}/exec`, "MissingField", 'A hook needs "exec" or "http".');
+
+  const texts = [
+    ...(exec?.command ?? []).map((text, index) => [`/exec/command/${index}`, text]),
+    ...Object.entries(http?.headers ?? {}).map(([name, text]) => [pointerTo("/http/headers", name), text]),
+    ["/http/path", http?.path],
+    ["/http/body", http?.body],
+    ["/output", output],
+  ];
+  for (const [below, text = ""] of texts) {
+    checkVariables(text, pointer + below, HOOK_VARIABLES, report);
+    if (hook !== "switchover" && /\$\(PAWL_CANDIDATE(_ID)?\)/.test(text)) {
+      report(pointer + below, "UnknownVariable", "Only the switchover hook has a candidate.");
+    }
+    if (/\$\(PAWL_(MEMBER|CANDIDATE)_ID\)/.test(text) && !workload.hooks.memberId) {
+      report(pointer + below, "MissingHook", "This id comes from the memberId hook, and there is none.", "warning");
+    }
+  }
+
+  try {
+    new RegExp(output?.replace(/\$\(PAWL_\w+\)/g, "x") ?? "", "m");
+  } catch (error) {
+    const reason = messageOf(error).split(": ").at(-1);
+    report(`${pointer}/output`, "InvalidPattern", `output is no JavaScript regular expression: ${reason}.`);
+  }
+
+  for (const pool of poolsInUse(workload)) {
+    const containers = containersOf(pool);
+    const running = namesOf(objectsAt(pool.template, "spec", "containers")).concat(
+      namesOf(containers.filter((container) => container.restartPolicy === "Always")),
+    );
+    if (exec?.container !== undefined && running.length > 0 && !running.includes(exec.container)) {
+      const message = `No container ${quote(exec.container)} keeps running in ${describePool(pool)}.`;
+      report(`${pointer}/exec/container`, "UnknownContainer", message + suggestion(exec.container, running));
+    }
+    const ports = namesOf(containers.flatMap((container) => objectsAt(container, "ports"))).filter(Boolean);
+    if (typeof http?.port === "string" && !ports.includes(http.port)) {
+      const hint = /^\d+$/.test(http.port) ? " Write a number with no quotes." : suggestion(http.port, ports);
+      report(
+        `${pointer}/http/port`,
+        "UnknownPort",
+        `No port is named ${quote(http.port)} in ${describePool(pool)}.${hint}`,
+      );
+    }
+  }
+}
+
+/** Only names in capitals count, so that a script may still say `$(hostname)`. */
+function checkVariables(text: string, pointer: string, known: readonly string[], report: Report): void {
+  for (const [, name = ""] of text.matchAll(/\$\(([A-Z][A-Z\d_]*|[Pp]awl_\w+|PAWL_\w+)\)/g)) {
+    if (known.includes(name)) continue;
+    const hint = suggestion(name, known) || " Only pawl's own variables are expanded, not the container's.";
+    report(pointer, "UnknownVariable", `pawl has no variable $(${name}) here.${hint}`);
+  }
+}

@@ -1,0 +1,54 @@
+import { posix } from "node:path";
+import { MAX_LINK_HOPS } from "../findings/limits.ts";
+import { childPath, parentPath, type Tree, type TreeEntry } from "./tree.ts";
+
+export type Target =
+  | { readonly type: "file"; readonly path: string; readonly entry: TreeEntry }
+  | { readonly type: "folder"; readonly path: string }
+  | { readonly type: "missing" | "outside" | "circular" | "submodule" };
+
+/** A Tree as a file system: folders to list, and links to follow. */
+export class Folders {
+  private readonly entries = new Map<string, TreeEntry>();
+  private readonly children = new Map<string, Set<string>>([["", new Set()]]);
+
+  constructor(readonly tree: Tree) {
+    for (const entry of tree.entries) {
+      this.entries.set(entry.path, entry);
+      for (let path = entry.path; path !== ""; path = parentPath(path)) {
+        const siblings = this.children.get(parentPath(path));
+        this.children.set(parentPath(path), (siblings ?? new Set<string>()).add(posix.basename(path)));
+        if (siblings) break;
+      }
+    }
+  }
+
+  list(folder: string): string[] {
+    return [...(this.children.get(folder) ?? [])].sort();
+  }
+
+  /** What `path` leads to from `folder`, never leaving the repository. `followed` collects the links on the way. */
+  async resolve(folder: string, path: string, followed?: Set<string>): Promise<Target> {
+    if (posix.isAbsolute(path)) return { type: "outside" };
+    const steps = path.split("/");
+    let current = folder;
+    let hops = 0;
+    for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
+      if (step === "" || step === ".") continue;
+      if (step === ".." && current === "") return { type: "outside" };
+      const next = step === ".." ? parentPath(current) : childPath(current, step);
+      const type = this.entries.get(next)?.type;
+      if (type === "submodule") return { type };
+      if (type === "link") {
+        if (++hops > MAX_LINK_HOPS) return { type: "circular" };
+        const target = Buffer.from(await this.tree.read(next)).toString();
+        if (posix.isAbsolute(target)) return { type: "outside" };
+        followed?.add(next);
+        steps.unshift(...target.split("/"));
+      } else if (type === "file" || this.children.has(next)) current = next;
+      else return { type: "missing" };
+    }
+    const entry = this.entries.get(current);
+    return entry ? { type: "file", path: current, entry } : { type: "folder", path: current };
+  }
+}

@@ -1,0 +1,86 @@
+import { type Dirent, existsSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { join, posix } from "node:path";
+import { Failure, messageOf } from "../../api/failure.ts";
+
+export interface TreeEntry {
+  /** From the repository's root, with `/`. */
+  readonly path: string;
+  readonly type: "file" | "link" | "submodule";
+  /** The blob's id, where there is one. */
+  readonly id?: string;
+}
+
+/** The files of a commit or a folder. Reading a link gives the path that it holds. */
+export interface Tree {
+  readonly entries: readonly TreeEntry[];
+  read(path: string): Promise<Uint8Array>;
+}
+
+export const IGNORE_FILE = ".pawlignore";
+export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/** A path as entries spell it; the root is empty. Undefined if it leads out of the repository. */
+export function treePath(path: string): string | undefined {
+  const normal = posix.normalize(path || ".").replace(/(.)\/$/, "$1");
+  if (posix.isAbsolute(normal) || normal === ".." || normal.startsWith("../")) return undefined;
+  return normal === "." ? "" : normal;
+}
+
+export function childPath(folder: string, name: string): string {
+  return folder === "" ? name : `${folder}/${name}`;
+}
+
+export function parentPath(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf("/")));
+}
+
+export function isAtOrUnder(path: string, folder: string): boolean {
+  return folder === "" || path === folder || path.startsWith(`${folder}/`);
+}
+
+/** The folder `root` as a Tree, of which `path` is about to be loaded. `ignored` is left out, unless `path` is in it. */
+export async function directoryTree(root: string, path: string, ignored?: ReadonlySet<string>): Promise<Tree> {
+  const wanted = treePath(path) ?? "";
+  const asked = [...(ignored ?? [])].some((folder) => isAtOrUnder(wanted, folder));
+  const counts = (each: string) => asked || !ignored?.has(each);
+  const near = walk(root, "", counts, (folder) => isAtOrUnder(wanted, folder) || isSearched(folder, wanted));
+  // Only links and kustomizations reach beyond the path, and the rest of a repository may be large.
+  const reachesOut = near.some(
+    (entry) => entry.type === "link" || KUSTOMIZATION_FILES.includes(posix.basename(entry.path)),
+  );
+  const entries = reachesOut ? walk(root, "", counts, () => true, wanted) : near;
+  const links = new Set(entries.filter((entry) => entry.type === "link").map((entry) => entry.path));
+  return {
+    entries,
+    read: async (file) => (links.has(file) ? readlinkSync(join(root, file), "buffer") : readFileSync(join(root, file))),
+  };
+}
+
+function isSearched(folder: string, wanted: string): boolean {
+  return isAtOrUnder(folder, wanted) && !/(^|\/)\./.test(folder.slice(wanted.length));
+}
+
+type Filter = (path: string) => boolean;
+
+function walk(root: string, folder: string, counts: Filter, enters: Filter, needed?: string): TreeEntry[] {
+  let children: Dirent[];
+  try {
+    children = readdirSync(join(root, folder), { withFileTypes: true });
+  } catch (cause) {
+    if (needed !== undefined && !isSearched(folder, needed)) return [];
+    throw new Failure(`Cannot list ${join(root, folder)}: ${messageOf(cause)}`, { cause });
+  }
+  return children.flatMap((child): TreeEntry[] => {
+    const path = childPath(folder, child.name);
+    if (child.name === ".git" || child.name === "node_modules" || !counts(path)) return [];
+    if (child.isSymbolicLink()) return [{ path, type: "link" }];
+    if (child.isFile()) return [{ path, type: "file" }];
+    if (!child.isDirectory() || !enters(path)) return [];
+    return isSubmodule(join(root, path)) ? [{ path, type: "submodule" }] : walk(root, path, counts, enters, needed);
+  });
+}
+
+function isSubmodule(folder: string): boolean {
+  const marker = join(folder, ".git");
+  return existsSync(marker) && statSync(marker).isFile();
+}
