@@ -47,7 +47,8 @@ const AUDIT_POLICY = {
 
 /**
  * Starts etcd, kube-apiserver, the controller manager and the scheduler on loopback, with their files in `dir`:
- * `kubeconfig` (the user "admin"), `harness.json` (credentials that the audit log leaves out), `audit.log`, `*.log`.
+ * `kubeconfig` (the user "admin"), `harness.json` (credentials that the audit log leaves out), `etcd.url`,
+ * `audit.log` and `*.log`.
  */
 export async function startControlPlane(
   tools: Tools,
@@ -117,6 +118,7 @@ export async function startControlPlane(
 
     const api = new Api(credentials(tokens.harness));
     file("harness.json", JSON.stringify(api.credentials));
+    file("etcd.url", `http://${etcd}`);
     writeKubeconfig(join(dir, "kubeconfig"), credentials(tokens.admin));
     const common = [
       `--kubeconfig=${writeKubeconfig(join(dir, "harness.kubeconfig"), api.credentials)}`,

@@ -23,9 +23,9 @@ export const HOOKS = {
 `,
 };
 
-/** Plays the database `db` and its consumer behind the hooks, and remembers what was done to them. */
-export async function serveMembers(cluster: TestCluster, namespace: string) {
-  const gone = new Set<string>();
+/** Plays the database `db` and its consumer behind the hooks, and remembers what was done to them. `left` have gone. */
+export async function serveMembers(cluster: TestCluster, namespace: string, left: string[] = []) {
+  const gone = new Set(left);
   const held = new Set<string>();
   const effects: string[] = [];
   const moments = new Set<string>();
