@@ -62,8 +62,7 @@ inputs:
     description: "`correct`, or `report` to record drift and leave it."
     default: correct
   timeout:
-    description: How long to wait for a rollout.
-    default: 10m
+    description: How long to wait for a rollout. By default `15m`, or more for a longer progress deadline.
   no-wait:
     description: Do what can be done now, and do not wait for the cluster.
     default: "false"

@@ -36,7 +36,7 @@ export function flag(
   };
 }
 
-export function durationFlag(flags: string, help: string, fallback: string): Flag {
+export function durationFlag(flags: string, help: string, fallback?: string): Flag {
   return flag(`${flags} <duration>`, help, fallback, parseDuration);
 }
 

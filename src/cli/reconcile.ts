@@ -33,7 +33,7 @@ export function registerReconcile(program: Command): void {
     });
   withFlags(
     command,
-    durationFlag("--timeout", "stop waiting after this long", "10m"),
+    durationFlag("--timeout", "stop waiting after this long (default: 15m, or more for a longer progress deadline)"),
     flag("--no-wait", "do what can be done now, and do not wait for the cluster"),
     flag("--ref <ref>", "apply exactly this branch, tag or commit"),
     FLAGS.allowRollback,

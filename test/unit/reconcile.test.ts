@@ -107,6 +107,12 @@ describe("reconcile", () => {
     expect(await run()).toMatchObject({ exitCode: 1, status: { phase: "Stalled" } });
   });
 
+  it.each([600, 7200])("outlasts a progress deadline of %i s by default", async (deadline) => {
+    const { repo, run } = await deployed();
+    repo.commit({ "db.yaml": database({ image: "db:broken", deadline }) });
+    expect(await run()).toMatchObject({ exitCode: 1, status: { phase: "Stalled" } });
+  });
+
   it("pins a commit, upholds it, and goes back only with consent", async () => {
     const { repo, run, first, writes } = await deployed();
     const second = repo.commit({ "a.yaml": configMap("a") });

@@ -124,7 +124,7 @@ export class Executor {
   }
 
   /** Returns once all that is in flight now has ended, hooks that only ask apart. */
-  async drainWrites(): Promise<void> {
+  async finishWrites(): Promise<void> {
     await Promise.all([...this.#work].filter(([, { writes }]) => writes).map(([work]) => work));
   }
 
@@ -132,7 +132,7 @@ export class Executor {
   async #letLanesWork(): Promise<void> {
     if (this.#busyLanes.size < 2 || this.#breath <= 0) return;
     const done = new AbortController();
-    await Promise.race([this.drainWrites(), sleep(this.#breath, done.signal)]);
+    await Promise.race([this.finishWrites(), sleep(this.#breath, done.signal)]);
     done.abort();
   }
 

@@ -11,9 +11,9 @@ import type { Listener } from "../events.ts";
 import { Journal } from "../publish/journal.ts";
 import type { Settings } from "../settings.ts";
 import { type Parts, type Pass, Reconciler } from "./reconciler.ts";
+import { defaultTimeout } from "./timeout.ts";
 import { EXIT_CODES, failedOperations, isSettled, type Verdict, verdictOf } from "./verdict.ts";
 
-const DEFAULT_TIMEOUT = 600_000;
 const POLL_TIME = 5000;
 const RETRY_TIME = 1000;
 /**
@@ -25,7 +25,7 @@ const CLUSTER_TRIES = 120;
 export interface ReconcileOptions extends Course {
   /** False ends the run once nothing more can be done without waiting for the cluster. */
   readonly wait?: boolean;
-  /** In milliseconds of the cluster's clock. */
+  /** In milliseconds of the cluster's clock. By default it outlasts the commit's progress deadlines. */
   readonly timeout?: number;
   /** Ends the run as the timeout does. */
   readonly signal?: AbortSignal;
@@ -94,7 +94,7 @@ class Run {
   readonly #options: ReconcileOptions;
   readonly #listener: Listener;
   readonly #reconciler: Reconciler;
-  readonly #deadline: number;
+  readonly #startedAt: number;
   readonly #steps: Step[] = [];
   #failedBefore: ReadonlySet<string> | undefined;
   #looking: Promise<void> | undefined;
@@ -108,7 +108,7 @@ class Run {
       parts.listener(event);
     };
     this.#reconciler = new Reconciler({ ...parts, listener: this.#listener });
-    this.#deadline = parts.cluster.now() + (parts.course.timeout ?? DEFAULT_TIMEOUT);
+    this.#startedAt = parts.cluster.now();
   }
 
   async from(head: string | undefined): Promise<Reconciled> {
@@ -134,6 +134,10 @@ class Run {
 
   get #follows(): boolean {
     return this.#options.ref === undefined && this.#options.advance !== false;
+  }
+
+  get #deadline(): number {
+    return this.#startedAt + (this.#options.timeout ?? defaultTimeout(this.#reconciler.target?.inForce?.desired));
   }
 
   get #isOver(): boolean {

@@ -14,7 +14,7 @@ import type { Settings } from "../settings.ts";
 import { NewWaits } from "../unseen.ts";
 
 /** How long a writer that is leaving waits for its actions to end. */
-const DRAIN_TIME = 10_000;
+const PARTING_TIME = 10_000;
 
 export interface Parts {
   readonly settings: Settings;
@@ -111,7 +111,7 @@ export class Reconciler {
     if (!term) return;
     term.over.abort();
     const patience = new AbortController();
-    await Promise.race([this.#executor.drainWrites(), sleep(DRAIN_TIME, patience.signal)]);
+    await Promise.race([this.#executor.finishWrites(), sleep(PARTING_TIME, patience.signal)]);
     patience.abort();
     await this.#parts.journal.flush(term.lease.lost);
     this.#term = undefined;

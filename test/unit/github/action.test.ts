@@ -163,7 +163,7 @@ describe("a reconcile", () => {
   it("fails, and marks the commit, when the rollout stalls", async () => {
     const { origin, github, run } = await setUp();
     origin.commit({ "store.yaml": WORKLOAD.replace("7.4-alpine", "broken") });
-    const { code, outputs } = await run("workflow_dispatch", { inputs: { timeout: "1h" } });
+    const { code, outputs } = await run("workflow_dispatch");
     expect([code, outputs.phase, github.statuses[0].state]).toEqual([1, "Stalled", "failure"]);
   });
 
@@ -222,7 +222,7 @@ describe("action.yml", () => {
     const defaults = Object.fromEntries(names.map((name) => [name, manifest.inputs[name].default]));
     expect(readInputs(variables({ ...defaults, token: "" }), job)).toMatchObject({
       ...bare,
-      course: { ...bare.course, drift: "correct", timeout: 600_000 },
+      course: { ...bare.course, drift: "correct" },
     });
   });
 
