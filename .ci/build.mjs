@@ -7,29 +7,32 @@ import { build } from "esbuild";
 const root = fileURLToPath(new URL("..", import.meta.url));
 const outdir = resolve(root, process.argv[2] ?? "dist");
 
-// The kubeconfig reader imports the generated API classes and node-fetch for methods that pawl never calls. They are
-// two thirds of its size, and would be evaluated on every start.
+// The kubeconfig reader imports the generated API classes and node-fetch for methods that pawl never calls. They would
+// add 1 MB and some 50 ms to every start.
+const UNUSED = ["./gen/index.js", "node-fetch"];
 const leanKubeconfig = {
   name: "lean-kubeconfig",
   setup(bundler) {
-    bundler.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) =>
-      /client-node[\\/]dist[\\/]config\.js$/.test(importer) ? { path, namespace: "unused" } : undefined,
-    );
+    const unseen = new Set(UNUSED);
+    bundler.onResolve({ filter: /gen\/index\.js$|^node-fetch$/ }, ({ path, importer }) => {
+      if (!UNUSED.includes(path) || !/client-node[\\/]dist[\\/]config\.js$/.test(importer)) return undefined;
+      unseen.delete(path);
+      return { path, namespace: "unused" };
+    });
     bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({
       contents: "export let Headers, createConfiguration, ServerConfiguration;",
+    }));
+    bundler.onEnd(() => ({
+      errors: [...unseen].map((path) => ({ text: `The kubeconfig reader no longer imports ${path}. Revise UNUSED.` })),
     }));
   },
 };
 
-// The YAML parser asks the environment at every token whether to print it. That is slow, and would print Secrets.
-const quietYaml = {
-  name: "quiet-yaml",
-  setup(bundler) {
-    bundler.onLoad({ filter: /yaml[\\/]dist[\\/].*(parser|composer)\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replace(/node_process\.env\.LOG_\w+/g, "false"),
-    }));
-  },
-};
+// The YAML package's build for Node asks the environment at every token whether to print it. That is slow, and would
+// print Secrets. Its default export is the same parser without that.
+const yamlPackage = import.meta.resolve("yaml/package.json");
+const { exports: yamlExports } = JSON.parse(readFileSync(new URL(yamlPackage), "utf8"));
+const yaml = fileURLToPath(new URL(yamlExports["."].default, yamlPackage));
 
 rmSync(outdir, { recursive: true, force: true });
 await build({
@@ -48,6 +51,7 @@ await build({
   banner: {
     js: 'import { createRequire as pawlRequire } from "node:module"; const require = pawlRequire(import.meta.url);',
   },
-  plugins: [quietYaml, leanKubeconfig],
+  alias: { yaml },
+  plugins: [leanKubeconfig],
   logLevel: "warning",
 });
