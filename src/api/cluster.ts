@@ -1,5 +1,6 @@
 import type { Change } from "./action.ts";
-import type { Desired } from "./desired.ts";
+import type { Consent, Desired } from "./desired.ts";
+import type { SourceBinding } from "./inventory.ts";
 import type { ClusterView, Suspension } from "./observed.ts";
 
 /** How a change ended. No output holds a Secret value. */
@@ -28,14 +29,12 @@ export interface Lease {
   release(): Promise<void>;
 }
 
-/** What the cluster keeps about the commits of one `--name`. */
-export interface Progress {
+/** What the cluster keeps about the commits of one `--name`, with the consent in their messages that is not used yet. */
+export interface Progress extends Consent {
   /** The last valid commit that was accepted. It is upheld while later ones are invalid. */
   readonly commit: string;
   /** When it was committed, which tells a shallow clone that lacks it whether that clone is out of date. */
   readonly time?: number;
-  /** A commit that is or precedes it carried `Pawl-Allow-Prune: true`, and that consent has not been used yet. */
-  readonly allowPrune?: true;
 }
 
 /** The port that Kubernetes and the model implement. Methods throw only when the cluster cannot be used at all. */
@@ -54,6 +53,8 @@ export interface Cluster {
   /** Takes the Lease, or names who holds it. */
   acquire(holder: string): Promise<Lease | { readonly heldBy: string }>;
   readProgress(): Promise<Progress | undefined>;
+  /** The source that the inventory is bound to. */
+  readBinding(): Promise<SourceBinding | undefined>;
   writeProgress(progress: Progress): Promise<void>;
   /** These two need no Lease. `resume` with no Workload lifts every suspension, and tells which there were. */
   suspend(suspension: Suspension): Promise<void>;

@@ -1,4 +1,5 @@
 import type { Diagnostic, Origin } from "./diagnostic.ts";
+import type { SourceBinding } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
 import type { Named } from "./names.ts";
 import type { DeclaredObject } from "./objects.ts";
@@ -12,11 +13,19 @@ export interface Desired {
 }
 
 /** What the command line and commit messages add to the files. */
-export interface Policy {
+export interface Policy extends Consent {
   /** The `--name` that owns what is applied. */
   readonly source: string;
   readonly drift: "correct" | "report";
   readonly allowPrune: boolean;
+  /** Absent for files that are in no repository. */
+  readonly binding?: SourceBinding;
+}
+
+/** Consent to losses that the guard would hold: to all, or to those of the things named `namespace/name` or `name`. */
+export interface Consent {
+  readonly allowPrune?: boolean;
+  readonly allowPruneOf?: readonly string[];
 }
 
 export type Naming = "Flat" | "PerPool";
@@ -25,6 +34,9 @@ export type Strategy = "Direct" | "Rolling" | "Progressive" | "PauseAndDrain";
 export interface Workload extends Named {
   readonly origin: Origin;
   readonly annotations: StringMap;
+  /** The Chart that it was rendered from, as `namespace/name`, and that Chart's wave. */
+  readonly release?: string;
+  readonly wave?: number;
   readonly policy: "OrderedReady" | "Parallel";
   readonly minReadySeconds: number;
   readonly stopped: boolean;

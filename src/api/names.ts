@@ -14,6 +14,7 @@ export const ANNOTATIONS = {
   prune: "pawl.dev/prune",
   recreate: "pawl.dev/recreate",
   dependsOn: "pawl.dev/depends-on",
+  wave: "pawl.dev/wave",
 } as const;
 
 /** The name of the pool that `spec.replicas` sizes. */

@@ -1,4 +1,5 @@
 import type { Origin } from "./diagnostic.ts";
+import { type Inventory, inventoryName } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
 
 export interface ObjectName {
@@ -19,6 +20,13 @@ export interface DeclaredObject extends ObjectName {
   /** Exactly as written. */
   readonly body: JsonObject;
   readonly origin: Origin;
+  /** The Chart that it was rendered from, as `namespace/name`, and that Chart's wave. */
+  readonly release?: string;
+  readonly wave?: number;
+  /** Why its encrypted values could not be decrypted. The body has stand-ins, and is never applied. */
+  readonly withheld?: string;
+  /** The body with a chart's random values in place of their stand-ins. */
+  readonly generate?: () => Promise<JsonObject>;
 }
 
 /** `<group>/<kind>/<namespace>/<name>`: the same object under every version of its API. */
@@ -50,6 +58,10 @@ export function nameOf({ apiVersion, kind, namespace, name }: ObjectName): Objec
 /** `ConfigMap shop/settings`. */
 export function describeObject({ kind, namespace, name }: Omit<ObjectName, "apiVersion">): string {
   return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+export function describeKey(key: string): string {
+  return describeObject(inventoryName(key, { apiVersion: "" }));
 }
 
 export const NAMESPACE = "/Namespace";
@@ -95,8 +107,12 @@ export interface ObservedObject {
   readonly terminating?: readonly string[];
   /** An autoscaler was the last to set its replicas. */
   readonly autoscaled?: true;
-  /** Someone has annotated it `pawl.dev/prune: "false"` in the cluster. */
+  /** It is annotated in the cluster as not to be pruned. */
   readonly keep?: true;
+  /** For one that is no longer declared: the `objectKey`s of the controllers whose Pods need it. */
+  readonly usedBy?: readonly string[];
+  /** For a Secret that is yet to be adopted: the declared keys that have another value. */
+  readonly otherValues?: readonly string[];
 }
 
 export interface Health {
@@ -104,60 +120,7 @@ export interface Health {
   readonly message: string;
 }
 
-export const INVENTORY_VERSION = 1;
-
-/** What one `--name` owns. An entry is written before the first apply, and stays until the thing is gone. */
-export interface Inventory {
-  readonly version: typeof INVENTORY_VERSION;
-  /** By `objectKey`. */
-  readonly objects: Readonly<Record<string, InventoryObject>>;
-  /** By `namespace/name`. */
-  readonly workloads: Readonly<Record<string, InventoryEntry>>;
-}
-
-export interface InventoryEntry {
-  /** Its `pawl.dev/prune` as last declared. */
-  readonly prune?: boolean;
-  /** Set while it is not declared. */
-  readonly removal?: Removal;
-}
-
-export interface InventoryObject extends InventoryEntry {
-  readonly apiVersion: string;
-  /** Absent until pawl has seen that it applied the object. */
-  readonly uid?: string;
-  /** The digest of the last apply that is known to have succeeded. */
-  readonly applied?: string;
-  /** The digest of an apply that may or may not have happened. */
-  readonly intent?: string;
-  /** The object existed before that apply, so its existence proves nothing. */
-  readonly adopting?: true;
-}
-
-/**
- * A verdict is recorded because the facts behind it move: what is applied meanwhile would dilute a mass deletion, and
- * consent would be gone before a slow removal ends.
- */
-export type Removal =
-  | { readonly verdict: "allowed" }
-  /** It stays in the cluster, and another `--name` may take it. */
-  | { readonly verdict: "kept" }
-  /** `of` is how many things pawl owned when this one was dropped; `running` is for a Workload with volumes. */
-  | { readonly verdict: "held"; readonly of: number; readonly running?: true };
-
-export const EMPTY_INVENTORY: Inventory = { version: INVENTORY_VERSION, objects: {}, workloads: {} };
-
 export const NO_OBJECTS: ObservedObjects = { live: {} };
-
-/** The `objectKey` of a Workload with the key `namespace/name`. */
-export function workloadEntryKey(key: string): string {
-  return `pawl.dev/Workload/${key}`;
-}
-
-export function inventoryName(key: string, { apiVersion }: InventoryObject): ObjectName {
-  const [, kind = "", namespace = "", ...name] = key.split("/");
-  return { apiVersion, kind, namespace, name: name.join("/") };
-}
 
 export type ObjectChange =
   /** Pauses or resumes a dependent Deployment or StatefulSet. */

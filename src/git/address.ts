@@ -65,3 +65,14 @@ function sshAddress(location: string, destination: string, port: string, path: s
   }
   return { kind: "ssh", location, destination: destination.replace(/[[\]]/g, ""), port, path };
 }
+
+/** The host and path of a remote, without what differs between its ssh and https URLs. */
+export function identityOf(location: string): string {
+  const remote = /^[a-z+]+:\/\/(?:[^/]*@)?([^/:]+)(?::\d*)?\/(.*)$|^(?:[^/]*@)?([^/:]{2,}):(?!\/\/)\/?(.*)$/i.exec(
+    location,
+  );
+  const spelling = remote
+    ? remote.slice(1).filter(Boolean).join("/").toLowerCase()
+    : location.replace(/^file:\/\//, "");
+  return spelling.replace(/(\/?\.git)?\/*$/, "");
+}

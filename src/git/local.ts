@@ -11,11 +11,12 @@ const ORIGIN = "refs/remotes/origin/";
 export async function openLocal(
   path: string,
   context: ProgramContext,
-): Promise<{ transport: Transport; refs: Refs; checkout: Repository["checkout"] }> {
+): Promise<{ transport: Transport; refs: Refs; checkout: Repository["checkout"]; origin: string }> {
   const query = ["rev-parse", "--absolute-git-dir", "--show-object-format", "--is-inside-work-tree"];
-  const [found, place] = await Promise.all([
+  const [found, place, remote] = await Promise.all([
     runProgram(["git", "-C", path, ...query], context),
     runProgram(["git", "-C", path, "rev-parse", "--show-toplevel", "--show-prefix"], context),
+    runProgram(["git", "-C", path, "config", "remote.origin.url"], context),
   ]);
   const [gitDirectory, format, inWorkTree] = found.stdout.toString().split("\n");
   if (!found.ok || gitDirectory === undefined) {
@@ -30,6 +31,7 @@ export async function openLocal(
   return {
     transport: localTransport(path, gitDirectory, context),
     refs: localRefs(path, gitDirectory, context),
+    origin: remote.stdout.toString().trim() || gitDirectory,
     checkout: inWorkTree === "true" ? { root, folder: prefix.replace(/\/$/, "") } : undefined,
   };
 }

@@ -1,5 +1,5 @@
 import git, { Errors } from "isomorphic-git";
-import { parseAddress } from "./address.ts";
+import { identityOf, parseAddress } from "./address.ts";
 import { type CacheFile, openCache } from "./cache.ts";
 import { GitFailure } from "./failure.ts";
 import { commitsSince, relation } from "./history.ts";
@@ -25,8 +25,8 @@ export async function openRepository(options: RepositoryOptions): Promise<Reposi
   const address = parseAddress(options.location);
   const cache = openCache(options.cacheDir, env);
   if (address.kind === "local") {
-    const { transport, refs, checkout } = await openLocal(address.location, { env, signal });
-    return new MirroredRepository(transport, refs, cache, checkout);
+    const { transport, refs, checkout, origin } = await openLocal(address.location, { env, signal });
+    return new MirroredRepository(transport, refs, cache, checkout, origin);
   }
   const transport =
     address.kind === "http" ? new HttpTransport(address, env, signal) : sshTransport(address, { env, signal });
@@ -35,6 +35,7 @@ export async function openRepository(options: RepositoryOptions): Promise<Reposi
 
 class MirroredRepository implements Repository {
   readonly location: string;
+  readonly identity: string;
   readonly checkout: Repository["checkout"];
   readonly #transport: Transport;
   readonly #refs: Refs;
@@ -44,7 +45,14 @@ class MirroredRepository implements Repository {
   /** They outlive the mirror's fresh starts, so the last valid commit stays readable while git is down. */
   readonly #recentTrees = new Map<string, Tree>();
 
-  constructor(transport: Transport, refs: Refs, cache: (name: string) => CacheFile, checkout: Repository["checkout"]) {
+  constructor(
+    transport: Transport,
+    refs: Refs,
+    cache: (name: string) => CacheFile,
+    checkout: Repository["checkout"],
+    origin = transport.location,
+  ) {
+    this.identity = identityOf(origin);
     this.location = transport.location;
     this.checkout = checkout;
     this.#transport = transport;

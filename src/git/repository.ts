@@ -58,6 +58,8 @@ export interface RepositoryOptions {
 export interface Repository {
   /** The URL without credentials, or the absolute path. */
   readonly location: string;
+  /** The same under each spelling of its URL. A checkout has that of its origin. */
+  readonly identity: string;
   /** For a local checkout: its root, and the folder below it that was named ("" for the root, else "a/b"). */
   readonly checkout?: { readonly root: string; readonly folder: string };
 

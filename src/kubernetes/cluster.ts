@@ -2,12 +2,14 @@ import type { Change } from "../api/action.ts";
 import type { Cluster, ClusterEvent, ClusterIdentity, Lease, Outcome, Progress } from "../api/cluster.ts";
 import type { Desired } from "../api/desired.ts";
 import { Failure } from "../api/failure.ts";
+import type { SourceBinding } from "../api/inventory.ts";
 import { isSecret } from "../api/object-body.ts";
 import { isObjectChange } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
 import { announce } from "./events.ts";
 import { runHook } from "./hooks/run.ts";
 import { inventoryWorkloads, observeObjects, performObjectChange } from "./objects/index.ts";
+import { readInventories } from "./objects/inventory.ts";
 import { withoutSecrets } from "./objects/secrecy.ts";
 import type { Session } from "./session.ts";
 import { StateDocuments } from "./state/documents.ts";
@@ -87,6 +89,10 @@ export class KubernetesCluster implements Cluster {
 
   readProgress(): Promise<Progress | undefined> {
     return this.#documents.readProgress();
+  }
+
+  async readBinding(): Promise<SourceBinding | undefined> {
+    return (await readInventories(this.#session)).inventory?.binding;
   }
 
   async writeProgress(progress: Progress): Promise<void> {

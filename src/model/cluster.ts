@@ -1,6 +1,7 @@
 import type { Change } from "../api/action.ts";
 import type { Cluster, ClusterIdentity, Lease, Outcome, Progress } from "../api/cluster.ts";
 import type { Desired } from "../api/desired.ts";
+import type { SourceBinding } from "../api/inventory.ts";
 import { objectsAt, stringAt } from "../api/json.ts";
 import { NO_OBJECTS } from "../api/objects.ts";
 import type { ClusterView, ObservedNode, Suspension } from "../api/observed.ts";
@@ -91,6 +92,10 @@ export class ModelCluster implements Cluster {
 
   async readProgress(): Promise<Progress | undefined> {
     return this.state.progress;
+  }
+
+  async readBinding(): Promise<SourceBinding | undefined> {
+    return this.state.objects.inventory?.binding;
   }
 
   async writeProgress(progress: Progress): Promise<void> {

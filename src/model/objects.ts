@@ -1,5 +1,5 @@
 import type { Outcome } from "../api/cluster.ts";
-import { numberAt, objectAt, own } from "../api/json.ts";
+import { at, numberAt, objectAt, own } from "../api/json.ts";
 import { comparedBody, definedKinds, visibleBody, withFieldsOf } from "../api/object-body.ts";
 import {
   type ApplyObject,
@@ -104,27 +104,41 @@ function isUnsettled({ terminating, health, scale }: ObservedObject): boolean {
   return terminating !== undefined || health?.phase === "Progressing" || scale?.pods !== scale?.replicas;
 }
 
+/** Whether a controller is about to have none of its old Pods. */
+function losesOldPods({ terminating, applied, health, body }: ObservedObject): boolean {
+  const strategy = objectAt(body, "spec", "updateStrategy");
+  const holdsBack =
+    strategy.type === "OnDelete" || numberAt(strategy, "rollingUpdate", "partition") || at(body, "spec", "paused");
+  return terminating !== undefined || (!holdsBack && (applied !== undefined || health?.phase === "Progressing"));
+}
+
+function afterSettling(
+  { health, scale, usedBy, ...rest }: ObservedObject,
+  stays: (user: string) => boolean,
+): ObservedObject {
+  return {
+    ...rest,
+    ...(health?.phase === "Stalled" && { health }),
+    ...(scale && { scale: { ...scale, pods: scale.replicas } }),
+    ...(usedBy?.some(stays) && { usedBy: usedBy.filter(stays) }),
+  };
+}
+
 const settled = new WeakSet<ObservedObjects["live"]>();
 
-/** Time passes: things turn healthy, Pods follow their scale, and deletions finish. What has failed stays so. */
+/** Time passes: things turn healthy, Pods follow their controllers, and deletions finish. What has failed stays so. */
 export function settleObjects(objects: ObservedObjects): ObservedObjects {
-  if (settled.has(objects.live) || !Object.values(objects.live).some(isUnsettled)) {
+  const stays = (user: string) => {
+    const controller = own(objects.live, user);
+    return !controller || !losesOldPods(controller);
+  };
+  const changes = (object: ObservedObject) => isUnsettled(object) || object.usedBy?.every(stays) === false;
+  if (settled.has(objects.live) || !Object.values(objects.live).some(changes)) {
     settled.add(objects.live);
     return objects;
   }
   const live = Object.entries(objects.live)
     .filter(([, object]) => !object.terminating)
-    .map(([key, object]): [string, ObservedObject] => {
-      if (!isUnsettled(object)) return [key, object];
-      const { health, scale, ...rest } = object;
-      return [
-        key,
-        {
-          ...rest,
-          ...(health?.phase === "Stalled" && { health }),
-          ...(scale && { scale: { ...scale, pods: scale.replicas } }),
-        },
-      ];
-    });
+    .map(([key, object]) => [key, changes(object) ? afterSettling(object, stays) : object] as const);
   return { ...objects, live: Object.fromEntries(live) };
 }

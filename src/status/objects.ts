@@ -1,10 +1,11 @@
+import type { Inventory } from "../api/inventory.ts";
 import { extend, own } from "../api/json.ts";
 import { ANNOTATIONS } from "../api/names.ts";
 import { annotationOf } from "../api/object-body.ts";
-import type { Inventory, ObservedObject, ObservedObjects } from "../api/objects.ts";
+import type { ObservedObject, ObservedObjects } from "../api/objects.ts";
 
 function stable(key: string, object: ObservedObject, inventory: Inventory | undefined): ObservedObject {
-  const { applied, body, drift, scale, ...rest } = object;
+  const { applied, body, drift, scale, otherValues: _otherValues, ...rest } = object;
   const entry = own(inventory?.objects, key);
   // Until pawl has applied an object, its contents are somebody else's.
   const ours =

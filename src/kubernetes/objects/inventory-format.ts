@@ -1,5 +1,14 @@
 import { Failure } from "../../api/failure.ts";
 import {
+  INVENTORY_VERSION,
+  type Inventory,
+  type InventoryEntry,
+  type InventoryObject,
+  type JobRun,
+  type Removal,
+  type SourceBinding,
+} from "../../api/inventory.ts";
+import {
   at,
   canonicalJson,
   digest,
@@ -10,14 +19,8 @@ import {
   numberAt,
   objectAt,
   stringAt,
+  stringMapAt,
 } from "../../api/json.ts";
-import {
-  INVENTORY_VERSION,
-  type Inventory,
-  type InventoryEntry,
-  type InventoryObject,
-  type Removal,
-} from "../../api/objects.ts";
 import { decode } from "../wire/codec.ts";
 
 /** Well below a ConfigMap's 1 MiB, since entries do not spread evenly. */
@@ -45,25 +48,55 @@ export function formatInventory(inventory: Inventory): StoredInventory {
     Object.fromEntries(Object.entries(entries).filter(([key]) => bucketOf(key, count) === bucket));
   const texts = Array.from({ length: count }, (_, bucket) =>
     canonicalJson({
-      ...inventory,
+      version: inventory.version,
       objects: share(inventory.objects, bucket),
       workloads: share(inventory.workloads, bucket),
     }),
   );
   const shards = new Map(texts.map((text) => [digest(text, 16), text]));
-  return { head: canonicalJson({ version: inventory.version, shards: [...shards.keys()] }), shards };
+  return {
+    head: canonicalJson({ version: inventory.version, binding: inventory.binding, shards: [...shards.keys()] }),
+    shards,
+  };
 }
 
 function parseRemoval(value: Json | undefined): Removal | undefined {
   const verdict = stringAt(value, "verdict");
   if (verdict === "allowed" || verdict === "kept") return { verdict };
   if (verdict === undefined) return undefined;
-  return { verdict: "held", of: numberAt(value, "of") ?? 0, ...(at(value, "running") === true && { running: true }) };
+  return {
+    verdict: "held",
+    of: numberAt(value, "of") ?? 0,
+    ...(at(value, "running") === true && { running: true }),
+    ...(at(value, "remnant") === true && { remnant: true }),
+  };
+}
+
+function oneOf<const Word extends string>(value: Json | undefined, ...words: readonly Word[]): Word | undefined {
+  return words.find((word) => word === value);
+}
+
+function parseBinding(value: Json | undefined): SourceBinding | undefined {
+  if (value === undefined) return undefined;
+  const { repository, address, path, branch } = stringMapAt(value);
+  if (!repository || !address || !path) throw new Failure("its source is damaged");
+  return { repository, address, path, ...(branch && { branch }) };
+}
+
+function parseRun(value: Json | undefined): JobRun | undefined {
+  const { of, message } = stringMapAt(value);
+  const state = oneOf(at(value, "state"), "started", "succeeded", "failed");
+  return of && state ? { of, state, ...(message && { message }) } : undefined;
 }
 
 function parseEntry(value: Json | undefined): InventoryEntry {
   const [prune, removal] = [at(value, "prune"), parseRemoval(at(value, "removal"))];
-  return { ...(prune !== undefined && { prune: prune === true }), ...(removal && { removal }) };
+  const rebound = oneOf(at(value, "rebound"), "repository", "branch", "path");
+  return {
+    ...(prune !== undefined && { prune: prune === true }),
+    ...(removal && { removal }),
+    ...(rebound && { rebound }),
+  };
 }
 
 function parseObject(key: string, value: Json | undefined): InventoryObject {
@@ -72,8 +105,10 @@ function parseObject(key: string, value: Json | undefined): InventoryObject {
   );
   if (apiVersion === undefined || !/^[^/]*\/[^/]+\/[^/]*\/./.test(key))
     throw new Failure(`its entry ${key} is damaged`);
+  const run = parseRun(at(value, "run"));
   return {
     apiVersion,
+    ...(run && { run }),
     ...parseEntry(value),
     ...(uid && { uid }),
     ...(applied && { applied }),
@@ -105,8 +140,10 @@ export function parseInventory(head: string | undefined, shardText: (digest: str
     : [root];
   if (!parts.every((part) => isObject(part.objects) && isObject(part.workloads))) throw new Failure("it is damaged");
   const entries = (section: string) => parts.flatMap((part) => Object.entries(objectAt(part, section)));
+  const binding = parseBinding(root.binding);
   return {
     version: INVENTORY_VERSION,
+    ...(binding && { binding }),
     objects: Object.fromEntries(entries("objects").map(([key, value]) => [key, parseObject(key, value)])),
     workloads: Object.fromEntries(entries("workloads").map(([key, value]) => [key, parseEntry(value)])),
   };

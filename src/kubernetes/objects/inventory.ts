@@ -1,8 +1,9 @@
 import type { Outcome } from "../../api/cluster.ts";
 import { Failure, messageOf } from "../../api/failure.ts";
+import { type Inventory, type InventoryEntry, workloadEntryKey } from "../../api/inventory.ts";
 import { type JsonObject, stringAt } from "../../api/json.ts";
 import { memoised } from "../../api/object-body.ts";
-import { type Inventory, type InventoryEntry, type ObservedObjects, workloadEntryKey } from "../../api/objects.ts";
+import type { ObservedObjects } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
 import { CONFIG_MAPS, labelOf, nameOf, uidOf, versionOf } from "../wire/resource.ts";

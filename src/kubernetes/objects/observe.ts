@@ -1,12 +1,11 @@
 import type { Desired } from "../../api/desired.ts";
 import { findDrift } from "../../api/drift.ts";
-import { at, extend, isList, type JsonObject, own, sameJson } from "../../api/json.ts";
-import { ANNOTATIONS } from "../../api/names.ts";
-import { annotationOf, comparedBody, memoised, withSettledScope } from "../../api/object-body.ts";
+import { type Inventory, inventoryName } from "../../api/inventory.ts";
+import { at, extend, isList, type Json, type JsonObject, objectAt, own, sameJson } from "../../api/json.ts";
+import { comparedBody, isSecret, memoised, withSettledScope } from "../../api/object-body.ts";
 import {
   type DeclaredObject,
-  type Inventory,
-  inventoryName,
+  groupKind,
   kindKey,
   type ObjectName,
   type ObservedObject,
@@ -14,6 +13,8 @@ import {
   objectKey,
 } from "../../api/objects.ts";
 import { isPawl, ownersOf } from "../../api/ownership.ts";
+import { podsCanNeed } from "../../api/pod-needs.ts";
+import { pruneSettingOf } from "../../api/retention.ts";
 import type { Session } from "../session.ts";
 import type { Lookup } from "../wire/discovery.ts";
 import { isTerminating, uidOf } from "../wire/resource.ts";
@@ -23,6 +24,7 @@ import { memoryOf } from "./memory.ts";
 import { managedBody } from "./projection.ts";
 import { locate, type Reading, readKind } from "./read.ts";
 import { hasSurroundings, scaleOf, withSurroundings } from "./scale.ts";
+import { usersOf } from "./users.ts";
 
 type Kinds = NonNullable<ObservedObjects["kinds"]>;
 /** A declared object, or only the name of one in the inventory. */
@@ -79,9 +81,19 @@ async function readGroup(
   else if ("unreadable" in lookup) for (const key of names.keys()) into.unreadable.set(key, lookup.unreadable);
 }
 
+function differingKeys(declared: JsonObject | undefined, live: JsonObject): readonly string[] {
+  // Base64 has several spellings of one value, such as with line breaks.
+  const bytes = (value: Json | undefined) => Buffer.from(String(value), "base64");
+  const values = objectAt(live, "data");
+  return Object.entries(objectAt(declared, "data"))
+    .filter(([key, value]) => own(values, key) !== undefined && !bytes(value).equals(bytes(own(values, key))))
+    .map(([key]) => key);
+}
+
 function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedObject {
   const declared = name.body && comparedBody(name.body);
   const drift = declared && !adopting ? findDrift(declared, live) : [];
+  const otherValues = adopting && isSecret(name) ? differingKeys(declared, live) : [];
   const [health, scale] = [healthOf(name, live), scaleOf(name, live)];
   const finalizers = [
     at(live, "metadata", "finalizers"),
@@ -95,7 +107,8 @@ function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedOb
     ...(health && { health }),
     ...(scale && { scale }),
     ...(isTerminating(live) && { terminating: finalizers.filter(isList).flat().map(String) }),
-    ...(annotationOf(live, ANNOTATIONS.prune) === "false" && { keep: true }),
+    ...(pruneSettingOf(live) === false && { keep: true }),
+    ...(otherValues.length > 0 && { otherValues }),
   };
 }
 
@@ -107,6 +120,12 @@ function described(name: Wanted, live: JsonObject, adopting: boolean): ObservedO
   const object = describe(name, live, adopting);
   descriptions.set(live, { declared: name.body, adopting, object });
   return object;
+}
+
+async function withUsers(session: Session, name: ObjectName, object: ObservedObject) {
+  const usedBy = await usersOf(session, name);
+  if ("unreadable" in usedBy) return { unreadable: usedBy.unreadable };
+  return usedBy.length > 0 ? { ...object, usedBy } : object;
 }
 
 /** The earlier value if the new one equals it, so that the planner's memos hold. */
@@ -134,7 +153,11 @@ export async function observeObjects(session: Session, desired: Desired): Promis
     const confirms = done !== undefined && done.uid === uidOf(found) && done.digest === entry?.intent;
     const ours = entry?.uid === uidOf(found) || confirms || (entry?.intent !== undefined && !entry.adopting);
     const plain = described(name, found, !ours);
-    const object = hasSurroundings(name, plain, found) ? await withSurroundings(session, name, plain, found) : plain;
+    let object: ObservedObject | { readonly unreadable: string } = plain;
+    if (hasSurroundings(name, plain, found)) object = await withSurroundings(session, name, plain, found);
+    else if (!name.body && entry?.prune !== false && podsCanNeed(groupKind(name))) {
+      object = await withUsers(session, name, plain);
+    }
     if ("unreadable" in object) reading.unreadable.set(key, object.unreadable);
     else live[key] = unchanged(own(before?.live, key), confirms ? extend(object, { applied: done.digest }) : object);
     if (reading.unwatched && (plain.health || plain.terminating)) session.cache.pollSoon();

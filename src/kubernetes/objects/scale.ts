@@ -1,12 +1,13 @@
-import { type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
+import { type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { annotationOf, memoised } from "../../api/object-body.ts";
-import { groupKind, type ObjectName, type ObservedObject } from "../../api/objects.ts";
+import { groupKind, type ObjectName, type ObservedObject, objectKey } from "../../api/objects.ts";
 import { FIELD_MANAGER, ownersOf, ownersOfField } from "../../api/ownership.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
-import { labelOf, PODS, type Resource } from "../wire/resource.ts";
+import { PODS, type Resource } from "../wire/resource.ts";
 import { podProblem } from "./health.ts";
+import { controllerOf, hasFinished } from "./users.ts";
 
 const AUTOSCALERS: Resource = {
   apiVersion: "autoscaling/v2",
@@ -16,21 +17,13 @@ const AUTOSCALERS: Resource = {
 };
 const TARGETS: Selection = { significant: (autoscaler) => objectAt(autoscaler, "spec", "scaleTargetRef") };
 
-/** `<kind>/<name>` of what a Pod belongs to. A Deployment's ReplicaSets are named for it and their template. */
-function controllerOf(pod: JsonObject): string {
-  const { kind, name } = objectsAt(pod, "metadata", "ownerReferences").find(({ controller }) => controller) ?? {};
-  const hash = labelOf(pod, "pod-template-hash");
-  return kind === "ReplicaSet" && hash ? `Deployment/${String(name).slice(0, -hash.length - 1)}` : `${kind}/${name}`;
-}
-
 const POD_SUMMARIES: Selection = {
   trim: (pod) => {
     const { name, namespace, uid, resourceVersion } = objectAt(pod, "metadata");
-    const finished = ["Succeeded", "Failed"].includes(stringAt(pod, "status", "phase") ?? "");
     return {
       metadata: { name, namespace, uid, resourceVersion },
-      controller: controllerOf(pod),
-      finished,
+      controller: controllerOf(pod, PODS),
+      finished: hasFinished(pod),
       problem: podProblem(pod),
     };
   },
@@ -102,7 +95,7 @@ export async function withSurroundings(
   const listing = await session.cache.list(PODS, name.namespace, POD_SUMMARIES);
   // The status leaves terminating Pods out, so without the list a dependent might pass for drained.
   if ("unreadable" in listing) return isDependent(object, live) ? listing : object;
-  const pods = byController(listing.items).get(`${name.kind}/${name.name}`) ?? [];
+  const pods = byController(listing.items).get(objectKey(name)) ?? [];
   const problem = pods.flatMap((pod) => stringAt(pod, "problem") ?? []).sort()[0];
   const { health, scale } = object;
   return {

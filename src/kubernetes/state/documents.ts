@@ -142,9 +142,14 @@ function damaged(configMap: JsonObject): Failure {
 }
 
 export function readProgress(configMap: JsonObject): Progress {
-  const { commit, time, allowPrune } = contentOf(configMap);
+  const { commit, time, allowPrune, allowPruneOf } = contentOf(configMap);
   if (typeof commit !== "string") throw damaged(configMap);
-  return { commit, ...(typeof time === "number" && { time }), ...(allowPrune === true && { allowPrune }) };
+  return {
+    commit,
+    ...(typeof time === "number" && { time }),
+    ...(allowPrune === true && { allowPrune }),
+    ...(isList(allowPruneOf) && { allowPruneOf: allowPruneOf.map(String) }),
+  };
 }
 
 export const readSuspensions = memoised((configMap: JsonObject): readonly Suspension[] => {

@@ -15,7 +15,7 @@ import {
 } from "./change.ts";
 import { lostWith } from "./contents.ts";
 import type { Draft } from "./draft.ts";
-import { holdsData } from "./guards.ts";
+import { deletesClaims, holdsData } from "./guard.ts";
 import { immutableChange, refusedField } from "./immutable.ts";
 import { type Cause, describeCause, isDrift, PAUSED, type Subject } from "./subject.ts";
 
@@ -24,7 +24,8 @@ export interface ApplyAction extends Action {
 }
 
 function changesOf({ object, live, entry, digest, paused, autoscaled }: Subject): readonly Difference[] {
-  const changes = pendingDifferences(object, live, paused || autoscaled);
+  const overwritten = (live?.otherValues ?? []).map((key) => ({ ...SECRET_VALUES, path: [{ key: "data" }, { key }] }));
+  const changes = [...pendingDifferences(object, live, paused || autoscaled), ...overwritten];
   const explained = changes.some(({ path: [first] }) => first && "key" in first && first.key === "data");
   const hidden =
     live &&
@@ -77,7 +78,8 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
   if (!known && refusal === undefined && !begun) return action;
 
   const field = known?.field ?? refusedField(refusal ?? "");
-  const consents = [ANNOTATIONS.recreate, ...(holdsData(object) ? [ANNOTATIONS.prune] : [])];
+  const losesData = holdsData(object) || deletesClaims(object, live.body, "whenDeleted");
+  const consents = [ANNOTATIONS.recreate, ...(losesData ? [ANNOTATIONS.prune] : [])];
   const lost = groupKind(object) === DEFINITION ? lostWith(draft, object) : undefined;
   if (!lost && consents.every((consent) => annotationOf(object.body, consent) === "true")) {
     const step: Step = {
@@ -86,7 +88,7 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
       namespace: object.namespace,
       name: object.name,
       reason: `${field} cannot be changed, so it is deleted and created again`,
-      destructive: holdsData(object) ? "data" : "object",
+      destructive: losesData ? "data" : "object",
       ...(isDrift(cause) && { drift: true }),
       diff: shownDiff(object, changes),
     };

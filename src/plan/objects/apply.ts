@@ -1,12 +1,12 @@
 import { extend, own } from "../../api/json.ts";
-import { ANNOTATIONS } from "../../api/names.ts";
-import { annotationOf, comparedBody } from "../../api/object-body.ts";
+import { comparedBody } from "../../api/object-body.ts";
 import { describeObject, kindKey } from "../../api/objects.ts";
+import { pruneSettingOf } from "../../api/retention.ts";
 import { actionFor } from "./action.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import { declaresReplicas, REPLICAS } from "./change.ts";
 import type { Draft } from "./draft.ts";
-import { pruneSetting } from "./guards.ts";
+import { heldScaleIn } from "./scale-in.ts";
 import { type Cause, causeOf, describeCause, isDrift, type Subject, subjectOf } from "./subject.ts";
 
 /** Why a declared object is not in place yet. */
@@ -43,15 +43,23 @@ function warnOfAutoscaler(draft: Draft, { object, autoscaler, autoscaled }: Subj
   draft.diagnose(object.origin, "warning", "ReplicasAutoscaled", message);
 }
 
-function reportHealth(draft: Draft, { object, live }: Subject): void {
+function reportHealth(draft: Draft, { object, live, entry, digest }: Subject): void {
   const health = live?.health;
-  if (!health) draft.report(object, "Converged");
+  const vanished = !live && entry?.run?.of === digest ? entry.run : undefined;
+  if (vanished?.state === "started") {
+    const message = `${describeObject(object)} ended and was removed while pawl was not looking, so whether it succeeded is not known`;
+    draft.diagnose(object.origin, "warning", "OutcomeUnknown", message);
+  }
+  if (vanished?.state === "failed") {
+    const predicate = `has failed: ${vanished.message}. It has been removed since; change its manifest to run it again`;
+    draft.wait(object, "blocked", "Unhealthy", predicate);
+  } else if (!health) draft.report(object, "Converged");
   else if (health.phase === "Stalled") draft.wait(object, "blocked", "Unhealthy", `has failed: ${health.message}`);
   else draft.wait(object, "progress", "NotReady", `is not ready: ${health.message}`);
 }
 
 /** What forbids any decision about the object. */
-function obstacle({ cluster }: Draft, { key, live, entry }: Subject): Pending | undefined {
+function obstacle({ cluster }: Draft, { key, object, live, entry }: Subject): Pending | undefined {
   const [owner, unreadable] = [own(cluster.foreign, key), own(cluster.unreadable, key)];
   if (owner !== undefined) {
     return {
@@ -62,6 +70,8 @@ function obstacle({ cluster }: Draft, { key, live, entry }: Subject): Pending | 
   }
   if (unreadable !== undefined)
     return { state: "faulty", code: "Unreadable", predicate: `could not be read: ${unreadable}` };
+  if (object.withheld !== undefined)
+    return { state: "faulty", code: "NotDecrypted", predicate: `is not applied: ${object.withheld}` };
   if (cluster.foreignUnreadable !== undefined && live && live.uid !== entry?.uid) {
     return { state: "faulty", code: "Unreadable", predicate: `is not adopted: ${cluster.foreignUnreadable}` };
   }
@@ -103,7 +113,7 @@ function apply(draft: Draft, subject: Subject, cause: Cause): Pending {
   if ("immutable" in action) return { state: "faulty", code: "ImmutableField", predicate: action.immutable };
   draft.actions.push(action);
   if (cause.type !== "edited" || action.change.recreate) {
-    const prune = pruneSetting(annotationOf(object.body, ANNOTATIONS.prune));
+    const prune = pruneSettingOf(object.body);
     const intent = { apiVersion: object.apiVersion, prune, intent: digest, adopting: action.change.adopt };
     draft.objects.set(key, extend(entry ?? {}, intent));
   }
@@ -153,7 +163,9 @@ export function applyDeclared(draft: Draft, { listed }: Catalogue): void {
     if (entry && !handedOver) draft.objects.set(key, entry);
     let pending = obstacle(draft, subject);
     const cause = pending ? undefined : workFor(draft, subject);
-    if (cause) pending = precondition(draft, subject, earlier, head) ?? apply(draft, subject, cause);
+    const held = cause && heldScaleIn(draft, subject);
+    if (held) pending = { state: "faulty", code: "PruneHeld", predicate: `is not updated: ${held}` };
+    else if (cause) pending = precondition(draft, subject, earlier, head) ?? apply(draft, subject, cause);
     if (!pending) continue;
     earlier.set(key, pending);
     notePending(draft, subject, pending);

@@ -1,6 +1,7 @@
+import { inventoryName } from "../../api/inventory.ts";
 import { own, stringAt } from "../../api/json.ts";
 import { parseKey } from "../../api/names.ts";
-import { describeObject, groupKind, inventoryName, NAMESPACE, type ObjectName, objectKey } from "../../api/objects.ts";
+import { describeObject, groupKind, NAMESPACE, type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Draft } from "./draft.ts";
 

@@ -1,13 +1,15 @@
 import type { Action } from "../../api/action.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
+import type { Named } from "../../api/names.ts";
 import type { ObjectReport } from "../../api/objects.ts";
 import type { Drift, Wait } from "../../api/plan.ts";
 
 export interface WorkloadFacts {
   readonly key: string;
   readonly declared: boolean;
-  /** This and `hasVolumes` are told only of one that is not declared. */
-  readonly running: boolean;
+  /** It is as its manifest says, with no work left. */
+  readonly settled?: boolean;
+  /** Told only of one that is not declared. */
   readonly hasVolumes: boolean;
   /** A record or any part of it remains. */
   readonly exists: boolean;
@@ -41,5 +43,7 @@ export interface ObjectPlan {
   readonly enrolled: ReadonlySet<string>;
   /** Keys of the undeclared Workloads whose removal has passed the guards. */
   readonly removable: ReadonlySet<string>;
+  /** What the guard holds for want of consent. */
+  readonly awaitConsent: readonly Named[];
   readonly wakeAt?: number;
 }

@@ -1,13 +1,17 @@
 import type { Action } from "../../api/action.ts";
 import type { Desired } from "../../api/desired.ts";
 import { type Diagnostic, type Origin, placeOf } from "../../api/diagnostic.ts";
-import { extend, own } from "../../api/json.ts";
 import {
-  describeObject,
+  changedPart,
   EMPTY_INVENTORY,
   type Inventory,
   type InventoryEntry,
   type InventoryObject,
+} from "../../api/inventory.ts";
+import { extend, own } from "../../api/json.ts";
+import type { Named } from "../../api/names.ts";
+import {
+  describeObject,
   nameOf,
   type ObjectName,
   type ObjectReport,
@@ -30,6 +34,7 @@ export class Draft {
   readonly drift: Drift[] = [];
   readonly diagnostics: Diagnostic[] = [];
   readonly pending = new Map<string, string>();
+  readonly awaitConsent: Named[] = [];
   /** Why pruning has to wait: the first thing that is declared and not in place. */
   unfinished?: string;
 
@@ -40,6 +45,12 @@ export class Draft {
   ) {
     this.cluster = observed.objects;
     this.stored = observed.objects.inventory ?? EMPTY_INVENTORY;
+  }
+
+  /** The entry with a note that the source has changed, in the round in which it does. */
+  noteRebinding<Entry extends InventoryEntry>(entry: Entry): Entry {
+    const rebound = changedPart(this.stored.binding, this.desired.policy.binding);
+    return rebound ? { ...entry, rebound } : entry;
   }
 
   /** How the last attempt at this very action failed. */

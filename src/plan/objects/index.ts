@@ -1,14 +1,16 @@
 import type { Action } from "../../api/action.ts";
 import type { Desired } from "../../api/desired.ts";
+import { INVENTORY_VERSION, type Inventory } from "../../api/inventory.ts";
 import { own, sameJson } from "../../api/json.ts";
 import { memoised } from "../../api/object-body.ts";
-import { type DeclaredObject, INVENTORY_VERSION, type Inventory, type ObservedObjects } from "../../api/objects.ts";
+import type { DeclaredObject, ObservedObjects } from "../../api/objects.ts";
 import type { Observed } from "../../api/observed.ts";
 import { applyDeclared } from "./apply.ts";
 import { type Catalogue, catalogueOf } from "./catalogue.ts";
 import type { ObjectContext, ObjectPlan } from "./context.ts";
 import { Draft } from "./draft.ts";
-import { enrol, prune } from "./prune.ts";
+import { enrol } from "./enrol.ts";
+import { prune } from "./prune.ts";
 
 export type { ObjectContext, ObjectPlan, WorkloadFacts } from "./context.ts";
 
@@ -31,7 +33,7 @@ function circumstances({ policy }: Desired, observed: Observed, context: ObjectC
   const workloads = context.workloads.map((facts) => {
     const { ownedBy, unreadable, record, claims } = own(observed.workloads, facts.key) ?? {};
     return facts.declared
-      ? [facts.key, ownedBy, unreadable]
+      ? [facts, ownedBy, unreadable, Object.values(record?.revisions ?? {}).map(({ configs }) => configs)]
       : [facts, unreadable, record?.deleted, record?.retention, claims];
   });
   const { inUse, scaledByPause, holdPruning } = context;
@@ -41,6 +43,7 @@ function circumstances({ policy }: Desired, observed: Observed, context: ObjectC
 function inventoryWrite(draft: Draft): Action | undefined {
   const inventory: Inventory = {
     version: INVENTORY_VERSION,
+    binding: draft.desired.policy.binding ?? draft.stored.binding,
     objects: Object.fromEntries(draft.objects),
     workloads: Object.fromEntries(draft.workloads),
   };
@@ -58,7 +61,7 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
   enrol(draft);
   const removable = prune(draft, catalogue);
   const first = inventoryWrite(draft);
-  const { actions, reports, waits, drift, pending } = draft;
+  const { actions, reports, waits, drift, pending, awaitConsent } = draft;
   const enrolled = Object.keys(draft.stored.workloads).filter((key) => draft.workloads.has(key));
   return {
     ...(first && { first }),
@@ -70,6 +73,7 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
     pending,
     enrolled: new Set(enrolled),
     removable,
+    awaitConsent,
   };
 }
 

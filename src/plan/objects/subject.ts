@@ -1,17 +1,12 @@
-import { at, extend, own } from "../../api/json.ts";
-import { ANNOTATIONS } from "../../api/names.ts";
-import { annotationOf, appliedDigest } from "../../api/object-body.ts";
-import {
-  type DeclaredObject,
-  type FieldDrift,
-  groupKind,
-  type InventoryObject,
-  type ObservedObject,
-} from "../../api/objects.ts";
+import type { InventoryObject } from "../../api/inventory.ts";
+import { extend, own } from "../../api/json.ts";
+import { appliedDigest } from "../../api/object-body.ts";
+import type { FieldDrift, ObservedObject } from "../../api/objects.ts";
+import { pruneSettingOf } from "../../api/retention.ts";
 import type { Listed } from "./catalogue.ts";
 import { REPLICAS } from "./change.ts";
 import { confirmed, type Draft } from "./draft.ts";
-import { pruneSetting } from "./guards.ts";
+import { expires, withRun } from "./jobs.ts";
 
 /** A declared object as it stands in this round. */
 export interface Subject extends Listed {
@@ -36,22 +31,24 @@ export function subjectOf(draft: Draft, listed: Listed): Subject {
   const live = own(draft.cluster.live, listed.key);
   const stored = own(draft.stored.objects, listed.key);
   const paused = draft.context.scaledByPause.has(listed.key);
-  const prune = pruneSetting(annotationOf(listed.object.body, ANNOTATIONS.prune));
+  const prune = pruneSettingOf(listed.object.body);
   let entry = stored && confirmed(stored, live);
   if (entry && (entry.removal || entry.prune !== prune)) entry = { ...entry, removal: undefined, prune };
+  const digest = (paused ? PAUSED : "") + appliedDigest(listed.object.body);
+  if (entry) entry = entry.applied === digest ? withoutRebinding(entry) : draft.noteRebinding(entry);
+  if (entry && expires(listed.object)) entry = withRun(entry, live);
   const autoscaled = listed.autoscaler !== undefined || live?.autoscaled === true;
   return extend(listed, {
     live,
     entry,
     paused,
     autoscaled,
-    digest: (paused ? PAUSED : "") + appliedDigest(listed.object.body),
+    digest,
   });
 }
 
-/** Such a Job is meant to vanish, and bringing it back would run it again without end. */
-function expires(object: DeclaredObject): boolean {
-  return groupKind(object) === "batch/Job" && at(object.body, "spec", "ttlSecondsAfterFinished") !== undefined;
+function withoutRebinding(entry: InventoryObject): InventoryObject {
+  return entry.rebound ? { ...entry, rebound: undefined } : entry;
 }
 
 export function causeOf({ object, live, entry, digest, paused, autoscaled }: Subject): Cause | undefined {

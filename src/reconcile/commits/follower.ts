@@ -2,10 +2,12 @@ import type { Cluster, Progress } from "../../api/cluster.ts";
 import type { Desired, Policy } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { Failure } from "../../api/failure.ts";
+import { changedPart, type SourceBinding } from "../../api/inventory.ts";
 import { sameJson } from "../../api/json.ts";
-import { NO_WITNESS } from "../../api/observed.ts";
+import { NO_WITNESS, type Observed } from "../../api/observed.ts";
 import { GitFailure } from "../../git/index.ts";
-import { isConsentSpent } from "./consent.ts";
+import { bindingOf } from "./binding.ts";
+import { consentSince, givesConsent, isConsentSpent, joinConsents } from "./consent.ts";
 import type { Reading, Source } from "./source.ts";
 
 /** Which commit to apply, and with what consent. */
@@ -41,12 +43,16 @@ export class Follower {
   #target: Target | undefined;
   /** `--allow-prune` is consent for the commit that its user saw, and not for one that arrives during the run. */
   #firstHead: string | undefined;
+  #binding: SourceBinding | undefined;
+  /** `--rebind` takes a name over once: two daemons that have it must not take it in turns. */
+  #mayRebind: boolean;
 
   constructor(cluster: Cluster, source: Source, course: Course, name: string) {
     this.#cluster = cluster;
     this.#source = source;
     this.#course = course;
     this.#name = name;
+    this.#mayRebind = course.rebind === true;
   }
 
   get target(): Target | undefined {
@@ -76,18 +82,31 @@ export class Follower {
     this.#firstHead ??= commit;
     const known = this.#target;
     if (known?.head.commit === commit && known.recorded && known.inForce) return known;
-    if (accepted !== undefined && accepted !== commit) await this.#refuseRollback(commit, accepted);
+    const bound = await this.#cluster.readBinding();
+    const binding = await bindingOf(
+      this.#source,
+      commit,
+      { bound, accepted },
+      { name: this.#name, rebind: this.#mayRebind },
+    );
+    const isTakeover = this.#mayRebind && bound !== undefined && bound.repository !== binding.repository;
+    if (accepted !== undefined && accepted !== commit && !isTakeover) await this.#refuseRollback(commit, accepted);
+    if (bound?.repository === binding.repository) this.#mayRebind = false;
+    this.#binding = binding;
 
     const reading = await this.#source.read(commit);
     if (!reading.manifests) {
       this.#target = { head: reading, ...(await this.#uphold(reading, accepted)), recorded: true };
       return this.#target;
     }
-    const consents = await this.#source.consentsToPrune(accepted, commit);
-    const inherits = accepted === commit || (await this.#hasUnspentConsent());
+    const given = await consentSince(this.#source, { from: accepted, to: commit }, bound, binding);
+    const inherits = !changedPart(bound, binding) && (accepted === commit || (await this.#hasUnspentConsent()));
     const time = await this.#timeOf(commit);
-    const advance = (progress: Progress | undefined): Progress =>
-      consents || (inherits && progress?.allowPrune) ? { commit, time, allowPrune: true } : { commit, time };
+    const advance = (progress: Progress | undefined): Progress => ({
+      commit,
+      time,
+      ...joinConsents(given, inherits ? progress : undefined),
+    });
     if (lost) await this.#updateProgress(advance, lost);
     const progress = advance(this.#progress);
     this.#target = {
@@ -97,6 +116,11 @@ export class Follower {
       recorded: sameJson(progress, this.#progress),
     };
     return this.#target;
+  }
+
+  /** Whether the Progress has a consent that `observed` shows to have been used. */
+  hasSpentConsent(desired: Desired, observed: Observed): boolean {
+    return givesConsent(this.#progress) && isConsentSpent(desired, observed, this.#cluster.now());
   }
 
   /** Withdraws the consent to prune that `commit` carried, so that it cannot cover a later mistake. */
@@ -114,22 +138,24 @@ export class Follower {
   /** A writer may have died between using the consent and withdrawing it. */
   async #hasUnspentConsent(): Promise<boolean> {
     const progress = this.#progress;
-    if (!progress?.allowPrune || (await this.#timeOf(progress.commit)) === undefined) return false;
+    if (!progress || !givesConsent(progress) || (await this.#timeOf(progress.commit)) === undefined) return false;
     const desired = this.#inForce(await this.#source.read(progress.commit), progress)?.desired;
     if (!desired) return false;
     const observed = { ...(await this.#cluster.observe(desired)), attempts: {}, witness: NO_WITNESS };
-    return !isConsentSpent(desired, observed, this.#cluster.now());
+    return !this.hasSpentConsent(desired, observed);
   }
 
   #inForce({ commit, manifests }: Reading, progress: Progress): Target["inForce"] {
     return manifests && { commit, desired: { ...manifests, policy: this.#policy(progress) } };
   }
 
-  #policy({ commit, allowPrune }: Progress): Policy {
+  #policy({ commit, allowPrune, allowPruneOf }: Progress): Policy {
     return {
       source: this.#name,
       drift: this.#course.drift ?? "correct",
       allowPrune: allowPrune === true || (this.#course.allowPrune === true && commit === this.#firstHead),
+      allowPruneOf,
+      binding: this.#binding,
     };
   }
 
@@ -179,12 +205,7 @@ export class Follower {
 
   /** Undefined if the repository does not have the commit. */
   async #timeOf(commit: string): Promise<number | undefined> {
-    try {
-      return (await this.#source.repository.commit(commit)).time;
-    } catch (error) {
-      if (error instanceof GitFailure && error.problem === "no-ref") return undefined;
-      throw error;
-    }
+    return (await this.#source.find(commit))?.time;
   }
 
   /** One at a time: a new commit may arrive while the consent of the last is being spent. */

@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { digest } from "../../api/json.ts";
-import { openRepository, type Repository, type Tree } from "../../git/index.ts";
+import { type Commit, GitFailure, openRepository, type Repository, type Tree } from "../../git/index.ts";
 import { loadManifests, ManifestCache, type Manifests } from "../../manifest/index.ts";
 import { cacheDirOf, type Settings } from "../settings.ts";
 
@@ -40,12 +40,17 @@ export class Source {
   /** A process that lasts keeps what it has parsed in memory, and has no use for a copy on disk. */
   constructor(repository: Repository, settings: Settings, server: boolean, lasting = false) {
     this.repository = repository;
-    this.path = posix.join(repository.checkout?.folder || ".", settings.path);
+    this.path = posix.join(repository.checkout?.folder || ".", settings.path).replace(/(.)\/$/, "$1");
     this.#settings = settings;
     this.#server = server;
     const folder = join(cacheDirOf(settings), "manifests", digest([repository.location, this.path, settings.name]));
     this.#cache = new ManifestCache(lasting ? undefined : folder);
     this.#branch = settings.branch;
+  }
+
+  /** Unknown until it is named or its tip is asked for. */
+  get branch(): string | undefined {
+    return this.#branch;
   }
 
   async tip(): Promise<string> {
@@ -71,11 +76,14 @@ export class Source {
     });
   }
 
-  /** Whether a commit after `from`, up to `to`, consents to a prune that the guards would hold. */
-  async consentsToPrune(from: string | undefined, to: string): Promise<boolean> {
-    if (from === to) return false;
-    const commits = await this.repository.commitsSince(from, to);
-    return commits.some(({ message }) => /^Pawl-Allow-Prune:[ \t]*true[ \t\r]*$/im.test(message));
+  /** Undefined if the repository does not have it. */
+  async find(commit: string): Promise<Commit | undefined> {
+    try {
+      return await this.repository.commit(commit);
+    } catch (error) {
+      if (error instanceof GitFailure && error.problem === "no-ref") return undefined;
+      throw error;
+    }
   }
 
   async #readAfresh(commit: string): Promise<Reading> {

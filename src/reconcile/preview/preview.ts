@@ -1,5 +1,6 @@
 import type { Cluster, Progress } from "../../api/cluster.ts";
-import type { Desired, Policy } from "../../api/desired.ts";
+import type { Consent, Desired, Policy } from "../../api/desired.ts";
+import { changedPart, type SourceBinding } from "../../api/inventory.ts";
 import { keyOf } from "../../api/names.ts";
 import { NO_OBJECTS } from "../../api/objects.ts";
 import type { ClusterView, Observed } from "../../api/observed.ts";
@@ -8,6 +9,8 @@ import { forecast } from "../../model/index.ts";
 import { buildPlan, type PlanDocument, type PlanInput } from "../../report/index.ts";
 import { snapshotOf, statusOf, witnessOf } from "../../status/index.ts";
 import { connectDuring } from "../cluster/connect.ts";
+import { bindingOf } from "../commits/binding.ts";
+import { consentSince, joinConsents } from "../commits/consent.ts";
 import { requireBinding } from "../publish/journal.ts";
 import type { Settings } from "../settings.ts";
 import { askProbes, rehearse } from "./dry-run.ts";
@@ -34,6 +37,7 @@ const EMPTY_VIEW: ClusterView = {
 /** What a plan is made against: a cluster, the model, or a snapshot. */
 interface Ground extends Pick<PlanInput, "source" | "snapshot"> {
   readonly progress?: Progress;
+  readonly bound?: SourceBinding;
   /** The one to put hooks and dry runs to. */
   readonly cluster?: Cluster;
   readonly now: () => number;
@@ -49,11 +53,16 @@ export async function previewPlan(settings: Settings, options: PreviewOptions = 
   }
   const [{ cluster, close }, proposal] = await connectDuring(settings, "read", proposing);
   try {
-    const [identity, progress] = await Promise.all([cluster.identify(), cluster.readProgress()]);
+    const [identity, progress, bound] = await Promise.all([
+      cluster.identify(),
+      cluster.readProgress(),
+      cluster.readBinding(),
+    ]);
     if (!options.rebind) requireBinding(proposal.branch, identity, settings.name);
     const ground: Ground = {
       source: settings.simulate ? "simulated" : "live",
       progress,
+      bound,
       cluster,
       now: () => cluster.now(),
       observe: (desired) => cluster.observe(desired),
@@ -76,6 +85,7 @@ function snapshotGround({ branch }: Proposal): Ground {
     source: "offline",
     snapshot: { takenAt: snapshot.takenAt, commit: snapshot.commit },
     progress: accepted === undefined ? undefined : { commit: accepted },
+    bound: snapshot.view.objects.inventory?.binding,
     now: () => now,
     observe: async (desired) => withBackups(snapshot.view, desired),
   };
@@ -100,12 +110,27 @@ async function planOn(
   const heading = { name: settings.name, commit, workTree, source: ground.source, snapshot: ground.snapshot };
   if (!manifests) return buildPlan({ ...heading, now: ground.now(), diagnostics });
 
+  const { source } = proposal;
+  const last = { bound: ground.bound, accepted: ground.progress?.commit };
+  const binding =
+    source && commit
+      ? await bindingOf(source, commit, last, { name: settings.name, rebind: options.rebind })
+      : undefined;
   const policyAt = async (...commits: readonly (string | undefined)[]): Promise<Policy> => {
-    let allowPrune = options.allowPrune === true || ground.progress?.allowPrune === true;
-    for (const each of commits) {
-      if (each && (await proposal.source?.consentsToPrune(ground.progress?.commit, each))) allowPrune = true;
+    const consents: (Consent | undefined)[] = [
+      { allowPrune: options.allowPrune },
+      changedPart(last.bound, binding) ? {} : ground.progress,
+    ];
+    for (const to of commits) {
+      if (source && to) consents.push(await consentSince(source, { from: last.accepted, to }, last.bound, binding));
     }
-    return { source: settings.name, drift: options.drift ?? "correct", allowPrune };
+    return {
+      source: settings.name,
+      drift: options.drift ?? "correct",
+      allowPrune: false,
+      ...joinConsents(...consents),
+      binding,
+    };
   };
   const desired = { ...manifests, policy: await policyAt(commit, proposal.base) };
   const view = await ground.observe(desired);

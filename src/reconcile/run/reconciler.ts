@@ -1,11 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { Cluster, ClusterIdentity, Lease } from "../../api/cluster.ts";
-import type { Desired } from "../../api/desired.ts";
 import type { Status } from "../../status/index.ts";
 import { type Ended, Executor, type Round } from "../cluster/executor.ts";
 import { sleep } from "../cluster/wakeup.ts";
-import { isConsentSpent } from "../commits/consent.ts";
 import { type Course, Follower, headOf, type Target } from "../commits/follower.ts";
 import type { Source } from "../commits/source.ts";
 import type { Listener } from "../events.ts";
@@ -147,7 +145,7 @@ export class Reconciler {
       listener({ type: "round", standing: round.plan.standing, seconds: (performance.now() - began) / 1000 });
       for (const wait of this.#waits.of(round.plan.standing, round.working, cluster.now()))
         listener({ type: "wait", ...wait });
-      if (term && !term.over.signal.aborted && this.#hasSpentConsent(inForce.desired, round)) {
+      if (term && !term.over.signal.aborted && this.#follower.hasSpentConsent(inForce.desired, round.observed)) {
         await this.#follower.spendConsent(inForce.commit, term.over.signal);
       }
     }
@@ -158,7 +156,7 @@ export class Reconciler {
   needsLease({ target, round }: Pass): boolean {
     if (!target.recorded || round?.needsLease) return true;
     if (round?.working) return false;
-    if (round && target.inForce && this.#hasSpentConsent(target.inForce.desired, round)) return true;
+    if (round && target.inForce && this.#follower.hasSpentConsent(target.inForce.desired, round.observed)) return true;
     return this.#parts.journal.current()?.unpublished ?? true;
   }
 
@@ -173,11 +171,6 @@ export class Reconciler {
 
   status(): Status | undefined {
     return this.#parts.journal.current()?.status;
-  }
-
-  #hasSpentConsent(desired: Desired, round: Round): boolean {
-    const stored = this.#follower.progress?.allowPrune === true;
-    return stored && isConsentSpent(desired, round.observed, this.#parts.cluster.now());
   }
 
   #ended({ action, outcome, ok }: Ended): void {

@@ -29,7 +29,7 @@ export class World {
     this.desired = {
       objects,
       operations: [],
-      workloads: workloads.map((name) => ({ namespace: "shop", name, origin, annotations: {} })),
+      workloads: workloads.map((name) => ({ namespace: "shop", name, origin, annotations: {}, pools: [] })),
       policy: { source: "default", drift: "correct", allowPrune: false, ...policy },
     };
     return this;

@@ -1,0 +1,95 @@
+export const INVENTORY_VERSION = 1;
+
+/** What one `--name` owns. An entry is written before the first apply, and stays until the thing is gone. */
+export interface Inventory {
+  readonly version: typeof INVENTORY_VERSION;
+  readonly binding?: SourceBinding;
+  /** By `objectKey`. */
+  readonly objects: Readonly<Record<string, InventoryObject>>;
+  /** By `namespace/name`. */
+  readonly workloads: Readonly<Record<string, InventoryEntry>>;
+}
+
+/** Where the manifests of a `--name` come from. */
+export interface SourceBinding {
+  /** An early commit, by which the repository is known under any URL. */
+  readonly repository: string;
+  /** A digest of its host and path, for a clone that has too little history to show that commit. */
+  readonly address: string;
+  readonly path: string;
+  /** Absent while every run has named its commit. */
+  readonly branch?: string;
+}
+
+export type SourcePart = "repository" | "branch" | "path";
+
+/** The part of the source that is another one now. */
+export function changedPart(before?: SourceBinding, after?: SourceBinding): SourcePart | undefined {
+  if (!before || !after) return undefined;
+  if (before.repository !== after.repository) return "repository";
+  if (before.branch !== undefined && before.branch !== after.branch) return "branch";
+  return before.path === after.path ? undefined : "path";
+}
+
+export interface InventoryEntry {
+  /** Whether it may be pruned, as its annotations last said. */
+  readonly prune?: boolean;
+  /** Set while it is not declared. */
+  readonly removal?: Removal;
+  /** The source has changed since this was last as declared, so what it loses needs consent. */
+  readonly rebound?: SourcePart;
+}
+
+export interface InventoryObject extends InventoryEntry {
+  readonly apiVersion: string;
+  /** Absent until pawl has seen that it applied the object. */
+  readonly uid?: string;
+  /** The digest of the last apply that is known to have succeeded. */
+  readonly applied?: string;
+  /** The digest of an apply that may or may not have happened. */
+  readonly intent?: string;
+  /** The object existed before that apply, so its existence proves nothing. */
+  readonly adopting?: true;
+  /** For a Job that may vanish once it has ended. */
+  readonly run?: JobRun;
+}
+
+export interface JobRun {
+  /** The digest of what it runs for. */
+  readonly of: string;
+  readonly state: "started" | "succeeded" | "failed";
+  /** Why it failed. */
+  readonly message?: string;
+}
+
+/**
+ * A verdict is recorded because the facts behind it move: what is applied meanwhile would dilute a mass deletion, and
+ * consent would be gone before a slow removal ends.
+ */
+export type Removal =
+  | { readonly verdict: "allowed" }
+  /** It stays in the cluster, and another `--name` may take it. */
+  | { readonly verdict: "kept" }
+  | HeldRemoval;
+
+export interface HeldRemoval {
+  readonly verdict: "held";
+  /** How many things pawl owned when this one was dropped. */
+  readonly of: number;
+  /** It had volumes then, whether or not its Pods ran. */
+  readonly running?: true;
+  /** It is what is left of a mass deletion, of which a part had consent. */
+  readonly remnant?: true;
+}
+
+export const EMPTY_INVENTORY: Inventory = { version: INVENTORY_VERSION, objects: {}, workloads: {} };
+
+/** The `objectKey` of a Workload with the key `namespace/name`. */
+export function workloadEntryKey(key: string): string {
+  return `pawl.dev/Workload/${key}`;
+}
+
+export function inventoryName(key: string, { apiVersion }: InventoryObject) {
+  const [, kind = "", namespace = "", ...name] = key.split("/");
+  return { apiVersion, kind, namespace, name: name.join("/") };
+}

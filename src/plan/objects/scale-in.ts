@@ -1,0 +1,39 @@
+import { numberAt, objectsAt, stringAt } from "../../api/json.ts";
+import { comparedBody, ignoredPointers, withFieldsOf } from "../../api/object-body.ts";
+import { hasConsent } from "../../api/retention.ts";
+import { declaresReplicas, REPLICAS } from "./change.ts";
+import type { Draft } from "./draft.ts";
+import { deletesClaims, describeScaleInHold, objectionToScaleIn, type ScaleIn } from "./guard.ts";
+import type { Subject } from "./subject.ts";
+
+/** The claims that a StatefulSet's own controller would delete after the apply. */
+function scaleInOf({ object, live, entry, paused, autoscaled }: Subject): ScaleIn | undefined {
+  if (!live?.scale || paused || autoscaled || !deletesClaims(object, object.body, "whenScaled")) return undefined;
+  const written = numberAt(comparedBody(object.body), "spec", "replicas");
+  const wasWritten = declaresReplicas(withFieldsOf(undefined, live.body ?? {}, ignoredPointers(object.body)));
+  if (written === undefined && !wasWritten) return undefined;
+  const volumes = objectsAt(object.body, "spec", "volumeClaimTemplates");
+  const first = numberAt(object.body, "spec", "ordinals", "start") ?? 0;
+  const claims = Array.from({ length: live.scale.replicas }, (_, index) =>
+    volumes.map((volume) => `${stringAt(volume, "metadata", "name")}-${object.name}-${first + index}`),
+  );
+  return {
+    name: object,
+    lost: claims.slice(written ?? 1).flat(),
+    total: claims.flat().length,
+    absent: written === undefined ? REPLICAS.field : undefined,
+    rebound: entry?.rebound,
+  };
+}
+
+/** Why a plain StatefulSet may not shrink. An intent in the inventory has passed the guard already. */
+export function heldScaleIn(draft: Draft, subject: Subject): string | undefined {
+  const { object, entry, digest } = subject;
+  if (entry?.intent === digest || entry?.applied === digest || hasConsent(draft.desired.policy, object))
+    return undefined;
+  const scaleIn = scaleInOf(subject);
+  const objection = scaleIn && objectionToScaleIn(scaleIn);
+  if (!objection) return undefined;
+  draft.awaitConsent.push(object);
+  return describeScaleInHold(scaleIn, objection);
+}

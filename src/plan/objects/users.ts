@@ -1,0 +1,90 @@
+import type { Origin } from "../../api/diagnostic.ts";
+import { inventoryName } from "../../api/inventory.ts";
+import { type JsonObject, objectAt, own } from "../../api/json.ts";
+import { ANNOTATIONS, keyOf } from "../../api/names.ts";
+import { memoised } from "../../api/object-body.ts";
+import { describeKey, describeObject, type ObjectName } from "../../api/objects.ts";
+import { podNeeds, podSpecsIn } from "../../api/pod-needs.ts";
+import type { Catalogue } from "./catalogue.ts";
+import type { Draft } from "./draft.ts";
+import type { Dropped } from "./dropped.ts";
+
+/** Who still needs an object, for people: `Deployment shop/web`. */
+interface User {
+  readonly label: string;
+  /** The manifest that refers to it, and the field. */
+  readonly declared?: { readonly origin: Origin; readonly through: string };
+  /** The Workload reads it through a copy, so without its manifest the instances would restart. */
+  readonly copies?: boolean;
+}
+
+const podSpecsOf = memoised((body: JsonObject) => podSpecsIn(body.spec));
+
+/** By `objectKey`: a Pod template that needs it, be that declared or of something that stays in the cluster. */
+function templateUsers(draft: Draft, { listed }: Catalogue): ReadonlyMap<string, User> {
+  const users = new Map<string, User>();
+  const note = (namespace: string, specs: readonly JsonObject[], user: (key: string, through: string) => User) => {
+    for (const { key, through, optional } of specs.flatMap((spec) => podNeeds(namespace, spec))) {
+      if (!optional && !users.get(key)?.copies) users.set(key, user(key, through));
+    }
+  };
+  for (const [key, entry] of draft.objects) {
+    const [name, body] = [inventoryName(key, entry), own(draft.cluster.live, key)?.body];
+    if (!body || !entry.removal || entry.removal.verdict === "allowed") continue;
+    note(name.namespace, podSpecsOf(body), () => ({ label: describeObject(name) }));
+  }
+  for (const { object } of listed) {
+    note(object.namespace, podSpecsOf(object.body), (_, through) => ({
+      label: describeObject(object),
+      declared: { origin: object.origin, through },
+    }));
+  }
+  for (const workload of draft.desired.workloads) {
+    const { namespace, origin, pools } = workload;
+    const revisions = Object.values(own(draft.observed.workloads, keyOf(workload))?.record?.revisions ?? {});
+    const copied = revisions.flatMap(({ configs }) => configs.map(({ kind, name }) => `/${kind}/${namespace}/${name}`));
+    const specs = pools.map(({ template }) => objectAt(template, "spec"));
+    note(namespace, specs, (key, through) => ({
+      label: `Workload ${keyOf(workload)}`,
+      declared: { origin, through },
+      copies: copied.includes(key),
+    }));
+  }
+  return users;
+}
+
+/** Pods that go with their controller in this very prune do not count. */
+function runningUser(draft: Draft, key: string): User | undefined {
+  if (draft.context.inUse.has(key)) return { label: "an instance" };
+  const controller = own(draft.cluster.live, key)?.usedBy?.find(
+    (each) => draft.objects.get(each)?.removal?.verdict !== "allowed",
+  );
+  return controller === undefined ? undefined : { label: describeKey(controller) };
+}
+
+function explain(draft: Draft, key: string, name: ObjectName, { label, declared, copies }: User): void {
+  if (!declared) return;
+  if (copies) draft.pending.set(key, "is no longer declared");
+  const message = `${label} refers in ${declared.through} to ${describeObject(name)}, which is no longer declared. It stays${copies ? ", and nothing restarts" : ""}; declare it again, remove the reference, or annotate it ${ANNOTATIONS.prune}=false with kubectl to hand it over`;
+  draft.diagnose(declared.origin, copies ? "error" : "warning", "InUse", message);
+}
+
+/** Those of the dropped things that the guard lets go and no Pod needs. One that is needed waits by itself. */
+export function withoutUsers(
+  draft: Draft,
+  catalogue: Catalogue,
+  dropped: readonly Dropped[],
+  unheld: ReadonlySet<Dropped>,
+): readonly Dropped[] {
+  if (dropped.length === 0) return dropped;
+  const templates = templateUsers(draft, catalogue);
+  return dropped.filter((item) => {
+    const { key, name, live } = item;
+    const user = live?.terminating ? undefined : (templates.get(key) ?? runningUser(draft, key));
+    if (user) explain(draft, key, name, user);
+    if (!user || !unheld.has(item)) return unheld.has(item);
+    const predicate = `is no longer declared, and stays while ${user.label} still uses it`;
+    draft.wait(name, user.copies ? "blocked" : "hold", "InUse", predicate);
+    return false;
+  });
+}
