@@ -68,7 +68,7 @@ export function set(description: string, items: Schema): Schema {
   return { ...list(description, items), uniqueItems: true };
 }
 
-/** The envelope that both kinds share. */
+/** The envelope that all our kinds share. */
 export function manifest(kind: string, description: string, name: Schema): Schema {
   const metadata = {
     name,

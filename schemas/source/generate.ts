@@ -5,6 +5,7 @@ import standalone from "ajv/dist/standalone/index.js";
 import { transformSync } from "esbuild";
 import { compile } from "json-schema-to-typescript";
 import { type Definitions, type KubernetesStructure, refName, refTo, type Schema } from "../../src/api/schema.ts";
+import { CHART } from "./chart.ts";
 import { OPERATION } from "./operation.ts";
 import { reference } from "./reference.ts";
 import { WORKLOAD } from "./workload.ts";
@@ -91,10 +92,10 @@ const outputs = new Map([
   ["docs/manifest-reference.md", reference()],
   [
     `${GENERATED}/definitions.json`,
-    `${JSON.stringify(without(["description", "allOf"], { ...WORKLOAD, ...OPERATION }), null, 1)}\n`,
+    `${JSON.stringify(without(["description", "allOf"], { ...WORKLOAD, ...OPERATION, ...CHART }), null, 1)}\n`,
   ],
 ]);
-for (const [kind, definitions] of Object.entries({ Workload: WORKLOAD, Operation: OPERATION })) {
+for (const [kind, definitions] of Object.entries({ Workload: WORKLOAD, Operation: OPERATION, Chart: CHART })) {
   const name = kind.toLowerCase();
   const schema = selfContained(kind, definitions);
   outputs.set(`schemas/${name}.schema.json`, `${JSON.stringify(schema, null, 2)}\n`);

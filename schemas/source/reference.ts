@@ -1,4 +1,5 @@
 import { type Definitions, isKubernetesDefinition, refName, type Schema } from "../../src/api/schema.ts";
+import { CHART } from "./chart.ts";
 import { OPERATION, OPERATION_TYPES } from "./operation.ts";
 import { WORKLOAD } from "./workload.ts";
 
@@ -6,10 +7,10 @@ const INTRODUCTION = `<!-- Written by \`npm run generate\` from schemas/source. 
 
 # Manifest reference
 
-Every field of a [Workload](#workload) and an [Operation](#operation). Any other field is an error.
+Every field of a [Workload](#workload), an [Operation](#operation) and a [Chart](#chart). Any other field is an error.
 [Files](files.md) says which files are read and what else is checked.
 
-For completion in an editor, point it at \`schemas/workload.schema.json\` or \`schemas/operation.schema.json\` of the
+For completion in an editor, point it at \`schemas/workload.schema.json\` or another kind's in the
 package, for instance with a first line \`# yaml-language-server: $schema=PATH\`.`;
 
 function code(values: readonly unknown[]): string {
@@ -57,6 +58,7 @@ export function reference(): string {
     "### Fields by type",
     "Every type takes `workload`, `after`, `timeoutSeconds` and `cancel`. A field of another type is an error.",
     ["| Type | Takes | Requires |", "|---|---|---|", ...types].join("\n"),
+    ...sections(CHART),
   ];
   return `${blocks.join("\n\n")}\n`;
 }
