@@ -22,6 +22,7 @@ import {
 } from "./objects.ts";
 import type { Segment } from "./path.ts";
 import { canonicalQuantity } from "./quantity.ts";
+import { generatedPointers, HIDDEN_FIELDS, hiddenFields, withStandIns } from "./stand-ins.ts";
 
 /** Remembers a function's result for as long as its argument lives. */
 export function memoised<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
@@ -51,13 +52,17 @@ export function annotationOf(body: JsonObject, annotation: string): string | und
   return stringAt(body, "metadata", "annotations", annotation);
 }
 
-/** The JSON pointers of `pawl.dev/ignore`, which commas or white space separate. It may also be a JSON list. */
+/**
+ * The fields that keep their live values: those that a chart generates, and the JSON pointers of `pawl.dev/ignore`,
+ * which commas or white space separate. It may also be a JSON list.
+ */
 export function ignoredPointers(body: JsonObject): readonly string[] {
   return (annotationOf(body, ANNOTATIONS.ignore) ?? "")
     .replace(/^\s*\[|\]\s*$|"/g, "")
     .split(/[\s,]+/)
     .filter((pointer) => pointer !== "")
-    .map((pointer) => (isSecretBody(body) ? pointer.replace(/^\/stringData\b/, "/data") : pointer));
+    .map((pointer) => (isSecretBody(body) ? pointer.replace(/^\/stringData\b/, "/data") : pointer))
+    .concat(generatedPointers(body));
 }
 
 function pointerSteps(pointer: string): readonly string[] {
@@ -139,10 +144,18 @@ export const comparedBody = memoised(
 );
 
 /** What may be shown and stored of a manifest or a live object. */
-export function visibleBody(body: JsonObject): JsonObject {
-  if (!isSecretBody(body)) return content(body);
-  const { stringData: _values, ...secret } = content(body);
-  return { ...secret, data: Object.fromEntries(Object.keys(objectAt(body, "data")).map((key) => [key, ""])) };
+export function visibleBody(body: JsonObject, hidden = hiddenFields(body)): JsonObject {
+  const shown = withoutAnnotation(body, HIDDEN_FIELDS);
+  if (!isSecretBody(body)) return withStandIns(content(shown), hidden);
+  const { stringData: _values, ...secret } = content(shown);
+  const data = Object.fromEntries(Object.keys(objectAt(body, "data")).map((key) => [key, ""]));
+  return withStandIns({ ...secret, data }, hidden);
+}
+
+function withoutAnnotation(body: JsonObject, annotation: string): JsonObject {
+  if (annotationOf(body, annotation) === undefined) return body;
+  const { [annotation]: _dropped, ...annotations } = objectAt(body, "metadata", "annotations");
+  return { ...body, metadata: { ...objectAt(body, "metadata"), annotations } };
 }
 
 /** Without null members, and with one spelling for each quantity. What needs no change is shared, not copied. */
@@ -164,7 +177,7 @@ function canonical(value: Json, path: Segment[], quantities: boolean): Json {
  * A Secret's has a second part, after a dot, that tells whether its values changed.
  */
 export const appliedDigest = memoised((body: JsonObject): string => {
-  const compared = comparedBody(body);
+  const compared = comparedBody(withStandIns(body));
   if (isSecretBody(body)) {
     const { data = {}, ...rest } = compared;
     return `${digest(rest, 16)}.${digest([objectAt(body, "metadata").name, data], 16)}`;

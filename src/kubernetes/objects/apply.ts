@@ -11,6 +11,7 @@ import {
 } from "../../api/object-body.ts";
 import { type ApplyObject, DEFINITION, groupKind, kindKey, objectKey, refusesAsImmutable } from "../../api/objects.ts";
 import { isPawl, ownersOf, ownersOfField } from "../../api/ownership.ts";
+import { generatedPointers, lacksValues } from "../../api/stand-ins.ts";
 import type { Session } from "../session.ts";
 import type { Reply } from "../wire/client.ts";
 import { type Address, collectionPath, uidOf, versionOf } from "../wire/resource.ts";
@@ -40,7 +41,13 @@ function withMetadata(body: JsonObject, metadata: JsonObject): JsonObject {
 }
 
 function preserving(live: JsonObject, body: JsonObject, pointers: readonly string[]): JsonObject {
-  const kept = withFieldsOf(live, body, pointers);
+  // A generated value is set once, which may be after the object's creation.
+  const unset = lacksValues(body) ? [] : generatedPointers(body, live);
+  const kept = withFieldsOf(
+    live,
+    body,
+    pointers.filter((pointer) => !unset.includes(pointer)),
+  );
   // Dropping replicas that only pawl owns would scale the object to one before its autoscaler first acts.
   const ownsReplicas = ownersOfField(ownersOfField(ownersOf(live), "spec"), "replicas").some(isPawl);
   if (!ownsReplicas || !pointers.includes("/spec/replicas")) return kept;
@@ -130,6 +137,11 @@ function awaitsCommit({ last }: Memory, { object }: ApplyObject, message: string
 
 export async function applyObject(session: Session, writer: Writer, change: ApplyObject): Promise<Outcome> {
   const { object } = change;
+  if (lacksValues(change.body)) {
+    if (!writer.dryRun) return { status: "refused", output: "its encrypted or generated values are missing" };
+    // The server would judge the stand-ins. Only an update leaves generated values out.
+    if (change.uid === undefined || change.recreate || lacksValues(change.body, "encrypted")) return { status: "done" };
+  }
   const [memory, key] = [memoryOf(session), objectKey(object)];
   const lookup = await session.discovery.resolve(object.apiVersion, object.kind);
   if ("unreadable" in lookup) return { status: "failed", output: lookup.unreadable };

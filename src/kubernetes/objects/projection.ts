@@ -10,6 +10,7 @@ import {
   ownersOf,
   ownersOfField,
 } from "../../api/ownership.ts";
+import { hiddenFields } from "../../api/stand-ins.ts";
 import { decode } from "../wire/codec.ts";
 
 /** What of a live value is asked for: the manifests that declare it, and the managers whose fields count. */
@@ -59,5 +60,8 @@ export function managedBody(live: JsonObject, declared: JsonObject | undefined, 
   const shapes = [declared, lastApplied && withStringDataEncoded(lastApplied)].filter((shape) => shape !== undefined);
   const owners = ownersOf(live).filter(({ fields }) => Object.keys(fields).length > 0);
   const body = objectAt(project(live, shapes, owners, (owner) => isPawl(owner) || inherited(owner)));
-  return visibleBody({ ...body, apiVersion: live.apiVersion, kind: live.kind });
+  // What the manifest hides is hidden even before pawl has applied it.
+  const unmarked = Object.keys(hiddenFields(declared)).map((pointer) => [pointer, "(hidden)"]);
+  const hidden = { ...Object.fromEntries(unmarked), ...hiddenFields(live) };
+  return visibleBody({ ...body, apiVersion: live.apiVersion, kind: live.kind }, hidden);
 }

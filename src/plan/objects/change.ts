@@ -4,13 +4,14 @@ import { comparedBody, ignoredPointers, isSecret, memoised, visibleBody, withFie
 import { type Difference, differences } from "../../api/object-diff.ts";
 import type { DeclaredObject, FieldDrift, ObservedObject } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";
+import { withStandIns } from "../../api/stand-ins.ts";
 
 export const REPLICAS = { pointer: "/spec/replicas", field: "spec.replicas" } as const;
 
 const NOTHING: JsonObject = { metadata: {} };
 
 const differencesFrom = memoised((declared: JsonObject) => {
-  const shown = visibleBody(comparedBody(declared));
+  const shown = visibleBody(comparedBody(withStandIns(declared)));
   return memoised((live: JsonObject) => {
     const { apiVersion: _version, kind: _kind, ...after } = shown;
     const {
