@@ -31,7 +31,7 @@ export async function openLocal(
   return {
     transport: localTransport(path, gitDirectory, context),
     refs: localRefs(path, gitDirectory, context),
-    origin: remote.stdout.toString().trim() || gitDirectory,
+    origin: (inWorkTree === "true" && remote.stdout.toString().trim()) || gitDirectory,
     checkout: inWorkTree === "true" ? { root, folder: prefix.replace(/\/$/, "") } : undefined,
   };
 }

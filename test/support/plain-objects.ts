@@ -26,6 +26,14 @@ export function deployment(name: string, { container = {}, spec = {}, app = name
   );
 }
 
+export const statefulSet = (name: string, options = {}) => ({ ...deployment(name, options), kind: "StatefulSet" });
+
+/** It fails at its first try if its image's name contains "failing". */
+export function job(name: string, { image = "task:1", container = {}, spec = {}, annotations = undefined } = {}) {
+  const template = { spec: { restartPolicy: "Never", containers: [{ name: "task", image, ...container }] } };
+  return manifest("batch/v1", "Job", name, { spec: { backoffLimit: 0, template, ...spec } }, annotations);
+}
+
 export function autoscaler(name: string) {
   const scaleTargetRef = { apiVersion: "apps/v1", kind: "Deployment", name };
   return manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, { spec: { scaleTargetRef, maxReplicas: 9 } });

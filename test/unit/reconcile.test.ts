@@ -1,54 +1,18 @@
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { ModelCluster } from "../../src/model/index.ts";
 import { readSimulation } from "../../src/reconcile/cluster/simulated.ts";
-import { headOf } from "../../src/reconcile/commits/follower.ts";
-import { repositoryOf, Source } from "../../src/reconcile/commits/source.ts";
-import { DEFAULT_SETTINGS, previewPlan, readStatus, reconcile } from "../../src/reconcile/index.ts";
-import { Journal } from "../../src/reconcile/publish/journal.ts";
-import { reconcileOn } from "../../src/reconcile/run/once.ts";
-import { git, TestRepository } from "../support/git.ts";
+import { previewPlan, readStatus, reconcile } from "../../src/reconcile/index.ts";
+import { git } from "../support/git.ts";
+import { modelSite } from "../support/model-site.ts";
 import { ROOT } from "../support/pawl.ts";
 import { configMap, database, INVALID, operation, shop, told } from "../support/shop.ts";
 
 const BRANCH = "pawl-status-simulated";
 
-/** A real repository and one model, whose calls a test can count and replace. */
-function world() {
-  const repo = new TestRepository();
-  onTestFinished(() => repo.remove());
-  const settings = { ...DEFAULT_SETTINGS, repo: repo.bare, cacheDir: join(repo.root, "cache"), simulate: true };
-  const model = new ModelCluster({ source: "default" });
-  const events = [];
-  const writes = [];
-  async function run(course = {}, overrides = {}) {
-    writes.length = 0;
-    events.length = 0;
-    const cluster = new Proxy(model, {
-      get:
-        (_, method) =>
-        (...args) => {
-          if (["perform", "acquire", "writeProgress"].includes(method)) writes.push(method);
-          return overrides[method] ? overrides[method](...args) : model[method](...args);
-        },
-    });
-    const repository = await repositoryOf(settings);
-    const listener = (event) => events.push(event);
-    const source = new Source(repository, settings, false);
-    const journal = new Journal(repository, settings, course.rebind === true, listener);
-    await journal.read();
-    const result = await reconcileOn(
-      { settings, course, cluster, source, journal, listener },
-      await headOf(source, course),
-    );
-    return { ...result, told: told(result.steps) };
-  }
-  return { repo, settings, model, events, writes, run };
-}
-
 async function deployed() {
-  const made = world();
+  const made = modelSite();
   const first = made.repo.commit(shop());
   expect((await made.run()).verdict).toBe("converged");
   return { ...made, first };
@@ -77,7 +41,7 @@ describe("reconcile", () => {
   });
 
   it("only reports a first commit that is invalid", async () => {
-    const { repo, run, writes } = world();
+    const { repo, run, writes } = modelSite();
     repo.commit({ ...shop(), "bad.yaml": INVALID });
     expect((await run()).exitCode).toBe(1);
     expect(writes).toEqual(["acquire"]);
@@ -125,7 +89,7 @@ describe("reconcile", () => {
   });
 
   it("follows a force-push, and has nothing to uphold before a first commit", async () => {
-    const { repo, run } = world();
+    const { repo, run } = modelSite();
     const first = repo.commit({ "a.yaml": configMap("a") });
     await expect(run({ advance: false })).rejects.toThrow("accepted no commit");
     repo.commit({ "b.yaml": configMap("b") });
@@ -298,7 +262,7 @@ describe("reconcile", () => {
 
 describe("plan", () => {
   async function simulated() {
-    const { repo, settings } = world();
+    const { repo, settings } = modelSite();
     repo.commit(shop());
     await reconcile(settings);
     return { repo, settings };
@@ -330,7 +294,7 @@ describe("plan", () => {
   });
 
   it("invents no storage class when there is no snapshot", async () => {
-    const { repo, settings } = world();
+    const { repo, settings } = modelSite();
     repo.commit({ ...shop(), "db.yaml": database().replace("accessModes", "storageClassName: fast, accessModes") });
     const { verdict, steps } = await previewPlan(settings, { offline: true });
     expect(verdict).toMatchObject({ phase: "Converged", blocked: false });

@@ -159,25 +159,20 @@ describe("the guards", () => {
   function withWorkload(...bodies) {
     const world = new World();
     const is = (facts) => {
-      world.context.workloads = [
-        { key: "shop/db", declared: false, running: false, hasVolumes: true, exists: true, ...facts },
-      ];
+      world.context.workloads = [{ key: "shop/db", declared: false, hasVolumes: true, exists: true, ...facts }];
     };
     is({ declared: true });
     world.apply([stay, ...bodies], {}, ["db"]);
     return { world, is };
   }
 
-  it("hold a running Workload with volumes, also once it has crashed, and keep consent until it is gone", () => {
+  it("hold a Workload with volumes, and keep consent until it is gone", () => {
     const { world, is } = withWorkload(configMap("a"));
-    is({ running: true });
-    expect(world.apply([stay])).toEqual([]);
     is({});
     expect(world.apply([stay])).toEqual([]);
     expect(world.plan().removable.size).toBe(0);
     expect(world.declare([stay], { allowPrune: true }).plan().removable.size).toBe(0);
     world.run();
-    is({ running: true });
     expect([...world.declare([stay]).plan().removable]).toEqual(["shop/db"]);
     is({ exists: false });
     world.run();
@@ -190,7 +185,7 @@ describe("the guards", () => {
     world.observedWorkloads = { "shop/db": { unreadable: "cannot list pods" } };
     expect(world.apply([stay])).toEqual([]);
     expect(world.codes).toEqual(["PruneWaits"]);
-    is({ running: true });
+    is({});
     world.observedWorkloads = {};
     expect(world.apply([stay])).toEqual([]);
     expect(world.plan().removable.size).toBe(0);
