@@ -7,8 +7,8 @@ import type { ClusterView, Suspension } from "./observed.ts";
 export type Outcome =
   /** For a hook: it exited with 0 or answered 2xx, and `output` is what it printed, bounded. */
   | { readonly status: "done"; readonly output?: string }
-  /** From the model only, which knows a hook's value and cannot print text that matches the user's pattern. */
-  | { readonly status: "done"; readonly output?: undefined; readonly value: string }
+  /** The hook's output matched, and this is its value. A masked `output` may no longer match. */
+  | { readonly status: "done"; readonly output?: string; readonly value: string }
   /** A compare-and-swap or precondition was lost. The next observation shows why. */
   | { readonly status: "conflict"; readonly output: string }
   /** The server rejected it: validation, admission or permission. */

@@ -3,14 +3,16 @@ import type { Cluster, ClusterEvent, ClusterIdentity, Lease, Outcome, Progress }
 import type { Desired } from "../api/desired.ts";
 import { Failure } from "../api/failure.ts";
 import type { SourceBinding } from "../api/inventory.ts";
-import { isSecret } from "../api/object-body.ts";
+import { keyOf } from "../api/names.ts";
 import { isObjectChange } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
 import { announce } from "./events.ts";
+import { hookOutcome } from "./hooks/outcome.ts";
 import { runHook } from "./hooks/run.ts";
 import { inventoryWorkloads, observeObjects, performObjectChange } from "./objects/index.ts";
 import { readInventories } from "./objects/inventory.ts";
-import { withoutSecrets } from "./objects/secrecy.ts";
+import { memoryOf } from "./objects/memory.ts";
+import { Secrecy } from "./secrecy.ts";
 import type { Session } from "./session.ts";
 import { StateDocuments } from "./state/documents.ts";
 import { Election, type Tenure } from "./state/lease.ts";
@@ -24,16 +26,17 @@ export class KubernetesCluster implements Cluster {
   readonly #documents: StateDocuments;
   readonly #election: Election;
   readonly #workloads: WorkloadObserver;
+  readonly #secrecy: Secrecy;
   /** The latest tenure, kept after its end so that writes stay refused. A plan never has one. */
   #tenure: Tenure | undefined;
-  /** Those of the last observation, whose Secrets are masked in what hooks print. */
-  #objects: Desired["objects"] = [];
+  #declared: Desired["workloads"] = [];
 
   constructor(session: Session) {
     this.#session = session;
     this.#documents = new StateDocuments(session);
     this.#election = new Election(session);
     this.#workloads = new WorkloadObserver(session);
+    this.#secrecy = new Secrecy(session.client);
   }
 
   now(): number {
@@ -47,7 +50,7 @@ export class KubernetesCluster implements Cluster {
 
   async observe(desired: Desired): Promise<ClusterView> {
     this.#session.cache.begin();
-    this.#objects = desired.objects;
+    this.#declared = desired.workloads;
     const [objects, suspensions] = await Promise.all([
       observeObjects(this.#session, desired),
       this.#documents.observeSuspensions(),
@@ -55,7 +58,8 @@ export class KubernetesCluster implements Cluster {
     ]);
     const workloads = await this.#workloads.observe(desired, inventoryWorkloads(objects));
     const surroundings = await observeSurroundings(this.#session, desired, Object.values(workloads));
-    return { workloads, objects, suspensions, ...surroundings };
+    const live = memoryOf(this.#session).last?.live ?? [];
+    return this.#secrecy.observed(desired, live, { workloads, objects, suspensions, ...surroundings });
   }
 
   async perform(change: Change): Promise<Outcome> {
@@ -136,20 +140,15 @@ export class KubernetesCluster implements Cluster {
 
   async #dispatch(change: Change, writer: Writer): Promise<Outcome> {
     const { client, source } = this.#session;
-    if (isObjectChange(change)) return performObjectChange(this.#session, writer, change);
     if (change.type === "RunHook") {
       const { workload, call } = change;
-      const secrets = this.#objects.filter((object) => isSecret(object) && object.namespace === workload.namespace);
-      return runHook(
-        client,
-        { source, workload },
-        call,
-        this.#tenure?.ended,
-        secrets.map(({ body }) => body),
-      );
+      const result = await runHook(client, { source, workload }, call, this.#tenure?.ended);
+      const roles = this.#declared.find((one) => keyOf(one) === keyOf(workload))?.roles ?? [];
+      return hookOutcome(call, result, roles, () => this.#secrecy.forWorkload(workload));
     }
-    const outcome = await performWorkloadChange(writer, source, change);
-    const holdsSecret = change.type === "CreateCopy" && change.config.kind === "Secret";
-    return holdsSecret ? withoutSecrets(outcome, [change.content]) : outcome;
+    const outcome = isObjectChange(change)
+      ? await performObjectChange(this.#session, writer, change)
+      : await performWorkloadChange(writer, source, change);
+    return this.#secrecy.answered(change, outcome);
   }
 }

@@ -3,6 +3,7 @@ import { keyOf } from "../api/names.ts";
 import type { ClusterView, ObservedWorkload } from "../api/observed.ts";
 import type { Standing } from "../api/plan.ts";
 import type { WorkloadRecord } from "../api/record.ts";
+import { withHeadersHidden } from "../api/secrecy.ts";
 import { formatTime, type StatusInput } from "./document.ts";
 import { snapshotObjects } from "./objects.ts";
 import type { Format } from "./stored.ts";
@@ -23,7 +24,7 @@ export const SNAPSHOT: Format<Snapshot> = { path: "snapshot.json", version: 1, d
 export function takeSnapshot(previous: Snapshot | undefined, input: StatusInput): Snapshot | undefined {
   const { view, standing } = input;
   if (!view || !standing) return previous;
-  const workloads = Object.entries(view.workloads).map(([key, workload]) => [key, withoutVersion(workload)] as const);
+  const workloads = Object.entries(view.workloads).map(([key, workload]) => [key, published(workload)] as const);
   return {
     version: SNAPSHOT.version,
     takenAt: formatTime(input.now),
@@ -33,9 +34,14 @@ export function takeSnapshot(previous: Snapshot | undefined, input: StatusInput)
   };
 }
 
-/** The model needs some token for its compare-and-swap; the real one changes with every write. */
-function withoutVersion(workload: ObservedWorkload): ObservedWorkload {
-  return workload.recordVersion === undefined ? workload : { ...workload, recordVersion: "0" };
+function published({ record, recordVersion, ...rest }: ObservedWorkload): ObservedWorkload {
+  return {
+    ...rest,
+    // A record that version 0.1 wrote has its hooks' headers.
+    record: record && { ...record, probes: withHeadersHidden(record.probes) },
+    // The model needs some token for its compare-and-swap; the real one changes with every write.
+    recordVersion: recordVersion === undefined ? undefined : "0",
+  };
 }
 
 function lostRecords(previous: Snapshot | undefined, view: ClusterView, standing: Standing): Snapshot["lostRecords"] {

@@ -118,7 +118,7 @@ describe.concurrent("hooks", () => {
     const calls = await plane.serveHooks(fixture.namespace, answer);
     const run = (handler, extra = {}) => {
       const call = {
-        hook: "healthy",
+        hook: "afterRestart",
         part: "hook",
         subject: "db-0",
         host: "db-0",
@@ -143,7 +143,7 @@ describe.concurrent("hooks", () => {
       hang: never,
     };
     const { namespace, cluster, desired, calls, run, exec } = await hooked(t, ({ command }) => answers[command[0]]);
-    expect(await exec("role", "a b&c=d", "")).toEqual({ status: "done", output: "leader\n" });
+    expect(await exec("role", "a b&c=d", "")).toEqual({ status: "done", output: "leader\n", value: "leader" });
     await run({ type: "exec", container: "side", command: ["role"] });
     expect(calls).toMatchObject([{ container: "db", command: ["role", "a b&c=d", ""] }, { container: "side" }]);
     expect((await exec("flood")).output).toHaveLength(65_536);
@@ -201,7 +201,7 @@ describe.concurrent("hooks", () => {
       headers: { "X-Why": "test" },
       body: "{}",
     };
-    expect(await http(request)).toEqual({ status: "done", output: "ok" });
+    expect(await http(request)).toMatchObject({ status: "done", output: "ok" });
     expect(calls).toMatchObject([
       { port: 8080, path: "/members/a%20b?force=1", method: "POST", body: "{}", headers: { "x-why": "test" } },
     ]);
@@ -211,7 +211,7 @@ describe.concurrent("hooks", () => {
     expect((await http({ path: "/a/../b" })).output).toMatch(/may not contain/);
     expect((await http({ headers: { Authorization: "x" } })).output).toMatch(/cannot pass/);
     expect(calls).toHaveLength(2);
-    expect(await http({ scheme: "HTTPS", port: TLS_PORT })).toEqual({ status: "done", output: "ok" });
+    expect(await http({ scheme: "HTTPS", port: TLS_PORT })).toMatchObject({ status: "done", output: "ok" });
     expect((await http({ port: TLS_PORT })).status).toBe("failed");
     expect(await http({ path: "/hang" }, { timeoutSeconds: 1 })).toEqual({
       status: "failed",

@@ -1,6 +1,5 @@
 /** Of what a hook prints, so much is kept for its `output` expression. */
 const MAX_OUTPUT_BYTES = 64 * 1024;
-const MAX_FAILURE_CHARACTERS = 2_000;
 
 /** The start of a stream. The rest is read and dropped, so that a talkative hook still runs to its end. */
 export class BoundedOutput {
@@ -15,13 +14,6 @@ export class BoundedOutput {
   get text(): string {
     return Buffer.concat(this.#chunks).toString("utf8");
   }
-}
-
-/** How it ended, and the last of what it printed. */
-export function describeFailure(ending: string, printed: string): string {
-  const text = printed.trim();
-  if (text === "") return ending;
-  return `${ending}: ${text.length > MAX_FAILURE_CHARACTERS ? `…${text.slice(-MAX_FAILURE_CHARACTERS)}` : text}`;
 }
 
 export interface HookResult {

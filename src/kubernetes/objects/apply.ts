@@ -1,14 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Outcome } from "../../api/cluster.ts";
 import { at, isObject, type JsonObject, objectAt, own } from "../../api/json.ts";
-import {
-  appliedDigest,
-  definedKinds,
-  isBuiltIn,
-  isSecret,
-  withFieldsOf,
-  withStringDataEncoded,
-} from "../../api/object-body.ts";
+import { appliedDigest, definedKinds, isBuiltIn, withFieldsOf, withStringDataEncoded } from "../../api/object-body.ts";
 import { type ApplyObject, DEFINITION, groupKind, kindKey, objectKey, refusesAsImmutable } from "../../api/objects.ts";
 import { isPawl, ownersOf, ownersOfField } from "../../api/ownership.ts";
 import { generatedPointers, lacksValues } from "../../api/stand-ins.ts";
@@ -17,7 +10,6 @@ import type { Reply } from "../wire/client.ts";
 import { type Address, collectionPath, uidOf, versionOf } from "../wire/resource.ts";
 import { outcomeOf, type Writer } from "../wire/writer.ts";
 import { type Memory, memoryOf } from "./memory.ts";
-import { withoutSecrets } from "./secrecy.ts";
 import { takenOver } from "./takeover.ts";
 
 /** A controller's status updates make a compare-and-swap lose now and then. */
@@ -171,8 +163,7 @@ export async function applyObject(session: Session, writer: Writer, change: Appl
     return { status: "failed", output: reply.message };
   }
   const lacksNamespace = reply.status === 404 && at(reply.body, "details", "kind") === "namespaces";
-  const outcome: Outcome = lacksNamespace ? { status: "refused", output: reply.message } : outcomeOf(reply);
-  return isSecret(object) ? withoutSecrets(outcome, [change.body, seen ?? {}]) : outcome;
+  return lacksNamespace ? { status: "refused", output: reply.message } : outcomeOf(reply);
 }
 
 /** What the server serves has changed with this CustomResourceDefinition. */

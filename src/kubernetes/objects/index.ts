@@ -1,14 +1,12 @@
 import type { Outcome } from "../../api/cluster.ts";
 import { own } from "../../api/json.ts";
-import { isSecret } from "../../api/object-body.ts";
-import { type ObjectChange, type ObservedObjects, objectKey } from "../../api/objects.ts";
+import type { ObjectChange, ObservedObjects } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import { outcomeOf, type Writer } from "../wire/writer.ts";
 import { applyObject } from "./apply.ts";
 import { writeInventory } from "./inventory.ts";
 import { memoryOf } from "./memory.ts";
 import { locate } from "./read.ts";
-import { withoutSecrets } from "./secrecy.ts";
 
 export { observeObjects } from "./observe.ts";
 
@@ -38,6 +36,5 @@ export async function performObjectChange(session: Session, writer: Writer, chan
     const scale = { metadata: { uid }, spec: { replicas: change.replicas } };
     return outcomeOf(await writer.patch(address, scale, { subresource: "scale" }));
   }
-  const outcome = outcomeOf(await writer.remove(address, { uid }));
-  return isSecret(object) ? withoutSecrets(outcome, [memory.last?.live.get(objectKey(object)) ?? {}]) : outcome;
+  return outcomeOf(await writer.remove(address, { uid }));
 }

@@ -139,7 +139,7 @@ export class Writer {
   }
 }
 
-/** The output is the server's message, which can quote what was sent: mask it where that was a Secret. */
+/** The output is the server's message, which can quote what was sent. `Secrecy` masks it. */
 export function outcomeOf(reply: Reply): Outcome {
   if (reply.ok) return { status: "done" };
   const output = reply.message;

@@ -1,6 +1,6 @@
 import type { Action } from "../../api/action.ts";
 import type { Cluster, Outcome } from "../../api/cluster.ts";
-import type { Desired } from "../../api/desired.ts";
+import { type Desired, type Hook, PROBE_HOOKS, type Workload } from "../../api/desired.ts";
 import { type Diagnostic, placeOf } from "../../api/diagnostic.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Attempt, ClusterView, Observed } from "../../api/observed.ts";
@@ -15,11 +15,40 @@ interface Answer {
   readonly outcome: Outcome;
 }
 
-/** Runs the asking hooks as the cluster has them on record, and so never those of the files being planned. */
-export async function askProbes(cluster: Cluster, view: ClusterView): Promise<Record<string, Attempt>> {
+/**
+ * Runs the asking hooks as the cluster has them on record, and so never those of the files being planned. A record has
+ * no header values: those come from `accepted`, the Workloads of the last accepted commit.
+ */
+export async function askProbes(
+  cluster: Cluster,
+  view: ClusterView,
+  accepted: () => Promise<readonly Workload[]>,
+): Promise<Record<string, Attempt>> {
+  const hidden = Object.values(view.workloads).some(({ record }) =>
+    Object.values(record?.probes ?? {}).some(hasHeaders),
+  );
+  const whole = hidden ? withHeaders(view, await accepted()) : view;
   const startedAt = cluster.now();
-  const answers = await askAll(probeActions(view), (action) => cluster.perform(action.change));
+  const answers = await askAll(probeActions(whole), (action) => cluster.perform(action.change));
   return attemptsOf(answers, startedAt, cluster.now());
+}
+
+function hasHeaders(hook: Hook | undefined): boolean {
+  return hook?.handler.type === "http" && hook.handler.headers !== undefined;
+}
+
+/** A hook whose headers cannot be had is not asked. */
+function withHeaders(view: ClusterView, accepted: readonly Workload[]): ClusterView {
+  const declared = new Map(accepted.map((workload) => [keyOf(workload), workload.hooks]));
+  const workloads = Object.entries(view.workloads).map(([key, workload]) => {
+    const { record } = workload;
+    const probes = PROBE_HOOKS.map((name) => [
+      name,
+      hasHeaders(record?.probes[name]) ? declared.get(key)?.[name] : record?.probes[name],
+    ]);
+    return [key, { ...workload, record: record && { ...record, probes: Object.fromEntries(probes) } }];
+  });
+  return { ...view, workloads: Object.fromEntries(workloads) };
 }
 
 /** The forecast, once the server has said in a dry run which of its writes it would refuse. */

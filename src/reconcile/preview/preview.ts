@@ -100,6 +100,15 @@ function withBackups(view: ClusterView, { operations }: Desired): ClusterView {
   return { ...view, volumeSnapshots: { ...ready, ...view.volumeSnapshots } };
 }
 
+async function acceptedWorkloads({ source }: Proposal, { progress }: Ground): Promise<Desired["workloads"]> {
+  try {
+    return (progress && (await source?.read(progress.commit))?.manifests?.workloads) ?? [];
+  } catch (error) {
+    if (error instanceof GitFailure) return [];
+    throw error;
+  }
+}
+
 async function planOn(
   ground: Ground,
   proposal: Proposal,
@@ -134,7 +143,9 @@ async function planOn(
   };
   const desired = { ...manifests, policy: await policyAt(commit, proposal.base) };
   const view = await ground.observe(desired);
-  const attempts = ground.cluster ? await askProbes(ground.cluster, view) : {};
+  const attempts = ground.cluster
+    ? await askProbes(ground.cluster, view, () => acceptedWorkloads(proposal, ground))
+    : {};
   const observed: Observed = { ...view, attempts, witness: witnessOf(proposal.branch) };
   const now = ground.now();
   const rehearsal =

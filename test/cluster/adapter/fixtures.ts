@@ -27,7 +27,7 @@ export const RECORD = {
 /** As much of a Workload as observing it takes. */
 export function declared(namespace, { template = TEMPLATE, volumes = [], mode = "Spread", ...rest } = {}) {
   const pools = [{ name: "", template, volumes, placement: { mode, onePerNode: false, spreads: [] } }];
-  return { namespace, name: "db", minReadySeconds: 0, pools, ...rest };
+  return { namespace, name: "db", minReadySeconds: 0, hooks: {}, pools, ...rest };
 }
 
 export function desiring(workloads, rest = {}) {

@@ -6,6 +6,8 @@ export interface PodBehaviour {
   ready?: boolean;
   /** Its containers wait for this reason, such as CrashLoopBackOff. */
   waiting?: string;
+  /** What the kubelet says with that reason. */
+  message?: string;
   resize?: "Infeasible" | "Deferred";
   /** It stays Terminating. */
   holdDeletion?: boolean;
@@ -20,7 +22,7 @@ export function podStatus(pod, behaviour: PodBehaviour, ip: string, blocked?: { 
     if (container.image.includes("broken")) {
       return { reason: "ImagePullBackOff", message: `Back-off pulling image "${container.image}"` };
     }
-    return behaviour.waiting && { reason: behaviour.waiting };
+    return behaviour.waiting && { reason: behaviour.waiting, message: behaviour.message };
   };
 
   const initContainerStatuses = pod.spec.initContainers?.map((container) => {
