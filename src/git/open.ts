@@ -71,6 +71,10 @@ class MirroredRepository implements Repository {
     throw new GitFailure("no-ref", `${this.location} has no default branch; ${describeBranches(branches)}`);
   }
 
+  branches(): Promise<readonly string[]> {
+    return this.#refs.branches();
+  }
+
   async tip(branch: string): Promise<string> {
     checkRefName(branch);
     const commit = await this.#refs.tip(branch);
@@ -143,6 +147,10 @@ class MirroredRepository implements Repository {
 
   async readBranch(branch: string) {
     return this.#writtenBranch(branch).read();
+  }
+
+  async branchLog(branch: string, tip: string, limit: number) {
+    return this.#writtenBranch(branch).log(tip, limit);
   }
 
   async updateBranch(branch: string, change: Parameters<Repository["updateBranch"]>[1]) {

@@ -64,6 +64,7 @@ export interface Repository {
   readonly checkout?: { readonly root: string; readonly folder: string };
 
   defaultBranch(): Promise<string>;
+  branches(): Promise<readonly string[]>;
   /** The commit at a branch's tip, with nothing fetched: cheap enough to poll. Throws if there is no such branch. */
   tip(branch: string): Promise<string>;
   /** The commit that a branch, tag, full ref or commit id names. */
@@ -84,6 +85,8 @@ export interface Repository {
 
   /** Undefined only when the repository answered that it has no such branch. */
   readBranch(branch: string): Promise<BranchFiles | undefined>;
+  /** The latest commits of a branch that pawl writes, from the `tip` that `readBranch` gave, newest first. */
+  branchLog(branch: string, tip: string, limit: number): Promise<readonly Commit[]>;
   /**
    * Commits what `change` returns on top of the branch, which starts as an orphan with no files. When another writer
    * was first, `change` runs again on the new tip. Nothing is committed if it returns undefined or the same files.

@@ -3,7 +3,7 @@ import git, { Errors, type TreeEntry as GitEntry } from "isomorphic-git";
 import { GitFailure, quoteOutput } from "./failure.ts";
 import type { Mirror } from "./mirror.ts";
 import type { BranchHead, Refs } from "./refs.ts";
-import type { BranchChange, BranchFiles, Files, Repository } from "./repository.ts";
+import type { BranchChange, BranchFiles, Commit, Files, Repository } from "./repository.ts";
 import type { Store } from "./store.ts";
 import { httpClient, PLACEHOLDER_URL, type Transport } from "./transport.ts";
 
@@ -37,6 +37,25 @@ export class WrittenBranch {
   async read(): Promise<BranchFiles | undefined> {
     const { commit } = await this.#refs.head(this.#name);
     return commit === undefined ? undefined : { commit, files: await this.#filesAt(commit) };
+  }
+
+  log(tip: string, limit: number): Promise<readonly Commit[]> {
+    return this.#mirror.exclusively(async () => {
+      const walk = async () => {
+        const commits: Commit[] = [];
+        for (let id: string | undefined = tip; id !== undefined && commits.length < limit; ) {
+          const commit: Commit | undefined = await this.#mirror.store.commit(id);
+          if (!commit) return { commits, whole: false };
+          commits.push(commit);
+          [id] = commit.parents;
+        }
+        return { commits, whole: true };
+      };
+      const known = await walk();
+      if (known.whole) return known.commits;
+      await this.#mirror.deepen(tip, limit);
+      return (await walk()).commits;
+    });
   }
 
   update(change: Change): Update {

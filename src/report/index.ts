@@ -6,5 +6,5 @@ export { planVerdict } from "./outline.ts";
 export { buildPlan, type PlanDocument, type PlanInput, type PlanSource, type PlanStep } from "./plan.ts";
 export { planText } from "./plan-text.ts";
 export { progressView } from "./progress.ts";
-export { statusMarkdown, statusText, statusVerdict } from "./status-text.ts";
+export { namesMarkdown, namesText, statusMarkdown, statusText, statusVerdict } from "./status-text.ts";
 export type { Style } from "./style.ts";

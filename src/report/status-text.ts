@@ -1,15 +1,20 @@
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import type { WorkloadReport } from "../api/plan.ts";
+import { commandFor } from "../status/commands.ts";
 import { byUrgency, currentOperations, dashboard } from "../status/dashboard.ts";
-import type { Status } from "../status/document.ts";
+import type { Stall, Status } from "../status/document.ts";
+import { table, text } from "../status/markdown.ts";
 import { listOf, safeLine } from "../status/plain-text.ts";
+import { stallFacts } from "../status/stall-text.ts";
+import { stallTitle } from "../status/stalls.ts";
 import {
   describeDrift,
   describeOverride,
   describeSuspension,
   describeUpgrade,
   readableTime,
+  reservations,
   shortCommit,
   statusCause,
   workloadNotes,
@@ -41,6 +46,7 @@ export function statusText(status: Status, style: Style = PLAIN): string {
       headed(["OPERATION", "TYPE", "WORKLOAD", "PHASE", "PARTICIPANTS", "MESSAGE"], operationRows(status)),
       titled("Overrides", overrides),
       titled("Drift", aligned(status.drift.map((entry) => [entry.state, describeDrift(entry)]))),
+      ...(status.stalls ?? []).map(stallLines),
     ],
     style,
   );
@@ -50,11 +56,54 @@ function heading(status: Status): readonly Line[] {
   const cluster = status.simulated ? "the simulated cluster" : status.cluster.description;
   const meanwhile = status.upheld ? `${shortCommit(status.upheld)} is upheld` : "there is no valid commit to uphold";
   return [
-    [phaseSpan(status.phase), ` at ${shortCommit(status.commit)}`, status.subject ? ` (${status.subject})` : ""],
+    [
+      phaseSpan(status.phase),
+      ` at ${shortCommit(status.commit)}`,
+      status.subject ? ` (${status.subject})` : "",
+      toned("yellow", reservations(status)),
+    ],
     [toned("dim", `On ${cluster}, last changed ${readableTime(status.changedAt)}`)],
     ...(status.phase === "Invalid" ? [[toned("red", `Nothing of this commit is applied; ${meanwhile}.`)]] : []),
-    ...status.suspensions.map((held) => [toned("yellow", `${describeSuspension(held)} (pawl resume lifts it)`)]),
+    ...status.suspensions.map((held) => [
+      toned("yellow", `${describeSuspension(held)} (to lift it: ${commandFor(status, "resume", held.workload)})`),
+    ]),
   ];
+}
+
+function stallLines(stall: Stall): readonly Line[] {
+  const facts = stallFacts(stall).map(({ label, text }) => [toned("dim", label), safeLine(text)]);
+  return titled(`Stalled: ${stallTitle(stall)}`, aligned(facts));
+}
+
+/** One row for each `--name` of a repository. */
+export function namesText(statuses: readonly Status[], style: Style = PLAIN): string {
+  const rows = statuses.map((status) => {
+    const [name = "", , ...rest] = nameCells(status);
+    return [name, phaseSpan(status.phase), ...rest.map((cell) => safeLine(cell))];
+  });
+  return page(
+    [
+      headed(
+        NAME_HEADINGS.map((heading) => heading.toUpperCase()),
+        rows,
+      ),
+    ],
+    style,
+  );
+}
+
+export function namesMarkdown(statuses: readonly Status[]): string {
+  return `${table(
+    NAME_HEADINGS,
+    statuses.map((status) => nameCells(status).map(text)),
+  )}\n`;
+}
+
+const NAME_HEADINGS = ["Name", "Phase", "Commit", "Last change", "Detail"];
+
+function nameCells(status: Status): readonly string[] {
+  const name = `${status.name}${status.simulated ? " (simulated)" : ""}`;
+  return [name, status.phase, shortCommit(status.commit), readableTime(status.changedAt), statusCause(status)];
 }
 
 function headed(headings: readonly string[], rows: readonly Line[]): readonly Line[] {

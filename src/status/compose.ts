@@ -9,6 +9,7 @@ import {
   type Status,
   type StatusInput,
 } from "./document.ts";
+import { composeStalls, composeUnsettled } from "./stalls.ts";
 
 const STEPS_KEPT = 30;
 const CORRECTED_DRIFT_KEPT = 100;
@@ -20,13 +21,16 @@ export function composeStatus(
 ): Status {
   const { standing, now } = input;
   const steps = input.steps.map(({ diff: _, at, ...step }) => ({ ...step, at: formatTime(at ?? now) }));
+  const unsettled = composeUnsettled(previous, input);
   return {
     version: STATUS_VERSION,
     commit: input.commit,
     subject: input.subject,
+    author: input.author,
     upheld: input.invalid ? input.upheld : undefined,
     phase: input.invalid || !standing ? "Invalid" : standing.phase,
     name: input.name,
+    flags: input.flags,
     cluster: input.cluster,
     simulated: input.simulated ?? false,
     changedAt: formatTime(now),
@@ -39,6 +43,8 @@ export function composeStatus(
     objects: standing?.objects.filter((object) => object.phase !== "Converged") ?? [],
     waits: standing?.waits ?? [],
     steps: [...(previous?.steps ?? []), ...steps].slice(-STEPS_KEPT),
+    unsettled,
+    stalls: composeStalls(previous, input, unsettled),
   };
 }
 

@@ -3,11 +3,14 @@ import { compareText } from "../api/json.ts";
 import { keyOf, type Named } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import type { Wait, WorkloadReport } from "../api/plan.ts";
-import type { OperationEntry, Status } from "./document.ts";
+import { commandFor } from "./commands.ts";
+import type { OperationEntry, Stall, Status } from "./document.ts";
 import { isFinished } from "./history.ts";
 import { alert, blocks, bullets, code, section, table, text } from "./markdown.ts";
 import { badge, instanceTable, OPERATIONS_INDEX, operationPath, operationTable, SIGNS, workloadPath } from "./pages.ts";
 import { count, listOf } from "./plain-text.ts";
+import { stallFacts } from "./stall-text.ts";
+import { stallTitle } from "./stalls.ts";
 import {
   describeDrift,
   describeOverride,
@@ -15,6 +18,7 @@ import {
   describeUpgrade,
   diagnosticPlace,
   readableTime,
+  reservations,
   shortCommit,
   stepTarget,
   workloadNotes,
@@ -44,11 +48,12 @@ export function dashboard(status: Status, { onBranch, hasHistory }: DashboardPla
   );
   const operations = operationTable(currentOperations(status), (entry) => link(entry, operationPath(entry)), ROWS);
   return `${blocks(
-    `# ${SIGNS[status.phase]} ${status.phase}`,
+    `# ${SIGNS[status.phase]} ${status.phase}${reservations(status)}`,
     heading(status),
     status.simulated && alert("NOTE", "This is the simulated cluster, not a real one."),
     status.phase === "Invalid" && alert("CAUTION", invalidity(status)),
     alert("WARNING", suspensions(status)),
+    ...(status.stalls ?? []).slice(0, DETAILED_WORKLOADS).map(stallAlert),
     section("## Diagnostics", bullets(diagnosticItems(status.diagnostics), ROWS)),
     ...unsettled.slice(0, DETAILED_WORKLOADS).map((report) => workloadDetail(report, link)),
     section("## Other objects", objects(status)),
@@ -58,7 +63,7 @@ export function dashboard(status: Status, { onBranch, hasHistory }: DashboardPla
     section("## Overrides", bullets(overrides, ROWS)),
     section("## Latest steps", stepTable(status)),
     onBranch &&
-      "---\n\npawl writes this branch when something changes, so an old date means a quiet cluster or that pawl is not running. Its log is the cluster's history, and [status.json](status.json) has the same for programs. To make pawl leave the cluster alone, run `pawl suspend`.",
+      `---\n\npawl writes this branch when something changes, so an old date means a quiet cluster or that pawl is not running. Its log is the cluster's history, and [status.json](status.json) has the same for programs. To make pawl leave the cluster alone, run ${code(commandFor(status, "suspend"))}.`,
   )}\n`;
 }
 
@@ -87,7 +92,7 @@ function heading(status: Status): string {
   const available = running.reduce((sum, report) => sum + report.available, 0);
   const wanted = running.reduce((sum, report) => sum + report.replicas, 0);
   return bullets([
-    `**Commit** ${code(shortCommit(status.commit))} ${text(status.subject ?? "")}`.trimEnd(),
+    `**Commit** ${code(shortCommit(status.commit))} ${text(status.subject ?? "")}${status.author ? ` (${text(status.author)})` : ""}`.trimEnd(),
     `**Cluster** ${code(status.cluster.description)}${status.name === "default" ? "" : ` as ${code(status.name)}`}`,
     `**Running** ${count(status.workloads.length, "Workload")} with ${available} of ${count(wanted, "instance")} available, and ${count(status.objectCount, "other object")}`,
     `**Last change** ${readableTime(status.changedAt)}`,
@@ -104,7 +109,12 @@ function invalidity({ commit, upheld }: Status): string {
 function suspensions(status: Status): string {
   if (status.suspensions.length === 0) return "";
   const held = status.suspensions.map((one) => `${text(describeSuspension(one))} (since ${readableTime(one.since)})`);
-  return blocks("**pawl changes nothing here until `pawl resume`.**", bullets(held, ROWS));
+  return blocks(`**pawl changes nothing here until** ${code(commandFor(status, "resume"))}`, bullets(held, ROWS));
+}
+
+function stallAlert(stall: Stall): string {
+  const facts = stallFacts(stall).map((fact) => `**${text(fact.label)}** ${(fact.literal ? code : text)(fact.text)}`);
+  return alert("CAUTION", blocks(`**Stalled: ${text(stallTitle(stall))}**`, bullets(facts)));
 }
 
 function waitList(waits: readonly Wait[]): readonly string[] {

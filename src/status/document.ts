@@ -1,9 +1,11 @@
-import type { Step } from "../api/action.ts";
+import type { FieldChange, Step } from "../api/action.ts";
 import type { ClusterIdentity } from "../api/cluster.ts";
+import type { Operation } from "../api/desired.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import type { ObjectReport } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
 import type { Drift, OperationReport, Phase, Standing, Wait, WorkloadReport } from "../api/plan.ts";
+import type { Flags } from "./commands.ts";
 
 export const STATUS_VERSION = 1;
 
@@ -15,11 +17,13 @@ export interface Status {
   /** The commit that was last read, valid or not. */
   readonly commit: string;
   readonly subject?: string;
+  readonly author?: string;
   /** While `commit` is invalid: the last valid one, which the rest of this document is about. */
   readonly upheld?: string;
   readonly phase: StatusPhase;
   /** The `--name`. */
   readonly name: string;
+  readonly flags?: Flags;
   readonly cluster: ClusterIdentity;
   readonly simulated: boolean;
   /** When something last changed, which is not when pawl last looked. */
@@ -37,6 +41,53 @@ export interface Status {
   readonly waits: readonly Wait[];
   /** The latest steps, oldest first. */
   readonly steps: readonly StepEntry[];
+  /** These two are absent from what version 0.1 wrote. */
+  readonly unsettled?: readonly Unsettled[];
+  readonly stalls?: readonly Stall[];
+}
+
+/** A Workload or a plain object. */
+export interface Subject {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** One that is not yet as git says. */
+export interface Unsettled extends Subject {
+  /** The last commit at which it was. */
+  readonly lastGood?: string;
+  /** The steps of a Workload that the forecast expects and that have not been taken, in order. */
+  readonly remaining?: readonly ComingStep[];
+}
+
+export type ComingStep = Pick<Step, "action" | "kind" | "name" | "instance" | "reason" | "destructive">;
+
+/** It has no subject if the stall is that of a prune, or of the inventory. */
+export interface Stall extends Partial<Subject>, Partial<Cause> {
+  readonly code: string;
+  readonly message: string;
+  /** The Pod that the others wait for. */
+  readonly pod?: { readonly name: string; readonly node?: string; readonly reason: string };
+  readonly lastGood?: string;
+  readonly help?: Help;
+}
+
+/** What git has changed about a subject since its last good commit. */
+export interface Cause {
+  /** Newest first. With none, the cause lies outside git. */
+  readonly commits: readonly { readonly id: string; readonly subject: string; readonly author: string }[];
+  readonly changes: readonly FieldChange[];
+  /** A shell command that takes those commits back. There is none where that would remove the subject. */
+  readonly heal?: string;
+}
+
+/** What the manual says of a code. */
+export interface Help {
+  readonly cause: string;
+  readonly action?: string;
+  /** A page of the manual, and a heading. */
+  readonly page: string;
 }
 
 export interface DriftEntry extends Drift {
@@ -53,6 +104,8 @@ export interface OperationEntry extends Omit<OperationReport, "startedAt" | "fin
   readonly finishedAt?: string;
   /** The commit in force when it was first reported. */
   readonly commit: string;
+  /** Its file has been absent from some later commit. */
+  readonly removed?: true;
 }
 
 export interface StepEntry extends Omit<Step, "diff"> {
@@ -64,11 +117,13 @@ export interface StatusInput {
   readonly now: number;
   /** The `--name`. */
   readonly name: string;
+  readonly flags?: Flags;
   readonly cluster: ClusterIdentity;
   readonly simulated?: boolean;
   /** The tip, or the pinned commit, and the first line of its message. */
   readonly commit: string;
   readonly subject?: string;
+  readonly author?: string;
   /** `commit` is invalid. `upheld` is then the commit that `standing` is about, if there is one. */
   readonly invalid?: boolean;
   readonly upheld?: string;
@@ -77,6 +132,13 @@ export interface StatusInput {
   /** Both are absent when there is no valid commit to plan for. */
   readonly standing?: Standing;
   readonly view?: ClusterView;
+  /** Those of the commit in force. */
+  readonly declaredOperations?: readonly Operation[];
+  /** By `describeObject`, as far as they have been worked out. For the others, the last status stands. */
+  readonly causes?: ReadonlyMap<string, Cause>;
+  readonly remaining?: ReadonlyMap<string, readonly ComingStep[]>;
+  /** By code. */
+  readonly help?: ReadonlyMap<string, Help>;
   /** Every `standing.drift` seen since the status was last published. Repeats are fine. */
   readonly drift: readonly Drift[];
   /** The steps that have succeeded since the status was last published, in order. */

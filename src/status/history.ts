@@ -1,3 +1,5 @@
+import type { Operation } from "../api/desired.ts";
+import { type Diagnostic, placeOf } from "../api/diagnostic.ts";
 import { keyOf } from "../api/names.ts";
 import type { Witness } from "../api/observed.ts";
 import type { OperationReport } from "../api/plan.ts";
@@ -38,8 +40,13 @@ export function recordOperations(
   known: readonly OperationEntry[],
   reports: readonly OperationReport[],
   commit: string,
+  declared?: readonly Operation[],
 ): Recorded {
-  const history = [...known];
+  const present = declared && new Set(declared.map(keyOf));
+  const history = known.map(
+    (entry): OperationEntry =>
+      present && !present.has(keyOf(entry)) && hasRun(entry) ? { ...entry, removed: true } : entry,
+  );
   const latest = new Map(known.map((entry, index) => [keyOf(entry), index]));
   const current = reports.map((report) => {
     const index = latest.get(keyOf(report)) ?? history.length;
@@ -55,6 +62,18 @@ export function recordOperations(
     return isFinished(entry.phase) ? kept : entry;
   });
   return { history, current };
+}
+
+/** An Operation that comes back word for word is the one that has run, though its author most likely meant another. */
+export function reusedNames(history: readonly OperationEntry[], declared: readonly Operation[]): readonly Diagnostic[] {
+  const removed = new Map(history.filter((entry) => entry.removed).map((entry) => [keyOf(entry), entry]));
+  return declared.flatMap((operation) => {
+    const earlier = removed.get(keyOf(operation));
+    if (!earlier) return [];
+    const ending = `${earlier.phase}${earlier.finishedAt ? ` at ${earlier.finishedAt}` : ""}`;
+    const message = `Operation ${operation.name} has run before (${ending}), and does not run again; to repeat it, give it another name`;
+    return { severity: "notice", code: "OperationRanBefore", message, ...placeOf(operation.origin, "/metadata/name") };
+  });
 }
 
 function entryOf({ startedAt, finishedAt, ...report }: OperationReport, commit: string): OperationEntry {

@@ -5,7 +5,7 @@ import { BINDING, STATUS, type StatusBranch } from "./branch.ts";
 import { composeStatus } from "./compose.ts";
 import { dashboard } from "./dashboard.ts";
 import type { OperationEntry, Status, StatusInput } from "./document.ts";
-import { HISTORY, recordOperations } from "./history.ts";
+import { HISTORY, recordOperations, reusedNames } from "./history.ts";
 import { commitMessage } from "./message.ts";
 import {
   OPERATIONS_INDEX,
@@ -36,11 +36,12 @@ const DASHBOARD = "README.md";
 
 /** It binds the branch to `input.cluster` whatever it was bound to, so call `checkBinding` first. */
 export function nextStatus(branch: StatusBranch, given: StatusInput): NextStatus {
-  const input = { ...given, diagnostics: [...given.diagnostics, ...historyDamage(branch)] };
   const previous = branch.status.value;
   const known = branch.history.value?.operations ?? previous?.operations ?? [];
+  const reused = reusedNames(known, given.declaredOperations ?? []);
+  const input = { ...given, diagnostics: [...given.diagnostics, ...historyDamage(branch), ...reused] };
   const reports = input.standing?.operations ?? [];
-  const { history, current } = recordOperations(known, reports, input.upheld ?? input.commit);
+  const { history, current } = recordOperations(known, reports, input.upheld ?? input.commit, input.declaredOperations);
   const status = composeStatus(previous, input, current);
   const snapshot = takeSnapshot(branch.snapshot.value, input);
   const rebinds = branch.binding.value?.cluster.id !== input.cluster.id || branch.binding.value.name !== input.name;

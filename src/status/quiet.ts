@@ -75,6 +75,12 @@ function timelessStatus(status: Status, looping: Looping): unknown {
     ...status,
     changedAt: undefined,
     subject: undefined,
+    author: undefined,
+    // Two writers may spell their flags differently.
+    flags: undefined,
+    // These follow from the rest.
+    unsettled: undefined,
+    stalls: status.stalls?.length ?? 0,
     // The same cluster has one address from inside and another from a runner.
     cluster: status.cluster.id,
     diagnostics: status.diagnostics.map((found) => ({ ...found, message: timeless(found.message) })),

@@ -2,7 +2,7 @@ import type { Step } from "../api/action.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
-import type { Drift, UpgradeReport, WorkloadReport } from "../api/plan.ts";
+import type { Drift, UpgradeReport, Wait, WorkloadReport } from "../api/plan.ts";
 import type { Override, OverrideField } from "../api/record.ts";
 import type { Status, SuspensionEntry } from "./document.ts";
 import { count, listOf } from "./plain-text.ts";
@@ -103,6 +103,27 @@ export function describeDiagnostic(diagnostic: Diagnostic): string {
   return `${place && `${place}: `}${diagnostic.message}`;
 }
 
+/** Holds that leave nothing undone. Any other keeps the cluster from what git says, although it counts as done. */
+const HARMLESS: ReadonlySet<string> = new Set(["Stopped", "VolumesRetained", "RecordKept"]);
+
+export function holdsBack({ kind, code }: Wait): boolean {
+  return kind === "hold" && !HARMLESS.has(code);
+}
+
+export function waitsOf({ waits, workloads }: Pick<Status, "waits" | "workloads">): readonly Wait[] {
+  return [...waits, ...workloads.flatMap((report) => report.waits)];
+}
+
+/** What follows `Converged` where the cluster is not quite as git says: `, but on hold`. */
+export function reservations(status: Status): string {
+  if (status.phase !== "Converged") return "";
+  const parts = [
+    status.suspensions.length > 0 ? "suspended" : waitsOf(status).some(holdsBack) && "on hold",
+    status.drift.some((entry) => entry.state === "open") && "drifted",
+  ].filter((part) => part);
+  return parts.length > 0 ? `, but ${parts.join(" and ")}` : "";
+}
+
 /** Why the status is what it is, without the phase or the commit. */
 export function statusCause(status: Status): string {
   const error = status.diagnostics.find((found) => found.severity === "error");
@@ -111,9 +132,9 @@ export function statusCause(status: Status): string {
   if (status.phase === "Converged") {
     if (suspension) return describeSuspension(suspension);
     const all = `${count(status.workloads.length, "Workload")} and ${count(status.objectCount, "other object")}`;
-    const holds = [...status.waits, ...status.workloads.flatMap((report) => report.waits)];
+    const hold = waitsOf(status).find(holdsBack) ?? waitsOf(status)[0];
     const drifted = status.drift.filter((entry) => entry.state === "open").length;
-    return [all, drifted > 0 && `${drifted} drifted`, holds[0]?.message].filter((part) => part).join("; ");
+    return [all, drifted > 0 && `${drifted} drifted`, hold?.message].filter((part) => part).join("; ");
   }
   const workload = status.workloads.find((report) => report.phase === status.phase);
   if (workload) {

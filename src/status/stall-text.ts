@@ -1,0 +1,43 @@
+import type { FieldChange } from "../api/action.ts";
+import { canonicalJson, type Json } from "../api/json.ts";
+import type { Stall } from "./document.ts";
+import { shorten } from "./plain-text.ts";
+import { shortCommit } from "./wording.ts";
+
+const LONGEST_VALUE = 120;
+
+/** One thing that is told of a stall. Its text may be anyone's, and whoever shows it escapes it. */
+export interface StallFact {
+  readonly label: string;
+  readonly text: string;
+  /** A command or a field, which is shown exactly. */
+  readonly literal?: true;
+  readonly commit?: string;
+}
+
+/** The same facts in the terminal, on the dashboard and the page, in a notification and in an Event. */
+export function stallFacts(stall: Stall): readonly StallFact[] {
+  const { pod, commits, changes = [], lastGood, heal, help } = stall;
+  const facts: readonly (StallFact | false | "" | undefined)[] = [
+    { label: "Why", text: stall.message },
+    pod && { label: "Pod", text: `${pod.name}${pod.node ? ` on ${pod.node}` : ""}: ${pod.reason}` },
+    ...changes.map((change): StallFact => ({ label: "Changed", text: describeChange(change), literal: true })),
+    ...(commits ?? []).map(({ id, subject, author }) => {
+      return { label: "Commit", text: `${shortCommit(id)} ${subject} (${author})`, commit: id };
+    }),
+    commits?.length === 0 && { label: "Commit", text: "none has changed it since it was last well" },
+    lastGood && { label: "Last good", text: shortCommit(lastGood), commit: lastGood },
+    heal && { label: "To undo", text: heal, literal: true },
+    {
+      label: stall.code,
+      text: help ? `${[help.cause, help.action].filter(Boolean).join(". ")} (${help.page})` : "see docs/stalls.md",
+    },
+  ];
+  return facts.filter((fact) => typeof fact === "object");
+}
+
+function describeChange({ path, before, after, hidden }: FieldChange): string {
+  const show = (value: Json | undefined) =>
+    value === undefined ? "(none)" : shorten(typeof value === "string" ? value : canonicalJson(value), LONGEST_VALUE);
+  return hidden ? `${path} (content not shown)` : `${path}: ${show(before)} → ${show(after)}`;
+}
