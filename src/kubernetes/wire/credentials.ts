@@ -3,7 +3,7 @@ import { Agent as PlainAgent } from "node:http";
 import type { RequestOptions } from "node:https";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { Failure, messageOf } from "../../api/failure.ts";
-import { type KubeconfigChoice, loadKubeconfig } from "./kubeconfig.ts";
+import { impersonationHeaders, type KubeconfigChoice, loadKubeconfig } from "./kubeconfig.ts";
 
 /** What a request needs to be let in. The agent holds the TLS settings and the open connections. */
 export interface Access {
@@ -80,7 +80,7 @@ export class Credentials {
     const headers = Object.entries(options.headers ?? {}).map(([name, value]) => [name, String(value).trim()]);
     this.#current = {
       agent: this.#keep(options),
-      headers: Object.fromEntries(headers),
+      headers: { ...Object.fromEntries(headers), ...impersonationHeaders(this.#config) },
       auth: options.auth ?? undefined,
     };
     return this.#current;

@@ -1,17 +1,22 @@
 import { existsSync, readFileSync } from "node:fs";
+import type { OutgoingHttpHeaders } from "node:http";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 // The package's index would load every generated API class.
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import type { User } from "@kubernetes/client-node/dist/config_types.js";
+import type { Cluster, User } from "@kubernetes/client-node/dist/config_types.js";
 import { parse } from "yaml";
 import { Failure, messageOf } from "../../api/failure.ts";
-import { isObject, type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
+import { at, isList, isObject, type Json, type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
+import { environmentProxy } from "./proxy.ts";
 
 export interface KubeconfigChoice {
   readonly kubeconfig?: string;
   readonly context?: string;
 }
+
+/** The entry as it is written, for the fields that the library drops. */
+type Written<T> = T & { readonly written?: JsonObject };
 
 const SERVICE_ACCOUNT_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
@@ -48,7 +53,13 @@ function readKubeconfig(file: string): KubeConfig {
     throw new Failure(`The kubeconfig ${file} is not valid: ${messageOf(cause)}`, { cause });
   }
   config.makePathsAbsolute(folder);
-  config.users = config.users.map((user) => complete(user, document, folder));
+  const written = (list: "user" | "cluster", name: string) =>
+    objectAt(
+      objectsAt(document, `${list}s`).find((entry) => entry.name === name),
+      list,
+    );
+  config.users = config.users.map((user) => complete({ ...user, written: written("user", user.name) }, folder));
+  config.clusters = config.clusters.map((cluster) => ({ ...cluster, written: written("cluster", cluster.name) }));
   return config;
 }
 
@@ -65,19 +76,51 @@ function parseDocument(text: string, file: string): JsonObject {
   return document;
 }
 
-/** Adds what kubectl honours and the library does not: `tokenFile`, and a plugin's relative path and environment. */
-function complete(user: User, document: JsonObject, folder: string): User {
-  const entry = objectsAt(document, "users").find(({ name }) => name === user.name);
-  const tokenFile = stringAt(entry, "user", "tokenFile");
+/** Adds what kubectl honours and the library does not: `tokenFile`, and a plugin's relative path. */
+function complete(user: Written<User>, folder: string): Written<User> {
+  const tokenFile = stringAt(user.written, "tokenFile");
   if (tokenFile && !user.token) {
     return { ...user, authProvider: { name: "tokenFile", config: { tokenFile: resolve(folder, tokenFile) } } };
   }
-  const command = stringAt(entry, "user", "exec", "command");
+  const command = stringAt(user.written, "exec", "command");
   if (command === undefined) return user;
-  const apiVersion = stringAt(entry, "user", "exec", "apiVersion");
-  const info = JSON.stringify({ apiVersion, kind: "ExecCredential", spec: { interactive: false } });
-  const env = [...objectsAt(entry, "user", "exec", "env"), { name: "KUBERNETES_EXEC_INFO", value: info }];
-  return { ...user, exec: { ...user.exec, command: /[\\/]/.test(command) ? resolve(folder, command) : command, env } };
+  return { ...user, exec: { ...user.exec, command: /[\\/]/.test(command) ? resolve(folder, command) : command } };
+}
+
+/** Tells a plugin what kubectl would. */
+function withExecInfo(user: Written<User>, cluster: Written<Cluster>): Written<User> {
+  const exec = objectAt(user.written, "exec");
+  if (exec.command === undefined) return user;
+  const spec = { interactive: false, cluster: exec.provideClusterInfo === true ? clusterInfo(cluster) : undefined };
+  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec });
+  return {
+    ...user,
+    exec: { ...user.exec, env: [...objectsAt(exec, "env"), { name: "KUBERNETES_EXEC_INFO", value: info }] },
+  };
+}
+
+function clusterInfo({ written = {}, caData, caFile }: Written<Cluster>): JsonObject {
+  const copied = ["server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression"];
+  const extension = objectsAt(written, "extensions").find(({ name }) => name === "client.authentication.k8s.io/exec");
+  return {
+    ...Object.fromEntries(copied.map((field) => [field, written[field] || undefined])),
+    "certificate-authority-data": caData ?? (caFile && existsSync(caFile) ? readFileSync(caFile, "base64") : undefined),
+    config: extension?.extension ?? null,
+  };
+}
+
+/** The library sends `as`, and none of the fields that go with it. */
+export function impersonationHeaders(config: KubeConfig): OutgoingHttpHeaders {
+  const user: Written<User> | null = config.getCurrentUser();
+  const texts = (value: Json | undefined) => (isList(value) ? value : [value]).filter((one) => typeof one === "string");
+  const extras = Object.entries(objectAt(user?.written, "as-user-extra"));
+  const escaped = (key: string) => encodeURIComponent(key).replace(/[()]/g, (sign) => (sign === "(" ? "%28" : "%29"));
+  const headers = [
+    ["Impersonate-Uid", texts(at(user?.written, "as-uid"))],
+    ["Impersonate-Group", texts(at(user?.written, "as-groups"))],
+    ...extras.map(([key, values]) => [`Impersonate-Extra-${escaped(key)}`, texts(values)] as const),
+  ] as const;
+  return Object.fromEntries(headers.filter(([, values]) => values.some(Boolean)));
 }
 
 /** Lookups take the first entry of a name, so the first file wins, as with kubectl. */
@@ -110,12 +153,18 @@ function select(config: KubeConfig, wanted: string | undefined, where: string): 
     throw new Failure(`The kubeconfig ${where} has no user "${context.user}", which context "${name}" names.`);
   }
   const user = config.getCurrentUser() ?? { name: "anonymous" };
+  const proxyUrl = cluster.proxyUrl || environmentProxy(new URL(cluster.server), process.env);
   // The library applies TLS settings only where there is a user, and refuses plain HTTP unless checks are off.
   config.loadFromOptions({
-    clusters: [{ ...cluster, skipTLSVerify: cluster.skipTLSVerify || cluster.server.startsWith("http:") }],
-    users: [user],
+    clusters: [{ ...cluster, proxyUrl, skipTLSVerify: cluster.skipTLSVerify || cluster.server.startsWith("http:") }],
+    users: [withExecInfo(user, cluster)],
     contexts: [{ ...context, user: user.name }],
     currentContext: name,
   });
+  if (!user.impersonateUser && Object.keys(impersonationHeaders(config)).length > 0) {
+    throw new Failure(
+      `In the kubeconfig ${where}, the user "${user.name}" has as-groups, as-uid or as-user-extra, which need "as".`,
+    );
+  }
   return config;
 }

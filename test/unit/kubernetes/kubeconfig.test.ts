@@ -6,6 +6,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { connect } from "../../../src/kubernetes/index.ts";
 import { Credentials } from "../../../src/kubernetes/wire/credentials.ts";
 import { loadKubeconfig } from "../../../src/kubernetes/wire/kubeconfig.ts";
+import { environmentProxy } from "../../../src/kubernetes/wire/proxy.ts";
 import { scratch } from "../../support/pawl.ts";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -26,6 +27,30 @@ test("with no kubeconfig, no address is guessed", () => {
   vi.stubEnv("HOME", scratch()).stubEnv("KUBECONFIG", "").stubEnv("KUBERNETES_SERVICE_HOST", "");
   expect(() => loadKubeconfig({})).toThrow(/^No kubeconfig was found/);
   expect(() => loadKubeconfig({ kubeconfig: join(scratch(), "absent") })).toThrow(/absent does not exist/);
+});
+
+test.each([
+  ["https://api.example.com", "", true],
+  ["https://api.example.com", "example.com", false],
+  ["https://example.com", ".example.com", true],
+  ["https://notexample.com", "example.com", true],
+  ["https://api.example.com:6443", "other, *.example.com:6443", false],
+  ["https://api.example.com", "api.example.com:6443", true],
+  ["https://10.96.0.1", "10.0.0.0/8", false],
+  ["https://11.96.0.1", "10.0.0.0/8,0.1,11.0.0.0/99", true],
+  ["https://[fd00::1]:6443", "fd00::/8", false],
+  ["https://127.0.0.1:6443", "", false],
+  ["https://localhost", "", false],
+  ["https://api.example.com", "*", false],
+  ["http://api.example.com", "", false],
+])("HTTPS_PROXY for %s, with NO_PROXY=%s: %s", (server, NO_PROXY, proxied) => {
+  const proxy = environmentProxy(new URL(server), { HTTPS_PROXY: "proxy.invalid:3128", NO_PROXY });
+  expect(proxy).toBe(proxied ? "http://proxy.invalid:3128" : undefined);
+});
+
+test("groups with nobody to impersonate are refused, and not passed over", () => {
+  const kubeconfig = file(config("one", { user: { "as-groups": ["viewers"] } }));
+  expect(() => loadKubeconfig({ kubeconfig })).toThrow('which need "as"');
 });
 
 test("of several files the first wins, and a missing one is skipped", () => {
