@@ -18,6 +18,8 @@ spec:
             - etcd
             - --name=$(PAWL_INSTANCE)
             - --data-dir=/data/etcd
+            # With no compaction its history fills the quota, and every member then fails its health check.
+            - --auto-compaction-retention=1h
             - --listen-client-urls=http://0.0.0.0:2379
             - --advertise-client-urls=http://$(PAWL_INSTANCE).$(PAWL_NAMESPACE):2379
             - --listen-peer-urls=http://0.0.0.0:2380

@@ -22,8 +22,8 @@ export interface Job {
   readonly runUrl: string | undefined;
   readonly defaultBranch: string | undefined;
   readonly pushedBranch: string | undefined;
-  /** The commit that a merge queue is trying. */
-  readonly queued: string | undefined;
+  /** The commit that a merge queue is trying, and the ref of the branch that it is for. */
+  readonly queued: { readonly head?: string; readonly base?: string };
   readonly pullRequest: PullRequest | undefined;
 }
 
@@ -42,7 +42,7 @@ export async function readJob(env: Environment): Promise<Job> {
     runUrl: run ? `${repositoryUrl}/actions/runs/${run}` : undefined,
     defaultBranch: stringAt(payload, "repository", "default_branch"),
     pushedBranch: event === "push" ? /^refs\/heads\/(.+)/.exec(env.GITHUB_REF ?? "")?.[1] : undefined,
-    queued: stringAt(payload, "merge_group", "head_sha"),
+    queued: { head: stringAt(payload, "merge_group", "head_sha"), base: stringAt(payload, "merge_group", "base_ref") },
     pullRequest: event.startsWith("pull_request") ? pullRequestOf(payload, env) : undefined,
   };
 }

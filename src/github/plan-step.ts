@@ -51,7 +51,10 @@ async function makePlan({ job, inputs }: Step): Promise<PlanDocument> {
   const { ref, allowPrune, drift, rebind } = inputs.course;
   const options = { offline, allowPrune, drift, rebind };
   const { pullRequest } = job;
-  if (pullRequest === undefined) return previewPlan(settings, { ...options, ref: ref ?? job.queued });
+  if (pullRequest === undefined) {
+    const queued = ref === undefined ? job.queued : undefined;
+    return previewPlan(settings, { ...options, ref: ref ?? queued?.head, mergeInto: queued?.base });
+  }
 
   const mergeInto = `refs/heads/${pullRequest.base}`;
   const plan = await previewPlan(settings, { ...options, ref: ref ?? pullRequest.proposed, mergeInto });

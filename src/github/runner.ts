@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { appendFile } from "node:fs/promises";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import type { Environment } from "../git/index.ts";
-import { safeText } from "../report/index.ts";
+import { count, safeText } from "../status/plain-text.ts";
 
-/** GitHub shows no more than this many for a job. */
-const MOST_ANNOTATIONS = 50;
+/** A step shows ten annotations of each severity. The others are for the verdict, and for what went wrong beside it. */
+const MOST_DIAGNOSTICS = 7;
 /** GitHub drops a larger summary whole. */
 export const SUMMARY_BYTES = 1024 * 1024;
 
@@ -29,10 +29,13 @@ export class Runner {
     this.#annotate({ severity, code: "", message });
   }
 
-  /** Errors come first, so that they are among those shown. */
   annotate(diagnostics: readonly Diagnostic[]): void {
-    const ordered = SEVERITIES.flatMap((severity) => diagnostics.filter((found) => found.severity === severity));
-    for (const diagnostic of ordered.slice(0, MOST_ANNOTATIONS)) this.#annotate(diagnostic);
+    for (const severity of SEVERITIES) {
+      const found = diagnostics.filter((one) => one.severity === severity);
+      for (const diagnostic of found.slice(0, MOST_DIAGNOSTICS)) this.#annotate(diagnostic);
+      const more = found.length - MOST_DIAGNOSTICS;
+      if (more > 0) this.say(severity, `The log and the job summary have ${count(more, `more ${severity}`)}.`);
+    }
   }
 
   #annotate({ severity, code, message, file, line, column }: Diagnostic): void {

@@ -3,6 +3,7 @@ import { dirname, join, posix, resolve } from "node:path";
 import schema from "../../schemas/workload.schema.json" with { type: "json" };
 import { Failure, messageOf } from "../api/failure.ts";
 import { GitFailure, openRepository } from "../git/index.ts";
+import { commandLine } from "../status/commands.ts";
 import { kubeconfigSecret, sampleWorkload, workflows } from "./templates.ts";
 
 export interface Scaffold {
@@ -53,8 +54,11 @@ export async function scaffold(options: Scaffold): Promise<Scaffolded> {
   const todo = [
     found.root && `GitHub reads workflows only at the repository's root: run pawl init in ${found.root} instead.`,
     options.action === undefined && `In the workflows, replace ${ACTION_PLACEHOLDER} with your copy of pawl on GitHub.`,
+    found.branch !== undefined &&
+      found.branch !== branch &&
+      `Put the drift workflow on ${found.branch} too: GitHub runs a schedule only from the default branch.`,
     `Store the cluster's kubeconfig as the repository secret ${kubeconfigSecret(name)}.`,
-    `Edit ${posix.join(path, "workload.yaml")}, and check it with: pawl validate ${path}`,
+    `Edit ${posix.join(path, "workload.yaml")}, and check it with: ${commandLine(["pawl", "validate", posix.join(directory, path)])}`,
     `Open a pull request to see its plan. What is merged into ${branch} is rolled out.`,
   ];
   return { files, todo: todo.filter((item) => typeof item === "string") };

@@ -26,10 +26,10 @@ spec:
           args: [--appendonly, "yes"]
           ports:
             - containerPort: 6379
-          # A rollout moves on only when this passes.
+          # A rollout moves on only when this passes. Without -e it would pass while the data is still loading.
           readinessProbe:
             exec:
-              command: [redis-cli, ping]
+              command: [redis-cli, -e, ping]
           volumeMounts:
             - name: data
               mountPath: /data
@@ -43,6 +43,10 @@ spec:
             storage: 1Gi
 `;
 }
+
+const SCHEDULE = `  # GitHub runs a schedule only from the default branch, and in a public repository ends it after 60 idle days.
+  schedule:
+    - cron: "7,37 * * * *"`;
 
 /** The three workflows, by their paths. */
 export function workflows({ action, branch, name, path }: Site): [string, string][] {
@@ -61,6 +65,9 @@ export function workflows({ action, branch, name, path }: Site): [string, string
 on:
   pull_request:
     branches: ["${branch}"]
+  # A merge queue waits for ever for a required check that this does not start.
+  merge_group:
+    branches: ["${branch}"]
 
 # The plan is made from the status branch, with no cluster credentials.
 permissions:
@@ -68,7 +75,7 @@ permissions:
   pull-requests: write
 
 concurrency:
-  group: ${title}-plan-\${{ github.event.pull_request.number }}
+  group: ${title}-plan-\${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -104,6 +111,6 @@ ${step}
       `.github/workflows/${title}-apply.yml`,
       reconciling("apply", `  push:\n    branches: ["${branch}"]\n  workflow_dispatch:`),
     ],
-    [`.github/workflows/${title}-drift.yml`, reconciling("drift", `  schedule:\n    - cron: "7,37 * * * *"`)],
+    [`.github/workflows/${title}-drift.yml`, reconciling("drift", SCHEDULE)],
   ];
 }

@@ -13,7 +13,7 @@ spec:
           args: [--appendonly, "yes"]
           readinessProbe:
             exec:
-              command: [redis-cli, ping]
+              command: [redis-cli, -e, ping]
           volumeMounts:
             - name: data
               mountPath: /data

@@ -2,6 +2,7 @@ name: plan
 
 on:
   pull_request:
+  merge_group:
     branches: [main]
 
 permissions:
@@ -9,7 +10,7 @@ permissions:
   pull-requests: write
 
 concurrency:
-  group: plan-${{ github.event.pull_request.number }}
+  group: plan-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
