@@ -1,6 +1,8 @@
 import type { Command } from "commander";
 import type { Suspension } from "../api/observed.ts";
-import type { Settings } from "../reconcile/settings.ts";
+import { maskCredentials } from "../git/failure.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../reconcile/settings.ts";
+import { commandLine } from "../status/commands.ts";
 import {
   CLUSTER_FLAGS,
   FLAGS,
@@ -43,7 +45,7 @@ export function registerBrake(program: Command): void {
 async function suspend(workload: string | undefined, options: Options & { readonly reason: string }): Promise<void> {
   const brake = await import("../reconcile/run/brake.ts");
   const suspension = await brake.suspend(settingsOf(options), workload, options.reason);
-  const undo = ["pawl resume", suspension.workload].filter(Boolean).join(" ");
+  const undo = resumeCommand(options, suspension.workload);
   await tell(options, { suspended: [suspension] }, [`Suspended ${subject(suspension)}, until \`${undo}\`.`]);
 }
 
@@ -54,10 +56,19 @@ async function resume(workload: string | undefined, options: Options): Promise<v
   if (lifted.length === 0)
     lines.push(workload === undefined ? "Nothing was suspended." : `${workload} had no suspension of its own.`);
   if (remaining.some((each) => each.workload === undefined)) {
-    lines.push("Everything is still suspended. `pawl resume` with no Workload lifts that.");
+    lines.push(`Everything is still suspended, until \`${resumeCommand(options)}\`.`);
     process.exitCode = 1;
   }
   await tell(options, { resumed: lifted, suspended: remaining }, lines);
+}
+
+/** With the flags that led to this cluster and this name. */
+function resumeCommand(options: Options, workload?: string): string {
+  const flags = ["name", "stateNamespace", "kubeconfig", "context"] as const;
+  const given = [...flags, ...(options.simulate ? (["simulate", "repo", "cacheDir"] as const) : [])]
+    .filter((flag) => options[flag] !== DEFAULT_SETTINGS[flag])
+    .map((flag) => [flag, options[flag]]);
+  return maskCredentials(commandLine(["pawl", "resume", workload], Object.fromEntries(given)));
 }
 
 function subject({ workload }: Suspension): string {

@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { JsonObject, StringMap } from "../api/json.ts";
 import type { Settings } from "../reconcile/settings.ts";
-import { parseDuration } from "../reconcile/settings.ts";
+import { flagsOf, parseDuration } from "../reconcile/settings.ts";
+import { commandLine } from "../status/commands.ts";
 import { safeText } from "../status/plain-text.ts";
 import { FLAGS, flag, settingsOf, withExamples, withFlags } from "./flags.ts";
 import { print } from "./output.ts";
@@ -92,5 +93,9 @@ async function writeOperation(type: string, workload: string, options: Options):
   const file = await addOperation(draft, { type, workload, fields }, new Date());
   draft.save(root);
   print(`${safeText(shown(file))}\n`);
-  process.stderr.write("See what it will do with pawl plan. It runs once you have committed and pushed it.\n");
+  const given = flagsOf(settingsOf({ path, namespace }));
+  const preview = commandLine(["pawl", "plan"], { repo: repo === "." ? undefined : repo, ...given });
+  process.stderr.write(
+    `It runs once you have committed and pushed it. With your cluster's flags, this shows its steps: ${preview}\n`,
+  );
 }

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../api/failure.ts";
+import type { Flags } from "../status/commands.ts";
 
 /** Which repository and which cluster: what every command that touches either is told. */
 export interface Settings {
@@ -17,6 +18,8 @@ export interface Settings {
   readonly cacheDir?: string;
   readonly simulate: boolean;
   readonly allowUnknownFields: boolean;
+  /** Each is a secret. */
+  readonly notifyUrl?: readonly string[];
   /** Where git finds tokens, proxies and CA files; the process's environment if absent. */
   readonly env?: Readonly<Record<string, string | undefined>>;
 }
@@ -30,6 +33,19 @@ export const DEFAULT_SETTINGS: Settings = {
   simulate: false,
   allowUnknownFields: false,
 };
+
+export function flagsOf(settings: Settings): Flags {
+  const given = (flag: "path" | "namespace" | "stateNamespace") =>
+    settings[flag] === DEFAULT_SETTINGS[flag] ? undefined : settings[flag];
+  const { branch, statusBranch } = settings;
+  return {
+    branch,
+    path: given("path"),
+    namespace: given("namespace"),
+    stateNamespace: given("stateNamespace"),
+    statusBranch,
+  };
+}
 
 export function cacheDirOf({ cacheDir, env = process.env }: Settings): string {
   return cacheDir ?? join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), ".cache"), "pawl");

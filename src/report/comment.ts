@@ -12,6 +12,7 @@ import {
   type Diff,
   describeParticipants,
   describePlanOverride,
+  foldCommand,
   OVERRIDE_ADVICE,
   objectDiffs,
   outline,
@@ -129,15 +130,21 @@ function layOut(plan: PlanDocument): (room: Room, notice: string) => string {
   const overrides = plan.overrides.map((override) => text(describePlanOverride(override)));
   const waits = plan.waits.map(({ workload, message }) => `${workload ? `${code(workload)}: ` : ""}${text(message)}`);
   const errors = diagnosticItems(plan.diagnostics.filter((found) => found.severity === "error"));
-  const remarks = diagnosticItems(plan.diagnostics.filter((found) => found.severity !== "error"));
+  const isStale = ({ code }: Diagnostic) => code === "NoSnapshot" || code === "SnapshotBehind";
+  const stale = plan.diagnostics.filter(isStale).map(({ message }) => text(message));
+  const remarks = diagnosticItems(plan.diagnostics.filter((found) => found.severity !== "error" && !isStale(found)));
   const assumed = caveats(plan).slice(0, 10).map(text).join(" ");
   // These change how every step is to be read, so they do not go in the small print.
-  const doubtful = plan.truncated || plan.source === "simulated" || (plan.source === "offline" && !plan.snapshot);
+  const doubtful =
+    plan.truncated ||
+    plan.source === "simulated" ||
+    (plan.source === "offline" && !plan.snapshot && stale.length === 0);
 
   return (room, notice) =>
     `${blocks(
       `## ${verdictSign(plan)} pawl${plan.name === "default" ? "" : ` ${code(plan.name)}`}: ${verdict.headline}`,
       verdict.detail,
+      alert("WARNING", blocks(...stale)),
       alert("CAUTION", section(`**Loss of data: ${count(losses.length, "step")}**`, bullets(losses, room.losses))),
       alert(
         "WARNING",
@@ -156,7 +163,8 @@ function layOut(plan: PlanDocument): (room: Room, notice: string) => string {
         rollouts.length > 0 ? "### Other objects" : "### Objects",
         table(["Wave", "Step", "Object", "Why"], objectRows, room.objects),
       ),
-      overrides.length > 0 && blocks("### Overrides", bullets(overrides, room.notes), OVERRIDE_ADVICE),
+      overrides.length > 0 &&
+        blocks("### Overrides", bullets(overrides, room.notes), `${OVERRIDE_ADVICE} ${code(foldCommand(plan))}.`),
       section("### Warnings and notices", bullets(remarks, room.notes)),
       section("### Diffs", blocks(...firstOf(diffs, room.diffs, "more diff", (render) => render(room.diffLines)))),
       `<sub>${text(provenance(plan))}${doubtful ? "" : ` ${assumed}`}</sub>`,
@@ -180,7 +188,7 @@ function splitVerdict(plan: PlanDocument): { readonly headline: string; readonly
 function verdictSign({ verdict }: PlanDocument): string {
   if (verdict.dataLoss) return "🔥";
   if (verdict.blocked) return "❌";
-  if (verdict.destructive) return "⚠️";
+  if (verdict.destructive || verdict.unreliable) return "⚠️";
   return verdict.changes ? "📋" : "✅";
 }
 

@@ -2,8 +2,9 @@ import type { FieldChange, StepAction } from "../api/action.ts";
 import { canonicalJson } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
+import { commandFor } from "../status/commands.ts";
 import { count, listOf } from "../status/plain-text.ts";
-import { describeOverride, describeStrategy, shortCommit, workloadKeyOf } from "../status/wording.ts";
+import { describeOverride, describeStrategy, holdsBack, shortCommit, workloadKeyOf } from "../status/wording.ts";
 import type { OperationOutlook, PlanDocument, PlanOverride, PlanStep, WorkloadOutlook } from "./plan.ts";
 
 // What the terminal and the comment both say about a plan, as plain text that they escape.
@@ -120,12 +121,17 @@ export function planVerdict(plan: PlanDocument): string {
   if (!verdict.valid) return `Invalid: ${count(errors, "error")}. Nothing would be applied.`;
   const own = steps.filter((step) => !step.underWay);
   const underWay = steps.length - own.length;
-  const idle = plan.operations.length > 0 || verdict.blocked || underWay > 0 ? "No new steps." : "No changes.";
+  const held = plan.waits.some(holdsBack);
+  const remarks = plan.diagnostics.length - errors;
+  const busy = plan.operations.length > 0 || verdict.blocked || underWay > 0;
+  const quiet = remarks > 0 ? `No steps; see ${count(remarks, "remark")}.` : held ? "No steps." : "No changes.";
   const sentences = [
+    verdict.unreliable && (plan.snapshot ? "The snapshot is out of date." : "There is no snapshot."),
     verdict.dataLoss && "Data will be deleted.",
     verdict.blocked && (errors > 0 ? `Blocked by ${count(errors, "error")}.` : "It will stall."),
-    own.length > 0 ? `${plan.truncated ? "At least " : ""}${tally(own)}.` : idle,
+    own.length > 0 ? `${plan.truncated ? "At least " : ""}${tally(own)}.` : busy ? "No new steps." : quiet,
     underWay > 0 && `${count(underWay, "step")} already under way.`,
+    held && "Some work stays on hold.",
   ];
   return sentences.filter((sentence) => sentence).join(" ");
 }
@@ -183,4 +189,8 @@ export function describePlanOverride(override: PlanOverride): string {
 }
 
 export const OVERRIDE_ADVICE =
-  "To undo an override, edit that field in the Workload or commit another Operation. To keep it, run pawl fold.";
+  "To undo an override, edit that field in the Workload or commit another Operation. To keep it, run";
+
+export function foldCommand(plan: PlanDocument): string {
+  return commandFor({ ...plan, simulated: plan.source === "simulated" }, "fold");
+}

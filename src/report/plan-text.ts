@@ -9,6 +9,7 @@ import {
   caveats,
   describeParticipants,
   describePlanOverride,
+  foldCommand,
   OVERRIDE_ADVICE,
   outline,
   planVerdict,
@@ -26,14 +27,17 @@ export function planText(plan: PlanDocument, style: Style = PLAIN): string {
     plan.steps
       .filter((step) => step.destructive === what)
       .map((step) => [actionSpan(step), ` ${stepTarget(step)}: ${reasonOf(step)}`]);
-  const alarming = plan.verdict.blocked || plan.verdict.dataLoss;
+  const alarming = plan.verdict.blocked || plan.verdict.dataLoss || plan.verdict.unreliable;
   return page(
     [
       [provenance(plan), ...caveats(plan)].map((sentence) => [toned("dim", sentence)]),
       titled(rollouts.length > 0 ? "Other objects" : "Objects", objectLines(objects)),
       ...rollouts.map(rolloutLines),
       titled("Operations", plan.operations.map(operationLine)),
-      titled("Overrides", overrides.length > 0 ? [...overrides, [toned("dim", OVERRIDE_ADVICE)]] : []),
+      titled(
+        "Overrides",
+        overrides.length > 0 ? [...overrides, [toned("dim", `${OVERRIDE_ADVICE}: ${foldCommand(plan)}`)]] : [],
+      ),
       titled(
         plan.steps.length > 0 ? "Still waiting after the last step" : "Waiting",
         plan.waits.map((wait) => waitSpans(wait, wait.workload)),

@@ -5,6 +5,7 @@ import { canonicalJson } from "../api/json.ts";
 import { keyOf, type Named } from "../api/names.ts";
 import type { Forecast, OperationReport, Phase, Wait, WavedStep } from "../api/plan.ts";
 import type { Override } from "../api/record.ts";
+import type { Flags } from "../status/commands.ts";
 import { distinctDiagnostics } from "../status/compose.ts";
 import { formatTime } from "../status/document.ts";
 import { isFinished } from "../status/history.ts";
@@ -21,6 +22,7 @@ export interface PlanDocument {
   readonly workTree: boolean;
   /** The `--name`. */
   readonly name: string;
+  readonly flags?: Flags;
   readonly source: PlanSource;
   readonly snapshot?: SnapshotAge;
   readonly assumptions: readonly string[];
@@ -55,6 +57,8 @@ export interface Verdict {
   readonly changes: boolean;
   readonly destructive: boolean;
   readonly dataLoss: boolean;
+  /** An offline plan has no snapshot, or one that is behind the branch. */
+  readonly unreliable?: true;
 }
 
 export interface PlanStep extends Omit<WavedStep, "instance"> {
@@ -105,11 +109,14 @@ export interface PlanInput {
   /** The `now` that the forecast was given. */
   readonly now: number;
   readonly name: string;
+  readonly flags?: Flags;
   readonly commit?: string;
   readonly workTree?: boolean;
   readonly source: PlanSource;
   /** For an offline plan. Without one, the plan says that it assumes an empty cluster. */
   readonly snapshot?: { readonly takenAt: string; readonly commit: string };
+  /** Why an offline plan may be wrong, and whether the change may then delete something. */
+  readonly staleness?: { readonly diagnostics: readonly Diagnostic[]; readonly mayDestroy: boolean };
   /** Whole sentences, added to those that follow from `source`. */
   readonly assumptions?: readonly string[];
   /** Those of the manifests and the dry run. The engine's are taken from `forecast`. */
@@ -122,15 +129,20 @@ export interface PlanInput {
 }
 
 export function buildPlan(input: PlanInput): PlanDocument {
-  const { forecast, snapshot } = input;
+  const { forecast, snapshot, staleness } = input;
   const steps = markUnderWay(forecast?.steps ?? [], input.base?.steps ?? []);
-  const diagnostics = distinctDiagnostics([...input.diagnostics, ...(forecast?.diagnostics ?? [])]);
+  const diagnostics = distinctDiagnostics([
+    ...input.diagnostics,
+    ...(staleness?.diagnostics ?? []),
+    ...(forecast?.diagnostics ?? []),
+  ]);
   const phase = forecast?.after.phase ?? "Invalid";
   return {
     version: PLAN_VERSION,
     commit: input.commit || null,
     workTree: input.workTree ?? false,
     name: input.name,
+    flags: input.flags,
     source: input.source,
     snapshot: snapshot && {
       takenAt: formatTime(Date.parse(snapshot.takenAt)),
@@ -143,8 +155,9 @@ export function buildPlan(input: PlanInput): PlanDocument {
       valid: forecast !== undefined,
       blocked: phase === "Invalid" || phase === "Stalled" || diagnostics.some((found) => found.severity === "error"),
       changes: steps.length > 0,
-      destructive: steps.some((step) => step.destructive !== undefined),
+      destructive: staleness?.mayDestroy || steps.some((step) => step.destructive !== undefined),
       dataLoss: steps.some((step) => step.destructive === "data"),
+      unreliable: staleness && true,
     },
     steps,
     truncated: forecast?.truncated ?? false,

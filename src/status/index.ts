@@ -9,7 +9,19 @@ export {
   statusOf,
   witnessOf,
 } from "./branch.ts";
-export type { DriftEntry, OperationEntry, Status, StatusInput, StatusPhase } from "./document.ts";
+export type { Flags } from "./commands.ts";
+export type {
+  Cause,
+  ComingStep,
+  DriftEntry,
+  Help,
+  OperationEntry,
+  Stall,
+  Status,
+  StatusInput,
+  StatusPhase,
+  Subject,
+} from "./document.ts";
 export { formatJson, parseJson } from "./json-text.ts";
 export { type NextStatus, nextStatus, type StatusChange } from "./next.ts";
 export type { Snapshot } from "./snapshot.ts";

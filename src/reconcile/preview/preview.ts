@@ -7,14 +7,17 @@ import type { ClusterView, Observed } from "../../api/observed.ts";
 import { GitFailure } from "../../git/index.ts";
 import { forecast } from "../../model/index.ts";
 import { buildPlan, type PlanDocument, type PlanInput } from "../../report/index.ts";
+import { reusedNames } from "../../status/history.ts";
 import { snapshotOf, statusOf, witnessOf } from "../../status/index.ts";
 import { connectDuring } from "../cluster/connect.ts";
 import { bindingOf } from "../commits/binding.ts";
 import { consentSince, joinConsents } from "../commits/consent.ts";
 import { requireBinding } from "../publish/journal.ts";
-import type { Settings } from "../settings.ts";
+import { flagsOf, type Settings } from "../settings.ts";
 import { askProbes, rehearse } from "./dry-run.ts";
 import { type Choice, type Proposal, readProposal } from "./proposal.ts";
+import { changedSettings, changesAnyManifest, driftLeft } from "./remarks.ts";
+import { stalenessOf } from "./staleness.ts";
 
 export interface PreviewOptions extends Choice {
   /** Plans against the status branch's snapshot, and asks no cluster. */
@@ -116,7 +119,14 @@ async function planOn(
   options: PreviewOptions,
 ): Promise<PlanDocument> {
   const { commit, workTree, manifests, diagnostics } = proposal;
-  const heading = { name: settings.name, commit, workTree, source: ground.source, snapshot: ground.snapshot };
+  const heading = {
+    name: settings.name,
+    flags: flagsOf(settings),
+    commit,
+    workTree,
+    source: ground.source,
+    snapshot: ground.snapshot,
+  };
   if (!manifests) return buildPlan({ ...heading, now: ground.now(), diagnostics });
 
   const { source } = proposal;
@@ -159,22 +169,31 @@ async function planOn(
   if (ground.source === "offline" && asks && rehearsal.forecast.steps.length > 0) {
     assumptions.push("The healthy and clusterHealthy hooks are assumed to pass.");
   }
+  const staleness = ground.source === "offline" ? await stalenessOf(proposal, manifests) : undefined;
   const input = {
+    staleness,
     assumptions,
     ...heading,
     now,
     desired,
     forecast: rehearsal.forecast,
-    diagnostics: [...diagnostics, ...rehearsal.diagnostics],
+    diagnostics: [
+      ...diagnostics,
+      ...rehearsal.diagnostics,
+      ...driftLeft(rehearsal.forecast),
+      ...reusedNames(proposal.branch.history.value?.operations ?? [], manifests.operations),
+    ],
   };
   const baseCommit = proposal.base ?? ground.progress?.commit;
-  if (baseCommit === undefined || !proposal.source || rehearsal.forecast.steps.length === 0) return buildPlan(input);
+  const isIdle = rehearsal.forecast.steps.length === 0 && !changesAnyManifest(rehearsal.forecast, view);
+  if (baseCommit === undefined || !proposal.source || isIdle) return buildPlan(input);
   try {
     const base = await proposal.source.read(baseCommit);
     if (!base.manifests) return buildPlan(input);
     const baseDesired = { ...base.manifests, policy: await policyAt(baseCommit) };
     const baseObserved = { ...observed, ...(await ground.observe(baseDesired)) };
-    return buildPlan({ ...input, base: forecast(baseDesired, baseObserved, now) });
+    const remarks = [...input.diagnostics, ...changedSettings(base.manifests.workloads, manifests.workloads)];
+    return buildPlan({ ...input, diagnostics: remarks, base: forecast(baseDesired, baseObserved, now) });
   } catch (error) {
     if (!(error instanceof GitFailure)) throw error;
     const assumption = `Commit ${baseCommit.slice(0, 7)}, which the cluster last accepted, cannot be read, so work already under way is not told from this change's.`;

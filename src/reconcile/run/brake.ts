@@ -9,7 +9,7 @@ import { parseLabel, type Settings } from "../settings.ts";
 export function suspend(settings: Settings, workload: string | undefined, reason: string): Promise<Suspension> {
   const key = workloadKey(settings, workload);
   return withCluster(settings, async (cluster) => {
-    if (key !== undefined) await refuseUnknown(cluster, settings, key);
+    await refuseUnknown(cluster, settings, key, "suspended");
     const suspension = { workload: key, reason, since: cluster.now() };
     await cluster.suspend(suspension);
     return suspension;
@@ -24,6 +24,7 @@ export function resume(
   const key = workloadKey(settings, workload);
   return withCluster(settings, async (cluster) => {
     const lifted = await cluster.resume(key);
+    if (lifted.length === 0) await refuseUnknown(cluster, settings, key, "resumed");
     return { lifted, remaining: key === undefined ? [] : (await survey(cluster, settings)).suspensions };
   });
 }
@@ -36,11 +37,26 @@ function workloadKey(settings: Settings, workload: string | undefined): string |
 }
 
 /** A brake that is pulled on a misspelt name holds nothing, and its user must not think that it does. */
-async function refuseUnknown(cluster: Cluster, settings: Settings, key: string): Promise<void> {
-  const known = Object.keys((await survey(cluster, settings)).workloads).sort();
-  if (known.includes(key)) return;
-  const hint = known.length > 0 ? `It has ${known.slice(0, 20).join(", ")}.` : "Check --name and --state-namespace.";
-  throw new Failure(`Nothing was suspended: "${settings.name}" has no Workload ${key} in this cluster. ${hint}`);
+async function refuseUnknown(
+  cluster: Cluster,
+  settings: Settings,
+  key: string | undefined,
+  verb: string,
+): Promise<void> {
+  const [view, progress, identity] = await Promise.all([
+    survey(cluster, settings),
+    cluster.readProgress(),
+    cluster.identify(),
+  ]);
+  if (!progress && !view.objects.inventory) {
+    throw new Failure(
+      `Nothing was ${verb}: pawl has never run as "${settings.name}" on ${identity.description}. Check --name, --state-namespace and --context.`,
+    );
+  }
+  const known = Object.keys(view.workloads).sort();
+  if (key === undefined || known.includes(key)) return;
+  const hint = known.length > 0 ? `It has ${known.slice(0, 20).join(", ")}.` : "It has none.";
+  throw new Failure(`Nothing was ${verb}: "${settings.name}" has no Workload ${key} in this cluster. ${hint}`);
 }
 
 function survey(cluster: Cluster, { name }: Settings) {
