@@ -29,3 +29,11 @@ export function placeOf(origin: Origin, pointer = ""): Place {
   }
   return { file: origin.file, line: origin.line, column: origin.column };
 }
+
+/** The origin of the part of a manifest that lies at `pointer`. */
+export function originAt(origin: Origin, pointer: string): Origin {
+  if (pointer === "") return origin;
+  const inside = Object.entries(origin.fields ?? {}).filter(([field]) => field.startsWith(`${pointer}/`));
+  const fields = Object.fromEntries(inside.map(([field, place]) => [field.slice(pointer.length), place]));
+  return { ...placeOf(origin, pointer), fields };
+}

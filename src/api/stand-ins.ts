@@ -13,7 +13,7 @@ export function standIn(type: "encrypted" | "generated", identity: unknown): str
   return `pawl-${type}-${digest(identity, 16)}`;
 }
 
-export function hasStandIn(value: Json | undefined): value is string {
+export function hasStandIn(value: Json | undefined): value is `${string}pawl-${string}` {
   return typeof value === "string" && value.search(STAND_INS) >= 0;
 }
 

@@ -19,6 +19,11 @@ export const KUBERNETES: Toolset = {
   packages: ["kubernetes-server=1.34", "kubernetes-node=1.34", "kubernetes-client=1.34", "etcd"],
 };
 
+export const RENDERERS: Toolset = {
+  programs: ["helm", "sops", "age-keygen"],
+  packages: ["kubernetes-helm=4", "go-sops", "age"],
+};
+
 export class MissingTools extends Error {}
 
 export function onPath(program: string): string | undefined {

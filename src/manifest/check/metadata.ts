@@ -1,10 +1,12 @@
 import { isObject, type Json, stringMapAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { ignoredPointers } from "../../api/object-body.ts";
+import { SYNC_WAVE } from "../build/chart.ts";
 import { pointerTo, quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import type { Manifest } from "../parse/manifest.ts";
 
+const HOOK_WEIGHT = "helm.sh/hook-weight";
 const ANNOTATIONS_POINTER = "/metadata/annotations";
 
 /** The items of an annotation that is a list. */
@@ -15,13 +17,22 @@ export function listed(annotation: string | undefined): string[] {
 /** A misspelt `pawl.dev/prune` would otherwise protect nothing, and say nothing. */
 export function checkAnnotations({ apiVersion, kind, body, report }: Manifest): void {
   for (const [key, value] of Object.entries(stringMapAt(body, "metadata", "annotations"))) {
-    if (!key.startsWith("pawl.dev/")) continue;
+    if (!key.startsWith("pawl.dev/") && key !== SYNC_WAVE && key !== HOOK_WEIGHT) continue;
     const pointer = pointerTo(ANNOTATIONS_POINTER, key);
     const invalid = (rule: string) => report(pointer, "InvalidAnnotation", `${key} ${rule}.`);
     switch (key) {
       case ANNOTATIONS.prune:
       case ANNOTATIONS.recreate:
         if (value !== "true" && value !== "false") invalid('must be "true" or "false"');
+        break;
+      case ANNOTATIONS.wave:
+      case SYNC_WAVE:
+      case HOOK_WEIGHT:
+        // Other tools take their own annotation as 0 then, and the chart may not be the user's to mend.
+        if (!/^\s*[-+]?\d{1,9}\s*$/.test(value)) {
+          const severity = key === ANNOTATIONS.wave ? "error" : "warning";
+          report(pointer, "InvalidAnnotation", `${key} must be a whole number in quotes, such as "1".`, severity);
+        }
         break;
       case ANNOTATIONS.ignore:
         if (!ignoredPointers(body).every((item) => item.startsWith("/"))) {

@@ -3,11 +3,13 @@ import { refTo } from "../../api/schema.ts";
 import { quote } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
 import { schemaFaults } from "../parse/faults.ts";
-import { builtInKind, explainKind, groupOf, isBuiltInGroup } from "../parse/kinds.ts";
+import { builtInKind, explainKind, groupOf, isBuiltInGroup, OWN_KINDS } from "../parse/kinds.ts";
 import type { Manifest } from "../parse/manifest.ts";
 import { type ReadOptions, reportDoubt, reportFaults } from "../parse/options.ts";
 import { builtInValidator } from "../parse/validators.ts";
+import { checkConfigData } from "./config-data.ts";
 import { checkAnnotations, checkLabels } from "./metadata.ts";
+import { checkRepeats } from "./repeats.ts";
 
 /** Checks a manifest of any kind but pawl's own. */
 export async function checkObject(manifest: Manifest, options: ReadOptions): Promise<void> {
@@ -20,13 +22,15 @@ export async function checkObject(manifest: Manifest, options: ReadOptions): Pro
   if (known) {
     const faults = schemaFaults(await builtInValidator(known.definition), refTo(known.definition), body);
     reportFaults(faults, options, report);
+    checkRepeats(manifest, refTo(known.definition));
+    checkConfigData(manifest);
   } else {
     checkUnknownKind(manifest, options);
   }
 
   const name = stringAt(body, "metadata", "name");
   if (!name) {
-    const generated = at(body, "metadata", "generateName") === undefined ? "" : " generateName cannot be reconciled.";
+    const generated = at(body, "metadata", "generateName") === undefined ? "" : " generateName works only for hooks.";
     // The schema has spoken about a name that is no text.
     if (!known || !at(body, "metadata", "name")) {
       report("/metadata/name", "MissingField", `This ${kind} needs metadata.name, as text.${generated}`);
@@ -44,7 +48,7 @@ export async function checkObject(manifest: Manifest, options: ReadOptions): Pro
 }
 
 function checkUnknownKind({ apiVersion, kind, report }: Manifest, options: ReadOptions): void {
-  if (["Workload", "Operation"].includes(kind) && closest(apiVersion, ["pawl.dev/v1", "pawl/v1", "v1"])) {
+  if (OWN_KINDS.includes(kind) && closest(apiVersion, ["pawl.dev/v1", "pawl/v1", "v1"])) {
     report("/apiVersion", "UnknownKind", `There is no ${kind} in ${quote(apiVersion)}. Did you mean "pawl.dev/v1"?`);
   } else if (isBuiltInGroup(apiVersion)) {
     const fault = explainKind(apiVersion, kind);

@@ -8,8 +8,8 @@ import { quote } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { DEFINITIONS } from "../parse/schema.ts";
 import { childPath, isAtOrUnder, parentPath } from "../read/tree.ts";
+import { toYaml } from "../read/yaml.ts";
 import { type Draft, describeError, failure } from "./draft.ts";
-import { toYaml } from "./splice.ts";
 import { addResource, isRendered, pathFolder } from "./written.ts";
 
 export interface OperationOrder {
@@ -37,10 +37,10 @@ export async function addOperation(draft: Draft, order: OperationOrder, now: Dat
     .replace("T", "-");
   const name = [workload.name, stamp, kebab(type), randomBytes(2).toString("hex")].join("-");
   const top = await pathFolder(draft);
-  const folder = isAtOrUnder(origin.file, top) ? parentPath(origin.file) : top;
+  const folder = isAtOrUnder(origin.file, top) && !workload.release ? parentPath(origin.file) : top;
   const file = childPath(folder, `operations/${name}.yaml`);
   // A Workload that leaves its namespace to --namespace needs an Operation that does the same.
-  const inherits = !isRendered(origin) && !origin.fields?.["/metadata/namespace"];
+  const inherits = !isRendered(origin) && !workload.release && !origin.fields?.["/metadata/namespace"];
   const metadata = { name, namespace: inherits ? undefined : workload.namespace };
   const spec = { workload: workload.name, type, ...order.fields };
   draft.create(file, toYaml({ apiVersion: "pawl.dev/v1", kind: "Operation", metadata, spec }));

@@ -1,7 +1,7 @@
 // Edits YAML as text. Writing a parsed document out again would reindent and requote lines that nobody asked about.
-import { isMap, isScalar, isSeq, type ParsedNode, stringify, type YAMLMap, type YAMLSeq } from "yaml";
+import { isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from "yaml";
 import { at, isList, isObject, type Json, type JsonObject, sameJson } from "../../api/json.ts";
-import { keyText } from "../read/yaml.ts";
+import { keyText, toYaml } from "../read/yaml.ts";
 
 /** A map's key, or the item of a list that is or contains `item`. */
 export type Step = string | { readonly item: Json };
@@ -104,17 +104,6 @@ function append(
   const before = text.slice(0, offset);
   const block = lines.map((line) => indent + line + newline(text)).join("");
   return before + (before.endsWith("\n") ? "" : newline(text)) + block + text.slice(offset);
-}
-
-/** Quoted so that kubectl reads it the same. */
-export function toYaml(value: unknown, flow = false): string {
-  return stringify(value, {
-    compat: "yaml-1.1",
-    lineWidth: 0,
-    aliasDuplicateObjects: false,
-    flowCollectionPadding: false,
-    collectionStyle: flow ? "flow" : "any",
-  });
 }
 
 function inline(value: Json, json: boolean): string {

@@ -1,14 +1,20 @@
 import type { Operation, Workload } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
+import type { Chart } from "../build/chart.ts";
+import type { Blanks } from "../render/renderer.ts";
 
-/** What one file declares, as far as that can be known without the others. */
+/** What one file or rendering declares, as far as that can be known without the others. It holds no decrypted value. */
 export interface Declarations {
   readonly workloads: Workload[];
   readonly operations: Operation[];
   /** A custom resource has its `origin.fields` until it has been checked against its CRD. */
   readonly objects: DeclaredObject[];
+  readonly charts: Chart[];
   readonly diagnostics: Diagnostic[];
+  /** The encrypted files that went into it. */
+  readonly encrypted?: readonly string[];
+  readonly blanks?: readonly Blanks[];
   /** The file holds something that is no Kubernetes object. */
   foreign?: true;
   /** Something was left out for its errors, so a name that is not found may yet be declared. */
@@ -16,5 +22,5 @@ export interface Declarations {
 }
 
 export function noDeclarations(...diagnostics: Diagnostic[]): Declarations {
-  return { workloads: [], operations: [], objects: [], diagnostics };
+  return { workloads: [], operations: [], objects: [], charts: [], diagnostics };
 }

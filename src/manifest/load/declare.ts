@@ -1,43 +1,95 @@
+import type { Chart as WrittenChart } from "../../api/generated/chart.ts";
 import type { Operation } from "../../api/generated/operation.ts";
 import type { Workload } from "../../api/generated/workload.ts";
-import { isList, isObject, type Json } from "../../api/json.ts";
+import { isList, isObject, type Json, objectAt } from "../../api/json.ts";
+import { ANNOTATIONS, keyOf } from "../../api/names.ts";
 import { refTo } from "../../api/schema.ts";
+import { type Chart, toChart } from "../build/chart.ts";
 import { toObject } from "../build/object.ts";
 import { toOperation } from "../build/operation.ts";
 import { toWorkload } from "../build/workload.ts";
+import { checkChart } from "../check/chart.ts";
 import { checkAnnotations } from "../check/metadata.ts";
 import { checkObject } from "../check/object.ts";
 import { checkOperation } from "../check/operation.ts";
+import { checkRepeats } from "../check/repeats.ts";
 import { checkWorkload } from "../check/workload.ts";
-import { pointerKeys, quote, type Report } from "../findings/report.ts";
+import { fieldName, pointerKeys, quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { type SchemaFault, schemaFaults } from "../parse/faults.ts";
-import { groupOf } from "../parse/kinds.ts";
-import { type Manifest, parseFile } from "../parse/manifest.ts";
+import { groupOf, OWN_KINDS } from "../parse/kinds.ts";
+import { type Manifest, type Parsed, parseDocuments, parseFile } from "../parse/manifest.ts";
 import { type ReadOptions, reportFaults } from "../parse/options.ts";
-import { operationValidator, workloadValidator } from "../parse/validators.ts";
-import type { Declarations } from "./declarations.ts";
+import { chartValidator, operationValidator, workloadValidator } from "../parse/validators.ts";
+import { hiddenIn } from "../render/hidden.ts";
+import type { Blanks, Output } from "../render/renderer.ts";
+import { type Declarations, noDeclarations } from "./declarations.ts";
 
-/** Parses, builds and checks what one file or one renderer's output declares. */
-export async function declare(
-  file: string,
-  bytes: Uint8Array,
-  options: ReadOptions,
-  rendered = false,
-): Promise<Declarations> {
-  const { manifests, ...parsed } = parseFile(file, bytes, rendered);
-  const found: Declarations = { workloads: [], operations: [], objects: [], ...parsed };
+/** Parses, builds and checks what one file declares. */
+export function declareFile(file: string, bytes: Uint8Array, options: ReadOptions): Promise<Declarations> {
+  return declare(parseFile(file, bytes), [], options);
+}
+
+/** The same for a renderer's output. That of a Chart inherits its namespace, its wave and its protection. */
+export async function declareOutput(output: Output, options: ReadOptions, chart?: Chart): Promise<Declarations> {
+  const parsed = parseDocuments(output, true);
+  if (!chart) return declare(parsed, output.blanks ?? [], options);
+  if (parsed.manifests.length === 0 && !parsed.partial) {
+    const message = `Chart ${chart.name} renders no object with these values.`;
+    parsed.diagnostics.push({ severity: "warning", code: "EmptyChart", message, ...chart.place });
+  }
+  const manifests = chart.keep ? parsed.manifests.map(kept) : parsed.manifests;
+  const found = await declare({ ...parsed, manifests }, output.blanks ?? [], {
+    ...options,
+    namespace: chart.namespace,
+  });
+  for (const { place } of found.charts.splice(0)) {
+    const message = "A chart cannot declare a Chart. Make that one a dependency.";
+    found.diagnostics.push({ severity: "error", code: "HelmChart", message, ...place });
+  }
+  const inherited = { release: keyOf(chart), ...(chart.wave !== undefined && { wave: chart.wave }) };
+  for (const each of [...found.objects, ...found.workloads]) Object.assign(each, inherited);
+  return found;
+}
+
+function kept(manifest: Manifest): Manifest {
+  const metadata = objectAt(manifest.body, "metadata");
+  const annotations = { [ANNOTATIONS.prune]: "false", ...objectAt(metadata, "annotations") };
+  return { ...manifest, body: { ...manifest.body, metadata: { ...metadata, annotations } } };
+}
+
+async function declare(parsed: Parsed, blanks: readonly Blanks[], options: ReadOptions): Promise<Declarations> {
+  const { manifests, ...outcome } = parsed;
+  const found: Declarations = { ...noDeclarations(), ...outcome, ...(blanks.length > 0 && { blanks }) };
+  const hidden = blanks.length + (parsed.encrypted?.length ?? 0) > 0;
   for (const manifest of manifests) {
-    if (groupOf(manifest.apiVersion) === "pawl.dev") {
-      await declareOwn(manifest, options, found);
-      continue;
-    }
-    await checkObject(manifest, options);
-    const object = toObject(manifest, options.namespace);
-    if (object) found.objects.push(object);
+    if (groupOf(manifest.apiVersion) !== "pawl.dev") {
+      await checkObject(manifest, options);
+      const object = toObject(manifest, options.namespace, hidden);
+      if (object) found.objects.push(object);
+    } else if (hidden && !checkNothingHidden(manifest)) found.partial = true;
+    else await declareOwn(manifest, options, found);
   }
   return found;
 }
+
+/** pawl's own kinds are stored in the record and the status branch. A checksum's stand-in serves as well as itself. */
+function checkNothingHidden({ kind, body, report }: Manifest): boolean {
+  const hidden = hiddenIn(body, "").filter(
+    ([pointer]) => !/\/annotations\/[^/]*(checksum|hash|rollme)[^/]*$/i.test(pointer),
+  );
+  const place = kind === "Chart" ? "an encrypted file under valuesFiles" : "a Secret";
+  for (const [pointer] of hidden) {
+    report(
+      pointer,
+      "HiddenValue",
+      `${fieldName(pointer)} is encrypted or random, which no ${kind} may hold. Put it in ${place}.`,
+    );
+  }
+  return hidden.length === 0;
+}
+
+const VALIDATORS = { Workload: workloadValidator, Operation: operationValidator, Chart: chartValidator };
 
 async function declareOwn(manifest: Manifest, options: ReadOptions, found: Declarations): Promise<void> {
   const { apiVersion, kind, body } = manifest;
@@ -47,16 +99,12 @@ async function declareOwn(manifest: Manifest, options: ReadOptions, found: Decla
     found.partial = true;
     return;
   }
-  if (kind !== "Workload" && kind !== "Operation") {
-    manifest.report(
-      "/kind",
-      "UnknownKind",
-      `pawl has no kind ${quote(kind)}.${suggestion(kind, ["Workload", "Operation"])}`,
-    );
+  if (kind !== "Workload" && kind !== "Operation" && kind !== "Chart") {
+    manifest.report("/kind", "UnknownKind", `pawl has no kind ${quote(kind)}.${suggestion(kind, OWN_KINDS)}`);
     found.partial = true;
     return;
   }
-  const validate = await (kind === "Workload" ? workloadValidator() : operationValidator());
+  const validate = await VALIDATORS[kind]();
   const faults = schemaFaults(validate, refTo(kind), body);
   reportFaults(faults, options, manifest.report);
   checkAnnotations(manifest);
@@ -73,6 +121,13 @@ async function declareOwn(manifest: Manifest, options: ReadOptions, found: Decla
     found.operations.push(toOperation(written as Operation, manifest.origin(), options.namespace));
     return;
   }
+  if (kind === "Chart") {
+    const sound = checkChart(written as WrittenChart, report) && faults.length === 0;
+    if (sound) found.charts.push(toChart(written as WrittenChart, body, manifest.origin(), options.namespace));
+    else found.partial = true;
+    return;
+  }
+  checkRepeats({ ...manifest, report }, refTo(kind), ["containers", "initContainers", "volumes"]);
   const source = { written: written as Workload, body };
   const workload = toWorkload(source, manifest.origin(), options.namespace);
   const newFields = faults.filter((fault) => fault.kubernetes).flatMap((fault) => pointerKeys(fault.pointer).slice(-1));

@@ -1,54 +1,70 @@
+import type { Capabilities } from "../../api/capabilities.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
-import { messageOf } from "../../api/failure.ts";
 import { compareText, digest } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
-import { objectKey } from "../../api/objects.ts";
+import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { checkCommit } from "../check/commit.ts";
 import { CustomKinds, isDefinition } from "../check/custom-resources.ts";
 import { withProblems } from "../check/operation-problems.ts";
-import { fileError, hasErrors, quote } from "../findings/report.ts";
-import type { ReadOptions } from "../parse/options.ts";
+import { hasErrors, quote } from "../findings/report.ts";
 import { Folders } from "../read/folders.ts";
 import { selectFiles } from "../read/select.ts";
-import { childPath, type Tree, type TreeEntry, treePath } from "../read/tree.ts";
-import type { Rendering } from "../render/renderer.ts";
-import type { ManifestCache } from "./cache.ts";
+import { childPath, type Tree, treePath } from "../read/tree.ts";
+import type { Environment, Surroundings } from "../render/renderer.ts";
 import { type Declarations, noDeclarations } from "./declarations.ts";
+import { notDecrypted, withRealValues } from "./reveal.ts";
+import { readSources, remembered, type Source, type SourceOptions } from "./sources.ts";
 
-export interface LoadOptions extends ReadOptions {
+export interface LoadOptions extends SourceOptions {
   /** The folder or file to read, from the repository's root. */
   readonly path: string;
-  readonly cache?: ManifestCache;
+  /** Objects get their decrypted and random values. Only a run that applies them may ask for this. */
+  readonly reveal?: boolean;
+  /** Called at most once, and only if there is a chart. */
+  readonly capabilities?: () => Promise<Capabilities | undefined>;
+  /** The folder that keeps downloaded charts. */
+  readonly downloads?: string;
+  readonly env?: Environment;
 }
 
 export interface Loaded {
   /** Absent if any diagnostic is an error. */
   readonly manifests?: Manifests;
   readonly diagnostics: Diagnostic[];
+  /** What its charts were rendered for. */
+  readonly capabilities?: Capabilities;
+  /** A download or decryption failed, so loading the same files again may give more. */
+  readonly worthRetrying?: true;
 }
 
-/** A file or a rendered folder, with what identifies its content, if anything does. */
-interface Source {
-  readonly key: string | undefined;
-  readonly found: Declarations;
-}
+const TRANSIENT = ["DownloadFailed", "HelmMissing", "KustomizeMissing"];
 
-/** Reads and validates everything under a path. It throws only if the tree cannot be read. */
+/** Reads and validates everything under a path. It throws only if the tree or the capabilities cannot be read. */
 export async function loadManifests(tree: Tree, options: LoadOptions): Promise<Loaded> {
-  const folders = new Folders(tree);
-  const selection = await selectFiles(folders, options.path);
-  const sources: Source[] = [];
-  for (const entry of selection.files) sources.push(await fromFile(tree, entry, options));
-  if (selection.kustomizations.length > 0) {
-    const { kustomizations } = await import("../render/kustomize.ts");
-    for (const rendering of await kustomizations(folders, selection.kustomizations)) {
-      sources.push(await fromRendering(rendering, options));
-    }
-  }
+  const repository = new Folders(tree);
+  let asked: Promise<Capabilities | undefined> | undefined;
+  const around: Surroundings = {
+    repository,
+    namespace: options.namespace,
+    env: options.env ?? process.env,
+    downloads: options.downloads,
+    capabilities: () => {
+      asked ??= options.capabilities?.() ?? Promise.resolve(undefined);
+      return asked;
+    },
+  };
+  const selection = await selectFiles(repository, options.path);
+  const sources = await readSources(selection, options, around);
 
   const all = sources.map((source) => source.found);
-  const custom = new CustomKinds(all.flatMap((found) => found.objects));
+  const written = all.flatMap((found) => found.objects);
+  const custom = new CustomKinds(written);
+  const settled = (objects: readonly DeclaredObject[]) =>
+    sortedBy(
+      objects.map((object) => custom.settle(object)),
+      objectKey,
+    );
   const declared: Manifests = {
     workloads: sortedBy(
       all.flatMap((found) => found.workloads),
@@ -58,72 +74,46 @@ export async function loadManifests(tree: Tree, options: LoadOptions): Promise<L
       all.flatMap((found) => found.operations),
       keyOf,
     ),
-    objects: sortedBy(
-      all.flatMap((found) => found.objects.map((object) => custom.settle(object))),
-      objectKey,
-    ),
+    objects: settled(written),
   };
   const partial = hasErrors(selection.diagnostics) || all.some((found) => found.partial);
   const diagnostics = [
     ...selection.diagnostics,
-    ...all.flatMap((found) => found.diagnostics),
+    ...sources.flatMap((source) => [...(source.diagnostics ?? []), ...source.found.diagnostics]),
     ...(await checkCustomResources(sources, custom, options)),
     ...checkCommit(declared, partial),
   ];
   options.cache?.settle();
   if (!hasErrors(diagnostics) && Object.values(declared).every((list) => list.length === 0)) {
-    diagnostics.push(await nothingDeclared(folders, options.path, all));
+    diagnostics.push(await nothingDeclared(repository, options.path, all));
   }
-  diagnostics.sort(byPlace);
-  if (hasErrors(diagnostics)) return { diagnostics };
-  return { manifests: { ...declared, operations: withProblems(declared) }, diagnostics };
-}
-
-async function remembered(
-  key: string | undefined,
-  options: LoadOptions,
-  read: () => Promise<Declarations>,
-): Promise<Source> {
-  if (key === undefined || !options.cache) return { key, found: await read() };
-  return { key, found: await options.cache.remember(`${options.namespace} ${options.unknownFields} ${key}`, read) };
-}
-
-/** The YAML parser is loaded only once a file is not in the cache. */
-async function parse(file: string, bytes: Uint8Array, options: ReadOptions, rendered?: boolean): Promise<Declarations> {
-  return (await import("./declare.ts")).declare(file, bytes, options, rendered);
-}
-
-async function fromFile(tree: Tree, { path, id }: TreeEntry, options: LoadOptions): Promise<Source> {
-  try {
-    return await remembered(id && `${id} ${path}`, options, async () => parse(path, await read(tree, path), options));
-  } catch (error) {
-    if (!(error instanceof Unreadable)) throw error;
-    return refused([fileError(path, "Unreadable", `The file cannot be read: ${error.message}`)]);
+  if (hasErrors(diagnostics)) {
+    const transient = diagnostics.some(({ code }) => TRANSIENT.includes(code));
+    return { diagnostics: diagnostics.sort(byPlace), ...(transient && { worthRetrying: true }) };
   }
-}
 
-class Unreadable extends Error {}
-
-async function read(tree: Tree, path: string): Promise<Uint8Array> {
-  try {
-    return await tree.read(path);
-  } catch (cause) {
-    throw new Unreadable(messageOf(cause), { cause });
+  const capabilities = await asked;
+  if (asked && options.capabilities && !capabilities) diagnostics.push(UNKNOWN_CLUSTER);
+  if (!options.reveal) diagnostics.push(...sources.flatMap(notDecrypted));
+  let { objects } = declared;
+  if (options.reveal && all.some(({ encrypted, blanks }) => encrypted?.length || blanks)) {
+    const real: DeclaredObject[] = [];
+    for (const source of sources) real.push(...(await withRealValues(source)));
+    objects = settled(real);
   }
+  return {
+    manifests: { ...declared, objects, operations: withProblems(declared) },
+    diagnostics: diagnostics.sort(byPlace),
+    ...(capabilities && { capabilities }),
+    ...(objects.some(({ withheld }) => withheld) && { worthRetrying: true }),
+  };
 }
 
-function refused(diagnostics: readonly Diagnostic[]): Source {
-  return { key: undefined, found: { ...noDeclarations(...diagnostics), partial: true } };
-}
-
-async function fromRendering(rendering: Rendering, options: LoadOptions): Promise<Source> {
-  if (hasErrors(rendering.diagnostics)) return refused(rendering.diagnostics);
-  const { key, found } = await remembered(rendering.fingerprint, options, async () => {
-    const output = await rendering.run();
-    return Array.isArray(output) ? refused(output).found : parse(rendering.file, output, options, true);
-  });
-  return { key, found: { ...found, diagnostics: [...rendering.diagnostics, ...found.diagnostics] } };
-}
+const UNKNOWN_CLUSTER: Diagnostic = {
+  severity: "notice",
+  code: "CapabilitiesAssumed",
+  message: "The cluster's version and APIs are not known yet, so charts are rendered for Kubernetes with no add-ons.",
+};
 
 async function checkCustomResources(
   sources: readonly Source[],
@@ -135,10 +125,10 @@ async function checkCustomResources(
   const definitions = definitionKeys.includes(undefined) ? undefined : digest(definitionKeys, 40);
   const diagnostics: Diagnostic[] = [];
   for (const { key, found } of sources.filter(({ found }) => found.objects.some((object) => object.scopeUnknown))) {
-    const checked = await remembered(key && definitions && `${key} against ${definitions}`, options, async () =>
+    const checked = await remembered(key && definitions && digest([key, definitions], 40), options, async () =>
       noDeclarations(...(await custom.check(found.objects, options))),
     );
-    diagnostics.push(...checked.found.diagnostics);
+    diagnostics.push(...checked.diagnostics);
   }
   return diagnostics;
 }

@@ -1,6 +1,7 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { at, isList, isObject, type Json, type JsonObject, stringAt } from "../../api/json.ts";
 import { isKubernetesDefinition, refName, type Schema } from "../../api/schema.ts";
+import { hasStandIn } from "../../api/stand-ins.ts";
 import { fieldName, pointerKeys, pointerTo, quote } from "../findings/report.ts";
 import { alternatives, closest, suggestion } from "../findings/suggest.ts";
 import { childSchema, resolve } from "./schema.ts";
@@ -60,6 +61,7 @@ function siteOf(root: Schema, body: JsonObject, pointer: string): Site {
 function isAccepted({ keyword }: ErrorObject, { pointer, value, schema, kubernetes, optional }: Site): boolean {
   const types = [schema.type].flat();
   if (keyword === "false schema") return false;
+  if (kubernetes && hasStandIn(value)) return true;
   // A blank `replicas:` must not quietly become 1, but a list whose last item was commented out is just empty.
   if (value === null) return kubernetes ? optional || isStatus(pointer) : optional && isBlankable(schema);
   if (!kubernetes) return false;

@@ -3,6 +3,8 @@ import { quote } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
 import { KUBERNETES } from "./schema.ts";
 
+export const OWN_KINDS = ["Workload", "Operation", "Chart"];
+
 const BY_NAME = new Map(KUBERNETES.kinds.map((known) => [`${known.apiVersion} ${known.kind}`, known]));
 const GROUPS = new Set([...KUBERNETES.kinds.map((known) => groupOf(known.apiVersion)), "extensions"]);
 
@@ -40,7 +42,7 @@ export function explainKind(apiVersion: string, kind: string): KindFault {
     const message = `${apiVersion} ${kind} was removed from Kubernetes. Its successor is ${successor}.`;
     return { pointer, code: "RemovedApiVersion", message };
   }
-  const ours = ["Workload", "Operation"].includes(kind) ? "pawl.dev/v1" : undefined;
+  const ours = OWN_KINDS.includes(kind) ? "pawl.dev/v1" : undefined;
   const version = successor ?? versions[0] ?? ours;
   if (version) return { pointer, code: "UnknownKind", message: `${unserved} Did you mean ${quote(version)}?` };
   const match = closest(

@@ -1,9 +1,12 @@
-import { type Diagnostic, type Origin, type Place, placeOf } from "../../api/diagnostic.ts";
-import { at, isList, isObject, type Json, type JsonObject, stringAt } from "../../api/json.ts";
+import { type Diagnostic, type Origin, originAt, type Place, placeOf } from "../../api/diagnostic.ts";
+import { at, isList, isObject, type Json, type JsonObject, objectAt, stringAt } from "../../api/json.ts";
 import { hasErrors, pointerTo, quote, type Report } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
 import { decodeText } from "../read/text.ts";
-import { readYaml, type YamlDocument } from "../read/yaml.ts";
+import { readYaml } from "../read/yaml.ts";
+import { withHookName } from "../render/hook-name.ts";
+import type { Document, Output } from "../render/renderer.ts";
+import { checkEncrypted, isEncrypted, withoutCiphertext } from "../render/sops.ts";
 
 /** One object of a file: a document, or an item of a list. */
 export interface Manifest {
@@ -16,52 +19,70 @@ export interface Manifest {
   readonly report: Report;
 }
 
-/** The objects of one file. Their `report` adds to `diagnostics`. */
-export interface ParsedFile {
+/** The objects of one file or rendering. Their `report` adds to `diagnostics`. */
+export interface Parsed {
   readonly manifests: Manifest[];
   readonly diagnostics: Diagnostic[];
+  readonly encrypted?: readonly string[];
   /** The file holds something that is no Kubernetes object. */
   foreign?: true;
   /** Something was left out for its errors. */
   partial?: true;
 }
 
-/** With `rendered`, the bytes are a renderer's output for `file`, and their lines mean nothing to the user. */
-export function parseFile(file: string, bytes: Uint8Array, rendered = false): ParsedFile {
+/** Past this size, a file is parsed only if it may hold an object: parsing takes seconds for each megabyte. */
+const LARGE_FILE = 100_000;
+
+export function parseFile(file: string, bytes: Uint8Array): Parsed {
   const text = decodeText(file, bytes);
   if (typeof text !== "string") return { manifests: [], diagnostics: [text], partial: true };
+  const noObject = "Skipped: this is no Kubernetes object.";
+  if (text.length > LARGE_FILE && !mayHoldObject(text)) return skipped({ file, line: 1, column: 1, message: noObject });
   const yaml = readYaml(file, text);
-  if (
-    hasErrors(yaml.diagnostics) &&
-    !/apiVersion|\bkind["']?\s*:/i.test(text) &&
-    !/^(metadata|spec|data):/m.test(text)
-  ) {
+  const broken = hasErrors(yaml.diagnostics);
+  if (broken && !/apiVersion|\bkind["']?\s*:/i.test(text) && !/^(metadata|spec|data):/m.test(text)) {
     return skipped({ file, message: "Skipped: this file is not valid YAML, and has no apiVersion or kind." });
   }
-  const found: ParsedFile = { manifests: [], diagnostics: [...yaml.diagnostics] };
-  if (hasErrors(yaml.diagnostics)) found.partial = true;
   const [first] = yaml.documents;
-  // Beside real objects, a stray document is likely the rest of one, cut off by a misplaced ---.
-  if (first && !found.partial && !yaml.documents.some(({ value }) => resemblesObject(value))) {
-    return skipped({ ...first.place, message: "Skipped: this is no Kubernetes object." });
+  if (!first && !broken) {
+    const message = "This file declares nothing.";
+    return { manifests: [], diagnostics: [{ severity: "notice", code: "EmptyFile", message, file }] };
   }
-  for (const document of yaml.documents) {
-    for (const manifest of manifestsOf(rendered ? placeless(document) : document, found, rendered)) {
-      found.manifests.push(manifest);
-    }
+  // Beside real objects, a stray document is likely the rest of one, cut off by a misplaced ---.
+  if (first && !broken && !yaml.documents.some(({ value }) => resemblesObject(value))) {
+    return skipped({ ...first.place, message: noObject });
+  }
+  const refusals = yaml.documents.map(checkEncrypted);
+  const documents = yaml.documents
+    .filter((_, index) => refusals[index]?.length === 0)
+    .map((document) => ({ ...document, value: withoutCiphertext(document.value) }));
+  const encrypted = yaml.documents.some(({ value }) => isEncrypted(value)) ? [file] : undefined;
+  return parseDocuments({ documents, diagnostics: [...yaml.diagnostics, ...refusals.flat()], encrypted }, false);
+}
+
+/** With `rendered`, each message names its object, since a line may stand for many. */
+export function parseDocuments({ documents, diagnostics, encrypted }: Output, rendered: boolean): Parsed {
+  const found: Parsed = { manifests: [], diagnostics: [...diagnostics], ...(encrypted && { encrypted }) };
+  if (hasErrors(diagnostics)) found.partial = true;
+  for (const document of documents) {
+    for (const manifest of manifestsOf(document, found, rendered)) found.manifests.push(manifest);
   }
   return found;
 }
 
-function skipped(notice: Omit<Diagnostic, "severity" | "code">): ParsedFile {
+function mayHoldObject(text: string): boolean {
+  try {
+    return resemblesObject(JSON.parse(text));
+  } catch {
+    return /apiVersion|\bkind["']?\s*:|^ *["']?(metadata|spec|data|sops)["']?:/im.test(text);
+  }
+}
+
+function skipped(notice: Omit<Diagnostic, "severity" | "code">): Parsed {
   return { manifests: [], diagnostics: [{ severity: "notice", code: "NotKubernetes", ...notice }], foreign: true };
 }
 
-function placeless(document: YamlDocument): YamlDocument {
-  return { ...document, place: { ...document.place, line: 1, column: 1 }, fields: () => ({}) };
-}
-
-function manifestsOf(document: YamlDocument, found: ParsedFile, rendered: boolean): Manifest[] {
+function manifestsOf(document: Document, found: Parsed, rendered: boolean): Manifest[] {
   let located: Readonly<Record<string, Place>> | undefined;
   const fields = () => {
     located ??= document.fields();
@@ -93,15 +114,10 @@ function manifestsOf(document: YamlDocument, found: ParsedFile, rendered: boolea
         unwrap(isObject(item) ? { ...implied, ...item } : item, `${base}/items/${index}`),
       );
     }
-    const origin = () => ({ ...place, fields: base === "" ? fields() : fieldsUnder(fields(), base) });
-    return [{ apiVersion, kind, body: value, place, origin, report }];
+    const origin = () => originAt({ ...document.place, fields: fields() }, base);
+    return [{ apiVersion, kind, body: objectAt(withHookName(value)), place, origin, report }];
   };
   return unwrap(document.value, "");
-}
-
-function fieldsUnder(fields: Readonly<Record<string, Place>>, base: string): Record<string, Place> {
-  const inside = Object.entries(fields).filter(([pointer]) => pointer.startsWith(`${base}/`));
-  return Object.fromEntries(inside.map(([pointer, place]) => [pointer.slice(base.length), place]));
 }
 
 /** A damaged manifest must be an error: skipping it would prune what it declares. */
@@ -116,10 +132,6 @@ function resemblesObject(value: Json | undefined): boolean {
   return parts >= 2 || isEncrypted(value) || (keys.length === 1 && apiVersion === true);
 }
 
-function isEncrypted(value: Json | undefined): boolean {
-  return at(value, "sops", "mac") !== undefined;
-}
-
 function typeOf(value: Json | undefined, report: Report): { apiVersion: string; kind: string } | undefined {
   if (!isObject(value)) {
     report(
@@ -127,12 +139,6 @@ function typeOf(value: Json | undefined, report: Report): { apiVersion: string; 
       "WrongType",
       `A manifest must be a map. ${isList(value) ? "Separate objects with a line of ---, or wrap them in a List." : "Put a colon and a space after each key."}`,
     );
-    return undefined;
-  }
-  if (isEncrypted(value)) {
-    const message =
-      "The file is encrypted with SOPS, which pawl cannot read. Apply it another way, and list it in .pawlignore.";
-    report("/sops", "Encrypted", message);
     return undefined;
   }
   const [apiVersion, kind] = ["apiVersion", "kind"].map((key) => {

@@ -12,6 +12,10 @@ export async function operationValidator(): Promise<ValidateFunction> {
   return (await import("../../api/generated/operation-validator.js")).validate;
 }
 
+export async function chartValidator(): Promise<ValidateFunction> {
+  return (await import("../../api/generated/chart-validator.js")).validate;
+}
+
 const compiled = new Map<string, ValidateFunction>();
 let shared: Promise<Ajv> | undefined;
 

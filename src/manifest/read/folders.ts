@@ -7,6 +7,14 @@ export type Target =
   | { readonly type: "folder"; readonly path: string }
   | { readonly type: "missing" | "outside" | "circular" | "submodule" };
 
+/** What to say of a path that leads to no file or folder. */
+export const DEAD_ENDS = {
+  missing: "does not exist",
+  outside: "is outside the repository",
+  circular: "is a link that leads round in a circle",
+  submodule: "is in a git submodule, which pawl does not read",
+};
+
 /** A Tree as a file system: folders to list, and links to follow. */
 export class Folders {
   private readonly entries = new Map<string, TreeEntry>();

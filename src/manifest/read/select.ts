@@ -5,13 +5,25 @@ import { fileError, quote } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
 import type { Folders, Target } from "./folders.ts";
 import { decodeText } from "./text.ts";
-import { childPath, IGNORE_FILE, KUSTOMIZATION_FILES, parentPath, type TreeEntry, treePath } from "./tree.ts";
+import {
+  childPath,
+  IGNORE_FILE,
+  KUSTOMIZATION_FILES,
+  MANIFEST_NAME,
+  parentPath,
+  type TreeEntry,
+  treePath,
+} from "./tree.ts";
 
 /** What there is to read under a path. */
 export interface Selection {
   readonly files: TreeEntry[];
   /** Folders that have a kustomization. */
   readonly kustomizations: string[];
+  /** The path's folder, if that is itself a Helm chart. */
+  ownChart?: string;
+  /** Folders below it that are. */
+  readonly charts: string[];
   readonly diagnostics: Diagnostic[];
 }
 
@@ -20,10 +32,8 @@ interface IgnoreFile {
   readonly rules: Ignore;
 }
 
-const MANIFEST_NAME = /\.(ya?ml|json)$/i;
-
 const LEFT_OUT = `or list it in ${IGNORE_FILE}`;
-const DEAD_ENDS = {
+const REFUSALS = {
   submodule: [
     "Submodule",
     `This is or leads into a git submodule, which pawl does not read. Commit the files, ${LEFT_OUT}.`,
@@ -34,7 +44,8 @@ const DEAD_ENDS = {
 } as const;
 
 export async function selectFiles(folders: Folders, path: string): Promise<Selection> {
-  const selection: Selection = { files: [], kustomizations: [], diagnostics: [] };
+  const selection: Selection = { files: [], kustomizations: [], charts: [], diagnostics: [] };
+  const start = treePath(path);
   const seen = new Set<string>();
 
   const withRulesOf = async (folder: string, as: string, outer: readonly IgnoreFile[]) => {
@@ -49,7 +60,7 @@ export async function selectFiles(folders: Folders, path: string): Promise<Selec
   // `as` is the path by which the walk came, links included: that is what ignore rules and file endings go by.
   const visit = async (target: Target, as: string, outer: readonly IgnoreFile[]): Promise<void> => {
     if (target.type !== "file" && target.type !== "folder") {
-      const [code, message] = DEAD_ENDS[target.type];
+      const [code, message] = REFUSALS[target.type];
       selection.diagnostics.push(fileError(as, code, message));
       return;
     }
@@ -66,8 +77,8 @@ export async function selectFiles(folders: Folders, path: string): Promise<Selec
     if (KUSTOMIZATION_FILES.some(has)) {
       selection.kustomizations.push(target.path);
     } else if (has("Chart.yaml")) {
-      const message = `This folder is a Helm chart, which pawl does not render. Commit the output of helm template, or list the folder in ${IGNORE_FILE}.`;
-      selection.diagnostics.push(fileError(childPath(target.path, "Chart.yaml"), "HelmChart", message));
+      if (as === start) selection.ownChart = target.path;
+      else selection.charts.push(target.path);
     } else {
       for (const name of names) {
         const child = await folders.resolve(target.path, name);
@@ -80,7 +91,6 @@ export async function selectFiles(folders: Folders, path: string): Promise<Selec
     }
   };
 
-  const start = treePath(path);
   const target = start === undefined ? undefined : await folders.resolve("", start);
   if (start === undefined || !target || target.type === "missing") {
     selection.diagnostics.push({ severity: "error", code: "PathNotFound", message: notFound(folders, path, start) });

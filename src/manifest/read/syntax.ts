@@ -28,5 +28,5 @@ export function explainSyntax(error: YAMLError, line: string): readonly [code: s
 
 export const TEMPLATE = [
   "Template",
-  "This looks like a Helm or Go template, which pawl does not render. Commit the rendered output, or quote the value.",
+  "This looks like a Helm or Go template, outside any chart. Put it in a chart, or quote the value.",
 ] as const;

@@ -16,6 +16,7 @@ export interface Tree {
   read(path: string): Promise<Uint8Array>;
 }
 
+export const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 export const IGNORE_FILE = ".pawlignore";
 export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -44,9 +45,12 @@ export async function directoryTree(root: string, path: string, ignored?: Readon
   const asked = [...(ignored ?? [])].some((folder) => isAtOrUnder(wanted, folder));
   const counts = (each: string) => asked || !ignored?.has(each);
   const near = walk(root, "", counts, (folder) => isAtOrUnder(wanted, folder) || isSearched(folder, wanted));
-  // Only links and kustomizations reach beyond the path, and the rest of a repository may be large.
+  // Only links, kustomizations and charts reach beyond the path, and the rest of a repository may be large.
   const reachesOut = near.some(
-    (entry) => entry.type === "link" || KUSTOMIZATION_FILES.includes(posix.basename(entry.path)),
+    ({ type, path: file }) =>
+      type === "link" ||
+      [...KUSTOMIZATION_FILES, "Chart.yaml"].includes(posix.basename(file)) ||
+      (type === "file" && wanted !== "" && isAtOrUnder(file, wanted) && mayDeclareChart(join(root, file))),
   );
   const entries = reachesOut ? walk(root, "", counts, () => true, wanted) : near;
   const links = new Set(entries.filter((entry) => entry.type === "link").map((entry) => entry.path));
@@ -54,6 +58,15 @@ export async function directoryTree(root: string, path: string, ignored?: Readon
     entries,
     read: async (file) => (links.has(file) ? readlinkSync(join(root, file), "buffer") : readFileSync(join(root, file))),
   };
+}
+
+function mayDeclareChart(file: string): boolean {
+  try {
+    return MANIFEST_NAME.test(file) && /C\0?h\0?a\0?r\0?t/.test(readFileSync(file, "latin1"));
+  } catch {
+    // Loading it will say what is wrong.
+    return false;
+  }
 }
 
 function isSearched(folder: string, wanted: string): boolean {

@@ -10,10 +10,11 @@ import {
   type ParsedNode,
   Parser,
   type Scalar,
+  stringify,
   type YAMLMap,
 } from "yaml";
 import type { Diagnostic, Place } from "../../api/diagnostic.ts";
-import { isList, isObject, type Json, type JsonObject } from "../../api/json.ts";
+import { isList, isObject, type Json, type JsonObject, own, sameJson } from "../../api/json.ts";
 import { MAX_ALIASED_TEXT, MAX_ALIASED_VALUES, MAX_DEPTH, MAX_SYNTAX_ERRORS } from "../findings/limits.ts";
 import { pointerTo } from "../findings/report.ts";
 import { plainScalar } from "./scalar.ts";
@@ -48,8 +49,11 @@ function tooDeep(offset: number): LimitExceeded {
   return new LimitExceeded("TooDeep", `Values are nested deeper than the limit of ${MAX_DEPTH}.`, offset);
 }
 
+/** What a key that is repeated with another value means: an error, or as for Helm, its last value. */
+export type Repeats = "error" | "last";
+
 /** Reads every document of a text as kubectl would. No message quotes the text. */
-export function readYaml(file: string, text: string): YamlFile {
+export function readYaml(file: string, text: string, repeats: Repeats = "error"): YamlFile {
   const lines = new LineCounter();
   const diagnostics: Diagnostic[] = [];
   const documents: YamlDocument[] = [];
@@ -73,7 +77,7 @@ export function readYaml(file: string, text: string): YamlFile {
         fault(error.pos[0], ...explainSyntax(error, text.slice(lines.lineStarts[line - 1], lines.lineStarts[line])));
       }
       if (error || !root) continue;
-      const reader = new Reader(fault, budget);
+      const reader = new Reader(fault, budget, repeats);
       const value = reader.read(root, 0);
       if (value === null || !reader.sound) continue;
       documents.push({ value, root, place: placeAt(root.range[0]), fields: () => locate(root, reader, placeAt) });
@@ -110,6 +114,7 @@ class Reader {
   constructor(
     private readonly fault: Fault,
     private readonly budget: { values: number; text: number },
+    private readonly repeats: Repeats,
   ) {}
 
   read(node: ParsedNode | null, depth: number): Json {
@@ -159,11 +164,21 @@ class Reader {
         else this.refuse(key ?? node, "InvalidYaml", "A key must be text. Quote it.");
         continue;
       }
-      if (written.has(String(name))) this.refuse(key, "DuplicateKey", duplicateMessage(String(name)));
+      const member = this.read(value, depth);
+      if (written.has(String(name))) this.repeat(key, String(name), sameJson(own(members, String(name)), member));
       written.add(String(name));
-      define(members, String(name), this.read(value, depth));
+      define(members, String(name), member);
     }
     return members;
+  }
+
+  private repeat(key: ParsedNode, name: string, same: boolean): void {
+    const warn = (message: string) => this.fault(key.range[0], "DuplicateKey", message, "warning");
+    if (this.repeats === "last") warn("A key is repeated in one map, and its last value counts.");
+    else if (name === "apiVersion" || name === "kind") {
+      this.refuse(key, "DuplicateKey", `The key "${name}" is repeated. Put a line of --- between two objects.`);
+    } else if (same) warn("This key is already in the same map, with the same value. Remove one of the two.");
+    else this.refuse(key, "DuplicateKey", "This key is already in the same map. Keep one of the two.");
   }
 
   private merge(members: Record<string, Json | undefined>, written: Set<string>, key: ParsedNode, value: Json): void {
@@ -213,12 +228,6 @@ class Reader {
   }
 }
 
-function duplicateMessage(key: string): string {
-  return key === "apiVersion" || key === "kind"
-    ? `The key "${key}" is repeated. Put a line of --- between two objects.`
-    : "This key is already in the same map. Keep one of the two.";
-}
-
 function isMergeKey(key: ParsedNode | null): boolean {
   return isScalar(key) && key.type === "PLAIN" && key.source === "<<";
 }
@@ -256,4 +265,15 @@ function locate(root: ParsedNode, reader: Reader, placeAt: (offset: number) => P
   };
   visit(root, "");
   return fields;
+}
+
+/** Quoted so that kubectl reads it the same. */
+export function toYaml(value: unknown, flow = false): string {
+  return stringify(value, {
+    compat: "yaml-1.1",
+    lineWidth: 0,
+    aliasDuplicateObjects: false,
+    flowCollectionPadding: false,
+    collectionStyle: flow ? "flow" : "any",
+  });
 }

@@ -61,7 +61,7 @@ it.each([
   [object("pawl.io/v1", "Workload", "a"), 'Did you mean "pawl.dev/v1"?', "error"],
   [
     object("batch/v1", "Job", undefined, { metadata: { generateName: "a-" } }),
-    "generateName cannot be reconciled",
+    "generateName works only for hooks",
     "error",
   ],
   [object("v1", "ConfigMap", "../a"), "cannot be an object's name", "error"],

@@ -42,7 +42,7 @@ it.each([
   ["a conflict", `${HEAD}<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b\n`, "a.yaml:5:1 error MergeConflict"],
   ["a template value", `${HEAD}data:\n  a: {{ .Values.a }}\n`, "a.yaml:6:6 error Template"],
   ["a template block", `{{- if .Values.a }}\n${HEAD}{{- end }}\n`, "error Template"],
-  ["SOPS", `${HEAD}sops: {mac: x}\n`, "a.yaml:5:1 error Encrypted"],
+  ["SOPS", "kind: ENC[AES256_GCM,data:a,iv:b,tag:c,type:str]\nsops: {mac: x}\n", "a.yaml:1:1 error Encrypted"],
   ["git-crypt", "\0GITCRYPT\0abc", "a.yaml error Encrypted"],
   ["LFS", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "a.yaml:1:1 error LfsPointer"],
   ["Latin-1", Buffer.from(CLEAN, "latin1"), "a.yaml:7:5 error NotText"],

@@ -1,0 +1,72 @@
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Diagnostic } from "../../../api/diagnostic.ts";
+import { digest, objectsAt } from "../../../api/json.ts";
+import { type Exit, inPrivateFolder, oneLine, placeIn, runProgram } from "../program.ts";
+import type { Environment, Surroundings } from "../renderer.ts";
+import { helmMissing } from "./explain.ts";
+import { isLoopback, type RemoteChart } from "./release.ts";
+
+/** The chart's archive. One that was downloaded before is not asked for again, so an outage does not matter then. */
+export async function download(chart: RemoteChart, { downloads, env }: Surroundings): Promise<Uint8Array | Diagnostic> {
+  const name = `${digest([chart.repository, chart.name, chart.version, chart.digest], 40)}.tgz`;
+  if (downloads && existsSync(join(downloads, name))) {
+    const kept = readFileSync(join(downloads, name));
+    if (kept.subarray(0, 32).equals(checksum(kept.subarray(32)))) return kept.subarray(32);
+  }
+  const archive = await inPrivateFolder([], (root) => pull(chart, root, env));
+  if (downloads && archive instanceof Uint8Array) {
+    try {
+      const temporary = placeIn(downloads, randomUUID());
+      writeFileSync(temporary, Buffer.concat([checksum(archive), archive]), { mode: 0o600 });
+      renameSync(temporary, join(downloads, name));
+    } catch {
+      // A full or read-only disk costs the next run a download, and nothing else.
+    }
+  }
+  return archive;
+}
+
+function checksum(bytes: Uint8Array): Buffer {
+  return createHash("sha256").update(bytes).digest();
+}
+
+type Helm = (...args: readonly string[]) => Promise<Exit>;
+
+/** Downloading runs nothing of the chart, so it gets the user's own logins and proxies. It still gets no plugins. */
+async function pull(chart: RemoteChart, root: string, userEnv: Environment): Promise<Uint8Array | Diagnostic> {
+  const scratch = join(root, "helm");
+  const env = { ...userEnv, HELM_PLUGINS: scratch, HELM_REPOSITORY_CACHE: scratch, HELM_CONTENT_CACHE: scratch };
+  const helm: Helm = (...args) => runProgram("helm", args, { cwd: root, env });
+  const exit = await (chart.repository.startsWith("oci:") ? pullFromRegistry : pullFromRepository)(chart, helm);
+  const refusal = (code: string, fault: string): Diagnostic => {
+    const message = `Chart ${chart.name} ${chart.version} of ${chart.repository} ${fault}`;
+    return { severity: "error", code, message, ...chart.place };
+  };
+  if (exit.type === "missing") return helmMissing(chart.place);
+  const file = readdirSync(root).find((name) => name.endsWith(".tgz"));
+  if (exit.type === "failed" || !file) return refusal("DownloadFailed", `was not downloaded. ${oneLine(exit.said)}`);
+  const archive = readFileSync(join(root, file));
+  const actual = `sha256:${checksum(archive).toString("hex")}`;
+  const [, manifest] = /^Digest: (\S+)$/m.exec(`${exit.stdout}\n${exit.said}`) ?? [];
+  if (chart.digest === undefined || [actual, manifest].includes(chart.digest)) return archive;
+  return refusal("WrongDigest", `has the digest ${manifest ?? actual}. Find out why before you change yours.`);
+}
+
+async function pullFromRegistry({ repository, name, version }: RemoteChart, helm: Helm): Promise<Exit> {
+  const args = ["pull", `${repository.replace(/\/+$/, "")}/${name}`, `--version=${version}`];
+  const exit = await helm(...args);
+  const isPlain = exit.type === "failed" && exit.said.includes("HTTP response to HTTPS client");
+  return isPlain && isLoopback(new URL(repository)) ? helm(...args, "--plain-http") : exit;
+}
+
+/** Helm sends the credentials of `helm repo add` only for a chart that is asked for by that repository's name. */
+async function pullFromRepository({ repository, name, version }: RemoteChart, helm: Helm): Promise<Exit> {
+  const listed = await helm("repo", "list", "--output=json");
+  const added = listed.type === "done" ? objectsAt(JSON.parse(String(listed.stdout) || "[]")) : [];
+  const alias = added.find(({ url }) => String(url).replace(/\/+$/, "") === repository.replace(/\/+$/, ""))?.name;
+  if (typeof alias !== "string") return helm("pull", name, `--repo=${repository}`, `--version=${version}`);
+  const update = await helm("repo", "update", alias);
+  return update.type === "done" ? helm("pull", `${alias}/${name}`, `--version=${version}`) : update;
+}

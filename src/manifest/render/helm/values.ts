@@ -1,0 +1,95 @@
+import { createHash } from "node:crypto";
+import type { Diagnostic, Origin } from "../../../api/diagnostic.ts";
+import { isObject, type Json, type JsonObject, objectAt, own } from "../../../api/json.ts";
+import { standIn } from "../../../api/stand-ins.ts";
+import { fieldName, pointerTo } from "../../findings/report.ts";
+import { decodeText } from "../../read/text.ts";
+import { readYaml } from "../../read/yaml.ts";
+import { entriesOf, mapText } from "../json-tree.ts";
+import type { Revealed } from "../renderer.ts";
+import { ciphertextOf, contentOf, isEncrypted } from "../sops.ts";
+import type { InlineValues } from "./release.ts";
+
+export interface ValuesFile {
+  readonly file: string;
+  readonly bytes: Uint8Array;
+}
+
+export interface Values {
+  /** It may hold ciphertext. */
+  readonly merged: JsonObject;
+  /** Where each layer was written, last first. */
+  readonly origins: readonly Origin[];
+  readonly encrypted: readonly { readonly file: string; readonly text: string }[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** They are merged here and piped to Helm, so that decrypted ones are never in a file. */
+export function readValues(layers: readonly (ValuesFile | InlineValues)[]): Values {
+  const diagnostics: Diagnostic[] = [];
+  const encrypted: { file: string; text: string }[] = [];
+  const all = layers.flatMap((layer): InlineValues[] => {
+    if ("values" in layer) return [layer];
+    const text = decodeText(layer.file, layer.bytes);
+    const yaml = typeof text === "string" ? readYaml(layer.file, text, "last") : { documents: [], diagnostics: [text] };
+    diagnostics.push(...yaml.diagnostics);
+    if (typeof text === "string" && isEncrypted(yaml.documents[0]?.value)) encrypted.push({ file: layer.file, text });
+    return yaml.documents.map(({ value, place, fields }) => {
+      if (!isObject(value)) {
+        diagnostics.push({ severity: "error", code: "WrongType", message: "Values must be a map.", ...place });
+      }
+      const origin = { ...place, fields: fields() };
+      const values = objectAt(contentOf(value));
+      diagnostics.push(...checkCiphertext(values, "", origin, isEncrypted(value)));
+      return { values, origin };
+    });
+  });
+  const merged = all.map(({ values }) => values).reduce(mergeValues, {});
+  return { merged, origins: all.map(({ origin }) => origin).reverse(), encrypted, diagnostics };
+}
+
+function checkCiphertext(value: Json | undefined, pointer: string, origin: Origin, decryptable: boolean): Diagnostic[] {
+  const type = ciphertextOf(value)?.type;
+  const place = own(origin.fields, pointer) ?? { file: origin.file };
+  if (type && !decryptable) {
+    const message = "This value is ciphertext, but the file lacks the sops section that decrypting it needs.";
+    return [{ severity: "error", code: "Encrypted", message, ...place }];
+  }
+  if (type === "bool") {
+    const message = `${fieldName(pointer)} is an encrypted switch, which a plan takes to be unset. If that changes the output, the run holds the chart. Move it to plain values.`;
+    return [{ severity: "warning", code: "EncryptedSwitch", message, ...place }];
+  }
+  return entriesOf(value).flatMap(([key, item]) => checkCiphertext(item, pointerTo(pointer, key), origin, decryptable));
+}
+
+/** As Helm merges them: maps by key, and anything else replaced. A null stays, to remove the chart's default. */
+function mergeValues(base: JsonObject, layer: JsonObject): JsonObject {
+  const members = Object.entries(layer).map(([key, value]) => {
+    const old = own(base, key);
+    return [key, isObject(old) && isObject(value) ? mergeValues(old, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(members) };
+}
+
+/**
+ * The values with a dummy for each encrypted one. It follows from the ciphertext, and has the plain text's length if
+ * that is long enough to tell dummies apart. The two variants differ in every character.
+ */
+export function withDummies({ merged }: Values, variant: 0 | 1): Json | undefined {
+  return mapText(merged, (text) => {
+    const ciphertext = ciphertextOf(text);
+    if (!ciphertext) return text;
+    if (ciphertext.type === "bool") return undefined;
+    const outputLength = Math.max(12, ciphertext.length);
+    const noise = createHash("shake256", { outputLength }).update(text).digest();
+    if (ciphertext.type === "int" || ciphertext.type === "float") return 1024 + (noise.readUInt16BE() >> 1) + variant;
+    return Array.from(noise, (byte) => "abcdef"[(byte + variant) % 6]).join("");
+  });
+}
+
+export function withPlainText({ merged }: Values, { values }: Revealed): Json | undefined {
+  return mapText(merged, (text) => {
+    const plain = ciphertextOf(text) ? values.get(standIn("encrypted", text)) : text;
+    return plain instanceof Uint8Array ? undefined : plain;
+  });
+}
