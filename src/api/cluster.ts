@@ -1,4 +1,5 @@
 import type { Change } from "./action.ts";
+import type { Capabilities } from "./capabilities.ts";
 import type { Consent, Desired } from "./desired.ts";
 import type { SourceBinding } from "./inventory.ts";
 import type { ClusterView, Suspension } from "./observed.ts";
@@ -43,6 +44,8 @@ export interface Cluster {
   now(): number;
   /** The `id` is empty if it is not known yet, which cannot be so while the Lease is held. */
   identify(): Promise<ClusterIdentity>;
+  /** What charts are rendered for. The model has none. */
+  capabilities?(): Promise<Capabilities>;
   /** Reads what `desired` and the inventory concern. It reflects every `perform` that has returned. */
   observe(desired: Desired): Promise<ClusterView>;
   perform(change: Change): Promise<Outcome>;

@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import type { Command } from "commander";
 import { Failure } from "../api/failure.ts";
+import { cacheDirOf, DEFAULT_SETTINGS } from "../reconcile/settings.ts";
 import { count } from "../status/plain-text.ts";
 import { FLAGS, type Format, withExamples, withFlags } from "./flags.ts";
 import { print, styleOf } from "./output.ts";
@@ -43,6 +44,7 @@ async function validate(given: string, options: Options): Promise<void> {
     path,
     namespace: options.namespace,
     unknownFields,
+    downloads: join(cacheDirOf(DEFAULT_SETTINGS), "charts"),
   });
   const { manifests } = loaded;
   // With no cluster, nothing shows whether an Operation has finished, and a finished one is not checked again.

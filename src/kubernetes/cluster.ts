@@ -1,4 +1,5 @@
 import type { Change } from "../api/action.ts";
+import type { Capabilities } from "../api/capabilities.ts";
 import type { Cluster, ClusterEvent, ClusterIdentity, Lease, Outcome, Progress } from "../api/cluster.ts";
 import type { Desired } from "../api/desired.ts";
 import { Failure } from "../api/failure.ts";
@@ -6,6 +7,7 @@ import type { SourceBinding } from "../api/inventory.ts";
 import { keyOf } from "../api/names.ts";
 import { isObjectChange } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
+import { readCapabilities } from "./capabilities.ts";
 import { announce } from "./events.ts";
 import { hookOutcome } from "./hooks/outcome.ts";
 import { runHook } from "./hooks/run.ts";
@@ -46,6 +48,10 @@ export class KubernetesCluster implements Cluster {
   async identify(): Promise<ClusterIdentity> {
     const { server, context } = this.#session.client.credentials;
     return { id: await this.#documents.clusterId(), description: `${context} at ${server.origin}` };
+  }
+
+  capabilities(): Promise<Capabilities> {
+    return readCapabilities(this.#session.client);
   }
 
   async observe(desired: Desired): Promise<ClusterView> {

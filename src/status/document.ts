@@ -1,4 +1,5 @@
 import type { FieldChange, Step } from "../api/action.ts";
+import type { Capabilities } from "../api/capabilities.ts";
 import type { ClusterIdentity } from "../api/cluster.ts";
 import type { Operation } from "../api/desired.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
@@ -132,6 +133,7 @@ export interface StatusInput {
   /** Both are absent when there is no valid commit to plan for. */
   readonly standing?: Standing;
   readonly view?: ClusterView;
+  readonly capabilities?: Capabilities;
   /** Those of the commit in force. */
   readonly declaredOperations?: readonly Operation[];
   /** By `describeObject`, as far as they have been worked out. For the others, the last status stands. */

@@ -1,3 +1,4 @@
+import type { Capabilities } from "../api/capabilities.ts";
 import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { ClusterView, ObservedWorkload } from "../api/observed.ts";
@@ -15,6 +16,8 @@ export interface Snapshot {
   /** The commit that was being upheld. */
   readonly commit: string;
   readonly view: ClusterView;
+  /** What the charts were rendered for; absent while there has been none. */
+  readonly capabilities?: Capabilities;
   /** Records that the cluster should have and does not show. They are kept until it has them back. */
   readonly lostRecords: Readonly<Record<string, WorkloadRecord>>;
 }
@@ -30,6 +33,7 @@ export function takeSnapshot(previous: Snapshot | undefined, input: StatusInput)
     takenAt: formatTime(input.now),
     commit: input.upheld ?? input.commit,
     view: { ...view, workloads: Object.fromEntries(workloads), objects: snapshotObjects(view.objects) },
+    capabilities: input.capabilities ?? previous?.capabilities,
     lostRecords: lostRecords(previous, view, standing),
   };
 }

@@ -35,7 +35,7 @@ export function modelSite() {
     });
     const repository = await repositoryOf(settings);
     const listener = (event) => events.push(event);
-    const source = new Source(repository, settings, false);
+    const source = new Source(repository, settings, { server: false });
     const journal = new Journal(repository, settings, course.rebind === true, listener);
     await journal.read();
     const result = await reconcileOn(

@@ -26,9 +26,11 @@ export async function connectTo(settings: Settings, access: Access): Promise<Con
 export async function connectDuring<T>(
   settings: Settings,
   access: Access,
-  other: Promise<T>,
+  other: (cluster: Promise<Cluster>) => Promise<T>,
 ): Promise<[Connection, T]> {
-  const [connection, result] = await Promise.allSettled([connectTo(settings, access), other]);
+  const connecting = connectTo(settings, access);
+  const cluster = connecting.then((connection) => connection.cluster);
+  const [connection, result] = await Promise.allSettled([connecting, other(cluster), cluster]);
   if (result.status === "rejected") {
     if (connection.status === "fulfilled") await connection.value.cluster.close();
     throw result.reason;

@@ -6,6 +6,7 @@ import { messageOf } from "../../api/failure.ts";
 import type { Attempt, ClusterView, Observed, Witness } from "../../api/observed.ts";
 import type { Lane, Plan } from "../../api/plan.ts";
 import { beginAttempt, endAttempt, plan } from "../../plan/index.ts";
+import { withGeneratedValues } from "./generated.ts";
 import { Throttle } from "./throttle.ts";
 import { type Signals, sleep, Wakeup } from "./wakeup.ts";
 
@@ -83,7 +84,7 @@ export class Executor {
         continue;
       }
       const heldUntil = this.#throttle.admit(lane, now);
-      if (heldUntil === undefined) this.#start(lane, lost);
+      if (heldUntil === undefined) this.#start(lane, desired, lost);
       else wakeAt = Math.min(wakeAt, heldUntil);
     }
     this.#breath = Math.min(4 * (this.#cluster.now() - began), LONGEST_BREATH);
@@ -136,18 +137,18 @@ export class Executor {
     done.abort();
   }
 
-  #start(lane: Lane, lost: AbortSignal | undefined): void {
+  #start(lane: Lane, desired: Desired, lost: AbortSignal | undefined): void {
     this.#busyLanes.add(lane.key);
     this.#track(
-      this.#runLane(lane, lost).finally(() => this.#busyLanes.delete(lane.key)),
+      this.#runLane(lane, desired, lost).finally(() => this.#busyLanes.delete(lane.key)),
       true,
     );
   }
 
-  async #runLane(lane: Lane, lost: AbortSignal | undefined): Promise<void> {
+  async #runLane(lane: Lane, desired: Desired, lost: AbortSignal | undefined): Promise<void> {
     const perform = async (action: Action): Promise<boolean> => {
       if (lost?.aborted || this.#fault) return false;
-      const { outcome, ok } = await this.#perform(action);
+      const { outcome, ok } = await this.#perform(action, desired);
       if (outcome.status === "conflict") this.#throttle.conflicted(lane.key);
       return ok;
     };
@@ -163,12 +164,14 @@ export class Executor {
     await Promise.all(Array.from({ length: Math.min(LANE_WIDTH, writes.length) }, worker));
   }
 
-  async #perform(action: Action): Promise<Ended> {
+  async #perform(action: Action, desired: Desired): Promise<Ended> {
     const startedAt = this.#cluster.now();
     this.#attempts.set(action.key, beginAttempt(this.#attempts.get(action.key), action));
     let outcome: Outcome;
     try {
-      outcome = await this.#cluster.perform(action.change);
+      const drawing = withGeneratedValues(action.change, desired);
+      const change = drawing ? await drawing : action.change;
+      outcome = "status" in change ? change : await this.#cluster.perform(change);
     } catch (error) {
       this.#fault ??= { error };
       outcome = { status: "failed", output: messageOf(error) };

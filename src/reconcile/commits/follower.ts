@@ -1,3 +1,4 @@
+import type { Capabilities } from "../../api/capabilities.ts";
 import type { Cluster, Progress } from "../../api/cluster.ts";
 import type { Desired, Policy } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
@@ -26,7 +27,7 @@ export interface Target {
   /** The commit that was asked for. */
   readonly head: Reading;
   /** `head` if it is valid, else the last accepted commit if there is one. */
-  readonly inForce?: { readonly commit: string; readonly desired: Desired };
+  readonly inForce?: { readonly commit: string; readonly desired: Desired; readonly capabilities?: Capabilities };
   readonly diagnostics: readonly Diagnostic[];
   /** The cluster's Progress says what this target needs it to. */
   readonly recorded: boolean;
@@ -81,7 +82,9 @@ export class Follower {
     }
     this.#firstHead ??= commit;
     const known = this.#target;
-    if (known?.head.commit === commit && known.recorded && known.inForce) return known;
+    if (known?.head.commit === commit && known.recorded && known.inForce) {
+      if (!known.head.worthRetrying || known.head === (await this.#source.read(commit))) return known;
+    }
     const bound = await this.#cluster.readBinding();
     const binding = await bindingOf(
       this.#source,
@@ -132,7 +135,7 @@ export class Follower {
     const target = this.#target;
     if (target?.inForce?.commit !== commit) return;
     const desired = { ...target.inForce.desired, policy: this.#policy({ commit }) };
-    this.#target = { ...target, inForce: { commit, desired } };
+    this.#target = { ...target, inForce: { ...target.inForce, desired } };
   }
 
   /** A writer may have died between using the consent and withdrawing it. */
@@ -145,8 +148,8 @@ export class Follower {
     return !this.hasSpentConsent(desired, observed);
   }
 
-  #inForce({ commit, manifests }: Reading, progress: Progress): Target["inForce"] {
-    return manifests && { commit, desired: { ...manifests, policy: this.#policy(progress) } };
+  #inForce({ commit, manifests, capabilities }: Reading, progress: Progress): Target["inForce"] {
+    return manifests && { commit, capabilities, desired: { ...manifests, policy: this.#policy(progress) } };
   }
 
   #policy({ commit, allowPrune, allowPruneOf }: Progress): Policy {

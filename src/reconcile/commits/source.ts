@@ -1,17 +1,46 @@
 import { join, posix } from "node:path";
-import type { Diagnostic } from "../../api/diagnostic.ts";
+import type { Cluster } from "../../api/cluster.ts";
 import { digest } from "../../api/json.ts";
 import { type Commit, GitFailure, openRepository, type Repository, type Tree } from "../../git/index.ts";
-import { loadManifests, ManifestCache, type Manifests } from "../../manifest/index.ts";
+import { type Loaded, type LoadOptions, loadManifests, ManifestCache } from "../../manifest/index.ts";
 import { cacheDirOf, type Settings } from "../settings.ts";
 
-export interface Reading {
+export interface Reading extends Loaded {
   readonly commit: string;
   readonly subject: string;
-  /** Absent if the commit is invalid. */
-  readonly manifests?: Manifests;
-  readonly diagnostics: readonly Diagnostic[];
 }
+
+/** What the manifests are read for. */
+export interface Purpose {
+  /** An API server will see them, and has the last word on Kubernetes' own fields. */
+  readonly server: boolean;
+  /** They are applied to a real cluster. Nothing else may have their decrypted values. */
+  readonly applies?: boolean;
+  /** A process that lasts keeps what it has parsed in memory, and has no use for a copy on disk. */
+  readonly lasting?: boolean;
+  readonly capabilities?: LoadOptions["capabilities"];
+}
+
+/** For `reconcile` and the daemon. */
+export function toApply({ simulate }: Settings, cluster: Promise<Cluster> | Cluster): Purpose {
+  if (simulate) return { server: false };
+  return { server: true, applies: true, capabilities: async () => (await cluster).capabilities?.() };
+}
+
+export function loadOptionsOf(settings: Settings, purpose: Purpose): Omit<LoadOptions, "path"> {
+  const offline = settings.allowUnknownFields ? "warn" : "error";
+  return {
+    namespace: settings.namespace,
+    unknownFields: purpose.server ? "server" : offline,
+    reveal: purpose.applies,
+    capabilities: purpose.capabilities,
+    downloads: join(cacheDirOf(settings), "charts"),
+    env: settings.env,
+  };
+}
+
+/** How long a failed download or decryption stands before it is tried again. */
+const RETRY_MS = 30_000;
 
 /** The tip and the commit that is upheld while it is invalid. */
 const READINGS_KEPT = 2;
@@ -20,31 +49,21 @@ export async function repositoryOf(settings: Settings, signal?: AbortSignal): Pr
   return openRepository({ location: settings.repo, cacheDir: settings.cacheDir, env: settings.env, signal });
 }
 
-/** A server has the last word on Kubernetes' own fields, where there is one to ask. */
-export function unknownFieldsOf(settings: Settings, server: boolean): "server" | "warn" | "error" {
-  if (server) return "server";
-  return settings.allowUnknownFields ? "warn" : "error";
-}
-
 /** The manifests under one path of one branch, commit by commit. */
 export class Source {
   readonly repository: Repository;
   /** From the repository's root. */
   readonly path: string;
-  readonly #settings: Settings;
-  readonly #server: boolean;
-  readonly #cache: ManifestCache;
-  readonly #readings = new Map<string, Reading>();
+  readonly #options: LoadOptions;
+  readonly #readings = new Map<string, { readonly reading: Reading; readonly at: number }>();
   #branch: string | undefined;
 
-  /** A process that lasts keeps what it has parsed in memory, and has no use for a copy on disk. */
-  constructor(repository: Repository, settings: Settings, server: boolean, lasting = false) {
+  constructor(repository: Repository, settings: Settings, purpose: Purpose) {
     this.repository = repository;
     this.path = posix.join(repository.checkout?.folder || ".", settings.path).replace(/(.)\/$/, "$1");
-    this.#settings = settings;
-    this.#server = server;
     const folder = join(cacheDirOf(settings), "manifests", digest([repository.location, this.path, settings.name]));
-    this.#cache = new ManifestCache(lasting ? undefined : folder);
+    const cache = new ManifestCache(purpose.lasting ? undefined : folder);
+    this.#options = { ...loadOptionsOf(settings, purpose), path: this.path, cache };
     this.#branch = settings.branch;
   }
 
@@ -59,21 +78,18 @@ export class Source {
   }
 
   async read(commit: string): Promise<Reading> {
-    const reading = this.#readings.get(commit) ?? (await this.#readAfresh(commit));
+    let known = this.#readings.get(commit);
+    if (!known || (known.reading.worthRetrying && performance.now() - known.at > RETRY_MS)) {
+      known = { reading: await this.#readAfresh(commit), at: performance.now() };
+    }
     this.#readings.delete(commit);
-    this.#readings.set(commit, reading);
+    this.#readings.set(commit, known);
     for (const old of [...this.#readings.keys()].slice(0, -READINGS_KEPT)) this.#readings.delete(old);
-    return reading;
+    return known.reading;
   }
 
-  load(tree: Tree): Promise<Pick<Reading, "manifests" | "diagnostics">> {
-    const unknownFields = unknownFieldsOf(this.#settings, this.#server);
-    return loadManifests(tree, {
-      path: this.path,
-      namespace: this.#settings.namespace,
-      unknownFields,
-      cache: this.#cache,
-    });
+  load(tree: Tree): Promise<Loaded> {
+    return loadManifests(tree, this.#options);
   }
 
   /** Undefined if the repository does not have it. */

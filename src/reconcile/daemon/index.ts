@@ -1,6 +1,6 @@
 import { connectTo } from "../cluster/connect.ts";
 import type { Course } from "../commits/follower.ts";
-import { repositoryOf, Source } from "../commits/source.ts";
+import { repositoryOf, Source, toApply } from "../commits/source.ts";
 import type { Listener } from "../events.ts";
 import { Journal } from "../publish/journal.ts";
 import { Reconciler } from "../run/reconciler.ts";
@@ -34,7 +34,7 @@ export async function runDaemon(settings: Settings, options: DaemonOptions): Pro
     const listener: Listener = (event) => {
       for (const each of listeners) each(event);
     };
-    const source = new Source(repository, settings, !settings.simulate, true);
+    const source = new Source(repository, settings, { ...toApply(settings, cluster), lasting: true });
     const journal = new Journal(repository, settings, options.rebind === true, listener);
     const reconciler = new Reconciler({ settings, course: options, cluster, source, journal, listener });
     const daemon = new Daemon({

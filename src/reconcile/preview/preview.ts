@@ -49,12 +49,13 @@ interface Ground extends Pick<PlanInput, "source" | "snapshot"> {
 
 /** `pawl plan`. It writes nothing, to the cluster or to git. */
 export async function previewPlan(settings: Settings, options: PreviewOptions = {}): Promise<PlanDocument> {
-  const proposing = readProposal(settings, options, !options.offline && !settings.simulate);
   if (options.offline) {
-    const proposal = await proposing;
+    const proposal = await readProposal(settings, options);
     return planOn(snapshotGround(proposal), proposal, settings, options);
   }
-  const [{ cluster, close }, proposal] = await connectDuring(settings, "read", proposing);
+  const [{ cluster, close }, proposal] = await connectDuring(settings, "read", (connecting) =>
+    readProposal(settings, options, connecting),
+  );
   try {
     const [identity, progress, bound] = await Promise.all([
       cluster.identify(),

@@ -1,9 +1,10 @@
 import { stat } from "node:fs/promises";
+import type { Cluster } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
 import { GitFailure, ignoredPaths } from "../../git/index.ts";
 import { directoryTree, loadManifests } from "../../manifest/index.ts";
-import { EMPTY_BRANCH, type StatusBranch } from "../../status/index.ts";
-import { type Reading, repositoryOf, Source, unknownFieldsOf } from "../commits/source.ts";
+import { EMPTY_BRANCH, type StatusBranch, snapshotOf } from "../../status/index.ts";
+import { loadOptionsOf, type Purpose, type Reading, repositoryOf, Source } from "../commits/source.ts";
 import { fetchStatusBranch } from "../publish/journal.ts";
 import type { Settings } from "../settings.ts";
 
@@ -25,23 +26,28 @@ export interface Proposal extends Pick<Reading, "manifests" | "diagnostics"> {
   readonly base?: string;
 }
 
-export async function readProposal(settings: Settings, choice: Choice, server: boolean): Promise<Proposal> {
+/** With no `cluster`, charts are rendered for the one in the snapshot. Nothing is decrypted. */
+export async function readProposal(settings: Settings, choice: Choice, cluster?: Promise<Cluster>): Promise<Proposal> {
   const ofWorkTree = choice.ref === undefined && settings.branch === undefined && choice.mergeInto === undefined;
-  let source: Source;
-  try {
-    source = new Source(await repositoryOf(settings), settings, server);
-  } catch (error) {
+  const repository = await repositoryOf(settings).catch(async (error: unknown) => {
     const noRepository = error instanceof GitFailure && error.problem === "no-repository";
     if (!noRepository || !ofWorkTree || !(await isFolder(settings.repo))) throw error;
-    const { path, namespace } = settings;
-    const unknownFields = unknownFieldsOf(settings, server);
-    const loaded = await loadManifests(await directoryTree(settings.repo, path), { path, namespace, unknownFields });
+  });
+  const fetching = repository ? fetchStatusBranch(repository, settings) : EMPTY_BRANCH;
+  const capabilities = async () =>
+    cluster ? (await cluster).capabilities?.() : snapshotOf(await fetching)?.capabilities;
+  const purpose: Purpose = settings.simulate ? { server: false } : { server: cluster !== undefined, capabilities };
+  if (!repository) {
+    const { path } = settings;
+    const tree = await directoryTree(settings.repo, path);
+    const loaded = await loadManifests(tree, { ...loadOptionsOf(settings, purpose), path });
     return { ...loaded, branch: EMPTY_BRANCH, workTree: true };
   }
-  const root = ofWorkTree ? source.repository.checkout?.root : undefined;
+  const source = new Source(repository, settings, purpose);
+  const root = ofWorkTree ? repository.checkout?.root : undefined;
   const [files, branch] = await Promise.all([
     root === undefined ? readCommit(source, choice) : readWorkTree(source, root, settings),
-    fetchStatusBranch(source.repository, settings),
+    fetching,
   ]);
   return { ...files, source, branch };
 }

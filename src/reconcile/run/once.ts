@@ -6,7 +6,7 @@ import type { Status } from "../../status/index.ts";
 import { connectDuring } from "../cluster/connect.ts";
 import { sleep } from "../cluster/wakeup.ts";
 import { type Course, headOf } from "../commits/follower.ts";
-import { repositoryOf, Source } from "../commits/source.ts";
+import { repositoryOf, Source, toApply } from "../commits/source.ts";
 import type { Listener } from "../events.ts";
 import { Journal } from "../publish/journal.ts";
 import type { Settings } from "../settings.ts";
@@ -53,15 +53,19 @@ export async function reconcile(
   const abandon = () => transfers.abort();
   options.signal?.addEventListener("abort", abandon);
   const repository = await repositoryOf(settings, transfers.signal);
-  const source = new Source(repository, settings, !settings.simulate);
   const journal = new Journal(repository, settings, options.rebind === true, listener);
-  const readHead = async () => {
-    const head = await headOf(source, options);
-    if (head !== undefined) await source.read(head);
-    return head;
+  const read = async (cluster: Promise<Cluster>) => {
+    const source = new Source(repository, settings, toApply(settings, cluster));
+    const readHead = async () => {
+      const head = await headOf(source, options);
+      if (head !== undefined) await source.read(head);
+      return head;
+    };
+    const [head] = await Promise.all([readHead(), journal.read()]);
+    return { source, head };
   };
   // Watches pay even with --no-wait: a first apply takes a dozen rounds, and each would list everything again.
-  const [connection, [head]] = await connectDuring(settings, "watch", Promise.all([readHead(), journal.read()]))
+  const [connection, { source, head }] = await connectDuring(settings, "watch", read)
     .catch((error: unknown) => {
       throw transfers.signal.aborted ? interrupted() : error;
     })

@@ -139,6 +139,7 @@ export class Reconciler {
       diagnostics: target.diagnostics,
       standing: round?.plan.standing,
       view: round?.view,
+      capabilities: inForce?.capabilities,
     });
     if (term) journal.publishSoon(term.over.signal);
     if (round) {
