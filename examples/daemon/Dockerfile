@@ -9,8 +9,16 @@ COPY examples examples
 COPY src src
 RUN npm run build
 
-# A repository over HTTPS needs nothing but Node. Add openssh-client for ssh, and kustomize for a kustomization.
+# Each is one static program, and may be left out if the repository has no chart, encrypted file or kustomization.
+FROM mambaorg/micromamba:2 AS programs
+RUN micromamba install --yes --name base --override-channels --channel conda-forge \
+  kubernetes-helm=4 go-sops kubernetes-client=1.34
+
+# Add git and openssh-client for a repository over ssh.
 FROM node:22-bookworm-slim
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates tzdata \
+  && rm -rf /var/lib/apt/lists/*
+COPY --from=programs /opt/conda/bin/helm /opt/conda/bin/sops /opt/conda/bin/kubectl /usr/local/bin/
 COPY --from=build /pawl/package.json /pawl/
 COPY --from=build /pawl/dist /pawl/dist
 USER 1000:1000

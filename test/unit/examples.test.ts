@@ -10,7 +10,9 @@ const folders = readdirSync(EXAMPLES, { withFileTypes: true })
   .map((entry) => entry.name);
 
 const ROOTS = {
-  environments: ["environments/staging", "environments/production"],
+  // These need kustomize or helm, so test/cluster/examples.test.ts checks them.
+  environments: [],
+  chart: [],
   // They name the etcd Workload, so they are checked together with it, below.
   operations: [],
 };
