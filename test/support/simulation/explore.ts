@@ -30,9 +30,12 @@ function nextLine(dice, player, step) {
 /** What docs/stalls.md tells a person to do about the two stalls that guard data, and that no sound commit ends. */
 function* remedies(player) {
   const waits = (code) => player.standing.workloads.flatMap(({ waits }) => waits.filter((one) => one.code === code));
-  const running = player.standing.operations.filter(({ phase }) => phase === "Running");
-  if (waits("LastCopy").length + waits("VolumeLost").length === 0) return;
-  yield Object.fromEntries(running.map(({ name }) => [`op/${name}`, name === "start" ? {} : { cancel: true }]));
+  const stuck = waits("LastCopy").map(({ instance }) => instance);
+  const rebuilds = player.standing.operations.filter(
+    ({ phase, type, participants }) =>
+      phase === "Running" && type === "RebuildInstance" && participants.some(({ name }) => stuck.includes(name)),
+  );
+  if (rebuilds.length > 0) yield Object.fromEntries(rebuilds.map(({ name }) => [`op/${name}`, { cancel: true }]));
   const instances = waits("VolumeLost").map(({ instance }) => instance);
   if (instances.length > 0) yield { "op/rescue": { type: "RebuildInstance", instances, lost: true } };
 }

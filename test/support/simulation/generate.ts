@@ -144,6 +144,7 @@ export function mishap(dice, { db, names }) {
     "recover",
     `fail ${hook}`,
     `fail ${hook} ${name}`,
+    `fail healthy cpu ${dice.between(2, 3)}`,
     "mend",
     `leader ${name}`,
     `edit ${name}`,

@@ -1,11 +1,6 @@
-export class Violation extends Error {
-  constructor(invariant, detail) {
-    super(`${invariant}: ${detail}`);
-    this.invariant = invariant;
-  }
-}
-
-const isUp = (pod) => pod?.readySince !== undefined && !pod.terminating;
+import { checkGate } from "./gate.ts";
+import { isUp, Truth } from "./truth.ts";
+import { Violation } from "./violation.ts";
 
 /**
  * Watches every write on its way to the model. It keeps its own account of who is a member and what has run, and
@@ -22,6 +17,13 @@ export class Invariants {
   paused = new Map();
   left = new Set();
   deletions = new Map();
+  /** The instances whose `afterJoin` has failed, and the Pods on which `beforeRestart` has been tried. */
+  unjoined = new Set();
+  maintained = new Set();
+
+  constructor(simulation) {
+    this.simulation = simulation;
+  }
 
   /** Notes the consent that a commit gives. */
   accept(desired) {
@@ -48,15 +50,13 @@ export class Invariants {
     const now = truth.workloads[key];
     const declared = this.desired.workloads.find(({ name }) => name === seen.name);
     const entry = now.record?.instances.find(({ name }) => name === (change.instance ?? change.call?.subject));
-    if (change.type === "EvictPod" || change.type === "DeletePod")
-      this.checkRestart(change, seen, now, declared, entry);
+    if (declared) checkGate(change, new Truth(this.simulation, declared, this));
     if (change.type === "DeleteClaim") this.checkClaim(change, now, declared);
     if (change.type === "WriteRecord") this.checkRecord(change, now);
     if (change.type === "RunHook" && change.call.hook === "decommission" && change.call.part === "hook") {
       const other = this.draining.get(key);
       if (other && other !== entry.name && declared)
         throw new Violation("one decommission", `${entry.name} while ${other} drains`);
-      if (isUp(seen.pods[entry.name])) this.checkOthers(entry, seen, now, "is decommissioned");
       this.draining.set(key, entry.name);
     }
     const takesPod = (change.type === "ScaleSet" && change.replicas === 0) || change.type === "DeleteSet";
@@ -74,13 +74,21 @@ export class Invariants {
 
   /** Called once the model has done it. `victim` is the Pod that the change names, as it was before. */
   after(change, outcome, truth, victim) {
+    if (change.call?.hook === "afterJoin")
+      this.unjoined[outcome.status === "done" ? "delete" : "add"](change.call.subject);
     if (outcome.status !== "done") return;
     const key = change.workload && `${change.workload.namespace}/${change.workload.name}`;
     const deletes = change.type === "EvictPod" || change.type === "DeletePod";
     if (deletes && victim?.uid === change.uid && !victim.terminating) this.countRestart(change, truth.workloads[key]);
     if (change.type === "DeleteSet") this.forget(key, change.instance);
     if (change.type === "WriteRecord") {
-      for (const { name, exit } of change.record.instances) {
+      for (const { name, exit, restart } of change.record.instances) {
+        // From here on `beforeRestart` may have run, though pawl was killed before it could know.
+        if (
+          restart?.before &&
+          this.desired.workloads.some((one) => one.name === change.workload.name && one.hooks.beforeRestart)
+        )
+          this.maintained.add(restart.podUid);
         // With nobody left to tell, or no hook to tell them with, a member needs no hook.
         const alone = !change.record.instances.some(
           (one) => one.name !== name && !one.exit?.lost && ["joined", "possible"].includes(one.membership),
@@ -108,12 +116,13 @@ export class Invariants {
   forget(key, instance) {
     this.members.delete(instance);
     this.left.delete(instance);
+    this.unjoined.delete(instance);
     if (this.draining.get(key) === instance) this.draining.delete(key);
   }
 
   /** The cluster is another one now, or has lost its records. */
   reset() {
-    for (const account of [this.members, this.left, this.draining]) account.clear();
+    for (const account of [this.members, this.left, this.draining, this.unjoined]) account.clear();
   }
 
   stepped({ action, instance, strategy, name }) {
@@ -130,25 +139,6 @@ export class Invariants {
       const [running] =
         pods.find(([member, pod]) => pod.running && !pod.terminating && this.paused.get(member) !== pod.uid) ?? [];
       if (running) throw new Violation("drained first", `${instance} was replaced while ${running} ran`);
-    }
-  }
-
-  checkRestart(change, seen, now, declared, entry) {
-    if (!entry || entry.exit?.cleared || entry.stale?.force || !declared || !isUp(seen.pods[change.instance])) return;
-    if (change.type === "DeletePod") throw new Violation("the gate", `${change.instance} was deleted while it was up`);
-    this.checkOthers(entry, seen, now, "is evicted");
-  }
-
-  checkOthers(subject, seen, now, what) {
-    for (const other of now.record.instances) {
-      if (other.name === subject.name || other.revision === undefined || other.state !== "active") continue;
-      if (what === "is decommissioned" && (other.membership !== "joined" || other.exit)) continue;
-      const node = this.view.nodes?.find(({ name }) => name === other.node);
-      const stranded = other.daemon
-        ? !node?.ready || node.cordoned
-        : other.membership !== "joined" && !seen.pods[other.name]?.node && other.spread;
-      if (!isUp(seen.pods[other.name]) && !stranded)
-        throw new Violation("the gate", `${subject.name} ${what} while ${other.name} is down`);
     }
   }
 

@@ -1,9 +1,10 @@
 import { parse } from "yaml";
 import { EVENTS } from "./events.ts";
-import { Violation } from "./invariants.ts";
+import { checkForecast } from "./promise.ts";
 import { merge } from "./repository.ts";
 import { Simulation } from "./simulation.ts";
-import { diagnosticLine, standingLines, stepLine, stepLines } from "./transcript.ts";
+import { diagnosticLine, standingLines, stepLines } from "./transcript.ts";
+import { Violation } from "./violation.ts";
 
 /** `> verb words {value}`, which may go on in lines that begin with `>  `. */
 function parseCommand(text) {
@@ -34,9 +35,6 @@ export class Player {
     if (verb === "converges") return this.converges();
     if (verb === "show") return this.show(words[0]);
     if (!["given", "commit", "push", "revert"].includes(verb)) {
-      // With the record go the hooks that a plan may ask.
-      this.wasTroubled ||= verb === "delete" && words[0] === "record";
-      this.disturbed ||= ["evict", "lose", "patch", "scale"].includes(verb);
       const said = await EVENTS[verb](simulation, words, value);
       if (!["faults", "policy", "hurry"].includes(verb)) simulation.settles();
       return said ? [said] : [];
@@ -45,8 +43,6 @@ export class Player {
       verb === "revert" ? (simulation.history.at(-2) ?? {}) : merge(simulation.documents, value),
     );
     this.invalid = errors.length > 0;
-    // Mending a Pod and taking the commit race each other.
-    this.wasTroubled ||= this.disturbed;
     if (verb === "push") return errors.map(diagnosticLine);
     const lines = await this.run(seconds);
     return [
@@ -55,13 +51,11 @@ export class Player {
     ];
   }
 
-  /** Reconciles. Where nothing is set to go wrong, it also holds the forecast to its promise. */
+  /** Reconciles. Unless pawl itself is set to fail, it also holds the forecast to its promise. */
   async run(seconds) {
     const { simulation } = this;
-    const scripted =
-      simulation.faults || simulation.podProblems.size || simulation.hookFailures.size || simulation.resizeTrouble;
-    const promised = !scripted && seconds === undefined && !JSON.stringify(simulation.documents).includes("broken");
-    const forecast = promised && (await simulation.forecast());
+    const { kill, fails, lands, stale, writers = 1 } = simulation.faults ?? {};
+    const forecast = !(kill || fails || lands || stale || writers > 1) && (await simulation.forecast());
     const startedAt = simulation.state.now;
     simulation.steps = [];
     this.standing = await simulation.run(seconds);
@@ -73,9 +67,13 @@ export class Player {
         !this.standing.workloads.some(({ stopped }) => stopped),
     );
     if (silent) throw new Violation("no silent nothing", `${silent.name} is outdated, and nothing says why`);
-    if (forecast && !this.wasTroubled) this.compare(forecast.steps, simulation.steps);
-    this.wasTroubled = !promised;
-    this.disturbed = false;
+    const { steps, stepsBeforeSurprise } = simulation;
+    if (forecast)
+      checkForecast(
+        forecast.steps,
+        steps.slice(0, stepsBeforeSurprise),
+        (stepsBeforeSurprise ?? seconds) !== undefined,
+      );
     const drift = [...simulation.drift.values()].map(
       ({ kind, name, change }) => `drift: ${kind} ${name} was ${change}`,
     );
@@ -86,27 +84,6 @@ export class Player {
       ...stepLines(simulation.steps, startedAt),
       ...standingLines(this.standing, this.told),
     ];
-  }
-
-  compare(forecast, taken) {
-    const owners = new Set([...forecast, ...taken].map((step) => step.workload ?? step.name));
-    for (const owner of owners) {
-      const [foreseen, done] = [forecast, taken].map((steps) =>
-        steps.filter((step) => (step.workload ?? step.name) === owner),
-      );
-      // The steps of one wave may end in any order, and neither an update in place nor a claim's deletion waits its turn.
-      const isFree = ({ kind, action }) =>
-        action === "Update" || (kind === "PersistentVolumeClaim" && action === "Delete");
-      const waves = foreseen.filter((step) => !isFree(step)).map(({ wave }) => wave);
-      const [promised, kept] = [foreseen, done].map((steps) =>
-        [...steps.filter((step) => !isFree(step)), ...steps.filter(isFree)]
-          .map((step, index) => ({ wave: waves[index] ?? Number.MAX_VALUE, line: stepLine(step) }))
-          .sort((a, b) => a.wave - b.wave || a.line.localeCompare(b.line))
-          .map(({ line }) => line)
-          .join("\n"),
-      );
-      if (promised !== kept) throw new Violation("the forecast", `it said\n${promised}\nbut pawl did\n${kept}`);
-    }
   }
 
   /** It converges, leaves nobody paused, and then writes nothing. */

@@ -2,9 +2,10 @@ import { brokenImage, emptyCluster, forecast, ModelCluster } from "../../../src/
 import { endAttempt, probeActions } from "../../../src/plan/index.ts";
 import { Executor } from "../../../src/reconcile/cluster/executor.ts";
 import { connect } from "./faulty-cluster.ts";
-import { Invariants, Violation } from "./invariants.ts";
+import { Invariants } from "./invariants.ts";
 import { random } from "./random.ts";
 import { load } from "./repository.ts";
+import { Violation } from "./violation.ts";
 
 const EPOCH = 1_700_000_000_000;
 const MOST_ROUNDS = 6000;
@@ -12,13 +13,13 @@ const HELD = new AbortController().signal;
 
 /** The real executor and engine on the model, with faults that a scenario or a seed chooses. */
 export class Simulation {
-  invariants = new Invariants();
+  invariants = new Invariants(this);
   history = [];
   policy = { source: "default", drift: "correct", allowPrune: true };
   witness = { operations: {}, records: {} };
   /** By instance, or by `instance@revision` for a fault that a new revision cures. */
   podProblems = new Map();
-  /** By `hook`, `hook.until`, or either with ` instance` after it. */
+  /** By `hook`, `hook.until`, or either with ` instance` or ` cpu N` after it. */
   hookFailures = new Map();
   resizeTrouble = undefined;
   faults = undefined;
@@ -27,6 +28,10 @@ export class Simulation {
   /** While nothing is written, it sleeps through more and more of the retries that it is woken for. */
   hurried = false;
   steps = [];
+  /** The faults that the last plan was shown. */
+  known = new Set();
+  finished = new Set();
+  stepsBeforeSurprise = undefined;
 
   constructor() {
     this.boot(EPOCH);
@@ -35,13 +40,19 @@ export class Simulation {
   /** Starts on an empty cluster. */
   boot(now) {
     const behaviour = {
-      podProblem: (_workload, name, pod, blueprint) =>
-        brokenImage(blueprint) ?? this.podProblems.get(name) ?? this.podProblems.get(`${name}@${pod.revision}`),
-      hookFailure: (_workload, { hook, part, subject }) => {
-        const name = part === "until" ? `${hook}.until` : hook;
-        return this.hookFailures.get(`${name} ${subject}`) ?? this.hookFailures.get(name);
+      podProblem: (_workload, name, pod, blueprint) => {
+        const problem =
+          brokenImage(blueprint) ?? this.podProblems.get(name) ?? this.podProblems.get(`${name}@${pod.revision}`);
+        return this.unlessKnown(pod.uid, problem);
       },
-      resizeTrouble: () => this.resizeTrouble,
+      hookFailure: (workload, call) => {
+        const { hook, part, subject, accepted } = call;
+        // A plan asks no `until`, so it cannot know that a hook from before it has come to its end.
+        if (part === "until" && !accepted && this.finished.has(`${subject} ${hook}`)) this.surprise();
+        return this.unlessKnown(this.callKey(workload, call), this.hookFailure(workload, call));
+      },
+      resizeTrouble: (workload, name) =>
+        this.unlessKnown(`resize ${this.podOf(workload, name).uid}`, this.resizeTrouble),
     };
     const state = { ...emptyCluster(now), prefix: `uid-${now - EPOCH}` };
     state.storageClasses = [
@@ -52,6 +63,33 @@ export class Simulation {
     this.cluster = new ModelCluster({ source: "default", state, behaviour });
     this.invariants.reset();
     this.processes = [this.spawn()];
+  }
+
+  podOf({ name }, instance) {
+    return this.state.workloads[`default/${name}`].pods[instance];
+  }
+
+  callKey(workload, { hook, part, subject }) {
+    return `${hook} ${part} ${subject} ${this.podOf(workload, subject)?.uid}`;
+  }
+
+  hookFailure(workload, { hook, part, subject }) {
+    const name = part === "until" ? `${hook}.until` : hook;
+    const cpu = this.podOf(workload, subject)?.resources.main?.requests?.cpu;
+    const failures = this.hookFailures;
+    return failures.get(`${name} ${subject}`) ?? failures.get(`${name} cpu ${cpu}`) ?? failures.get(name);
+  }
+
+  /** Passes a fault on. The first that the plan could not have seen is a surprise, and ends its promise. */
+  unlessKnown(key, fault) {
+    if (fault === undefined) return undefined;
+    if (this.planning) this.known.add(key);
+    else if (!this.known.has(key)) this.surprise();
+    return fault;
+  }
+
+  surprise() {
+    this.stepsBeforeSurprise ??= this.steps.length;
   }
 
   get state() {
@@ -91,6 +129,12 @@ export class Simulation {
     const { cluster, desired, witness } = this;
     const view = await cluster.observe(desired);
     const attempts = {};
+    const pods = Object.values(view.workloads).flatMap(({ pods }) => Object.values(pods));
+    this.known = new Set(pods.flatMap(({ uid, problem }) => (problem ? uid : [])));
+    const lastHooks = Object.values(this.state.systems).flatMap(({ lastHooks }) => Object.entries(lastHooks));
+    this.finished = new Set(lastHooks.map((entry) => entry.join(" ")));
+    this.stepsBeforeSurprise = undefined;
+    this.planning = true;
     for (const action of probeActions(view)) {
       attempts[action.key] = endAttempt(
         undefined,
@@ -100,6 +144,7 @@ export class Simulation {
         cluster.now(),
       );
     }
+    this.planning = false;
     return forecast(desired, { ...view, attempts, witness }, cluster.now());
   }
 

@@ -1,0 +1,99 @@
+import { Violation } from "./violation.ts";
+
+/**
+ * Judges a write that disturbs an instance, at the moment that it is sent. The record tells only what each instance is
+ * meant to be; how it stands comes from `truth`.
+ */
+export function checkGate(change, truth) {
+  const { record, recordVersion, pods } = truth.parts;
+  if (change.type === "WriteRecord" && change.expectedVersion === recordVersion) checkDecisions(change.record, truth);
+  const subject = record?.instances.find(({ name }) => name === (change.instance ?? change.call?.subject));
+  if (!subject) return;
+  const hook = change.call?.part === "hook" ? change.call.hook : undefined;
+  if (hook === "join") checkMajority(subject, record, truth);
+  if (!truth.isUp(subject.name) || (change.uid && change.type.endsWith("Pod") && pods[subject.name].uid !== change.uid))
+    return;
+  if (hook === "decommission") checkStayersAreUp(subject, record, truth, "is decommissioned");
+  if (change.type === "ResizePod") checkResize(subject, record, truth);
+  if (subject.exit?.cleared || subject.stale?.force) return;
+  if (change.type === "DeletePod" && !change.ifDown)
+    throw new Violation("the gate", `${subject.name} was deleted while it was up`);
+  if (change.type === "EvictPod" || hook === "beforeRestart") {
+    checkOthers(subject, record, truth, "is restarted");
+    if (!truth.account.maintained.has(pods[subject.name].uid)) checkWhole(subject, truth, "is restarted");
+    checkRole(subject, record, truth, "is restarted");
+  }
+}
+
+/** A removal, a trial and maintenance mode go on once they are recorded, so that write is the moment to judge. */
+function checkDecisions(next, truth) {
+  const before = truth.parts.record;
+  if (!before) return;
+  const isPastGate = ({ slot }, { name, exit }) => slot?.instance === name || exit?.cleared || exit?.forceRemove;
+  for (const subject of next.instances) {
+    const was = before.instances.find(({ name }) => name === subject.name);
+    if (subject.trial && !was?.trial) {
+      const old = next.instances.find(({ name }) => name === subject.replaces);
+      checkOthers(old, next, truth, "gets a trial");
+    }
+    const begins = subject.restart?.before && !was?.restart?.before;
+    if (begins && truth.isUp(subject.name)) checkWhole(subject, truth, "is restarted");
+    if (!was || isPastGate(before, was) || !isPastGate(next, subject) || !truth.isUp(subject.name)) continue;
+    if (!truth.account.members.has(subject.name)) continue;
+    const { policy, hooks } = truth.declared;
+    const together = policy === "Parallel" && !hooks.decommission && subject.state === "leaving";
+    if (!together) checkOthers(subject, next, truth, "is removed");
+    if (subject.exit.lost) continue;
+    checkWhole(subject, truth, "is removed");
+    checkRole(subject, next, truth, "is removed");
+  }
+}
+
+function othersOf(subject, { instances }, truth) {
+  return instances.filter((one) => one.name !== subject.name && one.revision !== undefined && !truth.isStranded(one));
+}
+
+function checkOthers(subject, record, truth, what) {
+  for (const { name, state } of othersOf(subject, record, truth)) {
+    const why = state === "active" && truth.whyUnavailable(name);
+    if (why) throw new Violation("the gate", `${subject.name} ${what} while ${name} ${why}`);
+  }
+}
+
+function checkStayersAreUp(subject, record, truth, what) {
+  for (const { name, state, exit } of othersOf(subject, record, truth)) {
+    if (state === "active" && !exit && truth.account.members.has(name) && !truth.isUp(name))
+      throw new Violation("the gate", `${subject.name} ${what} while ${name} is down`);
+  }
+}
+
+function checkWhole({ name }, truth, what) {
+  if (truth.fails("clusterHealthy", name)) throw new Violation("the whole", `${name} ${what} and clusterHealthy fails`);
+}
+
+function checkRole(subject, record, truth, what) {
+  const { role, switchover } = truth.declared.hooks;
+  if (!role || !switchover || !truth.leads(subject.name)) return;
+  const heir = othersOf(subject, record, truth).find(
+    ({ name, state, exit }) => state === "active" && !exit && !truth.leads(name) && !truth.whyUnavailable(name),
+  );
+  if (heir) throw new Violation("hand-over", `${subject.name} ${what} as leader, and ${heir.name} could take over`);
+}
+
+function checkResize(subject, record, truth) {
+  for (const { name, state, revision } of othersOf(subject, record, truth)) {
+    if (state === "active" && revision === subject.revision && !truth.isUp(name) && !subject.resize)
+      throw new Violation("one size at a time", `${subject.name} is resized while ${name} is down`);
+  }
+}
+
+/** A joiner counts towards the quorum before it runs. */
+function checkMajority(subject, record, truth) {
+  const stays = ({ name, state, exit }) => truth.account.members.has(name) && state === "active" && !exit;
+  const all = record.instances.filter(({ name }) => name !== subject.name && truth.account.members.has(name));
+  const missing = all.filter((one) => stays(one) && !truth.isStranded(one) && truth.whyUnavailable(one.name));
+  const joining = record.instances.filter(({ name }) => name !== subject.name && truth.isUp(name));
+  const standing = new Set([...all, ...joining]).size - missing.length;
+  if (missing.length > 0 && standing <= (standing + missing.length + 1) / 2)
+    throw new Violation("the majority", `${subject.name} joins without ${missing.map(({ name }) => name).join(", ")}`);
+}
