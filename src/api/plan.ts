@@ -29,6 +29,8 @@ export interface Standing {
   readonly phase: Phase;
   /** Something is Progressing that is not suspended. */
   readonly moving: boolean;
+  /** Some hook has yet to give its first answer, so the reports may change in a moment. */
+  readonly asking?: boolean;
   readonly workloads: readonly WorkloadReport[];
   readonly operations: readonly OperationReport[];
   readonly objects: readonly ObjectReport[];

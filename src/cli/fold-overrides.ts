@@ -1,8 +1,8 @@
 import type { Operation } from "../api/desired.ts";
 import { keyOf } from "../api/names.ts";
 import { fold } from "../manifest/edit/index.ts";
+import { applyOverrides, standingOverrides } from "../plan/goal/overrides.ts";
 import { isFinished, operationDigest } from "../plan/operations/ledger.ts";
-import { applyOverrides, standingOverrides } from "../plan/overrides.ts";
 import { readStatus } from "../reconcile/publish/journal.ts";
 import type { Settings } from "../reconcile/settings.ts";
 import type { Status } from "../status/index.ts";

@@ -1,4 +1,4 @@
-export { beginAttempt, endAttempt } from "./attempt.ts";
-export { applyOverrides } from "./overrides.ts";
+export { beginAttempt, endAttempt } from "./facts/attempt.ts";
+export { probeActions } from "./facts/probes.ts";
+export { applyOverrides } from "./goal/overrides.ts";
 export { plan } from "./plan.ts";
-export { probeActions } from "./probes.ts";

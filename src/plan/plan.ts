@@ -2,26 +2,17 @@ import type { Desired, Operation, Workload } from "../api/desired.ts";
 import { placeOf } from "../api/diagnostic.ts";
 import { compareText, own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
-import { describeObject, NAMESPACE } from "../api/objects.ts";
 import type { Observed, ObservedWorkload, Suspension } from "../api/observed.ts";
-import type { Lane, OperationReport, Phase, Plan, Wait } from "../api/plan.ts";
-import { Pauses } from "./dependents.ts";
+import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
+import { Output } from "./effects/output.ts";
+import { append, type World } from "./facts/facts.ts";
+import { Pauses } from "./facts/pauses.ts";
+import { catalogOf, objectsNeeded, objectsReferred, targetsOf } from "./goal/revision.ts";
 import { type ObjectPlan, planObjects } from "./objects/index.ts";
 import { reportEdit } from "./operations/arrival.ts";
 import { Ledger, operationDigest } from "./operations/ledger.ts";
-import { Outbox } from "./outbox.ts";
-import type { Turn, World } from "./pass.ts";
-import { bareReport } from "./report.ts";
-import { catalogOf, objectsNeeded, objectsReferred, targetsOf } from "./revision.ts";
-import {
-  beginPass,
-  beginTurn,
-  hasWorkLeft,
-  leaveAlone,
-  planRemoval,
-  planWorkload,
-  type WorkloadPlan,
-} from "./workload.ts";
+import { bareReport } from "./report/report.ts";
+import { planDeclared, planUndeclared } from "./workload.ts";
 
 /** The engine. It does no I/O and changes none of its inputs. */
 export function plan(desired: Desired, observed: Observed, now: number): Plan {
@@ -33,19 +24,17 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   const operations = new Map<string, Operation[]>();
   for (const operation of desired.operations) {
     const key = keyOf({ namespace: operation.namespace, name: ledger.workloadOf(operation) });
-    operations.get(key)?.push(operation) ?? operations.set(key, [operation]);
+    append(operations, key, operation);
   }
 
-  const out = new Outbox(observed.attempts, now);
+  const out = new Output(world);
   const objects = planPlainObjects(world, desired, declared, ledger);
   const leftovers = Object.values(observed.workloads).filter(
     (seen) => !declared.has(keyOf(seen)) && exists(seen) && !seen.ownedBy,
   );
   const workloads = [
-    ...desired.workloads.map((one) =>
-      planDeclared(beginTurn(world, one, one), one, operations.get(keyOf(one)) ?? [], objects, ledger),
-    ),
-    ...leftovers.map((seen) => planUndeclared(beginTurn(world, seen, undefined), objects)),
+    ...desired.workloads.map((one) => planDeclared(world, one, operations.get(keyOf(one)) ?? [], objects, ledger)),
+    ...leftovers.map((seen) => planUndeclared(world, seen, objects)),
   ].sort((a, b) => compareText(a.lane.key, b.lane.key));
 
   const recorded = workloads.flatMap((one) => one.operations);
@@ -53,8 +42,8 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   const brake = observed.suspensions.find(({ workload }) => workload === undefined);
   const { lane, phase, moving } = concludeObjects(objects, out, brake);
   const phases = [phase, ...workloads.map((one) => one.phase)];
-  const outboxes = [out, ...workloads.map((one) => one.out)];
-  const wakeAt = outboxes.reduce(
+  const outputs = [out, ...workloads.map((one) => one.out)];
+  const wakeAt = outputs.reduce(
     (soonest, one) => Math.min(soonest, one.wakeAt ?? soonest),
     objects.wakeAt ?? Number.POSITIVE_INFINITY,
   );
@@ -62,14 +51,15 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
     lanes: [lane, ...workloads.map((one) => one.lane)],
     wakeAt: Number.isFinite(wakeAt) ? wakeAt : undefined,
     standing: {
+      asking: outputs.some(({ kinds }) => kinds.has("asking")),
       phase: phases.includes("Stalled") ? "Stalled" : phases.includes("Progressing") ? "Progressing" : "Converged",
       moving: moving || workloads.some((one) => one.moving),
       workloads: workloads.map((one) => one.report),
       operations: [...recorded, ...unrecorded].sort((a, b) => compareText(keyOf(a), keyOf(b))),
       objects: objects.reports,
       waits: [...objects.waits, ...out.waits],
-      drift: [...objects.drift, ...outboxes.flatMap(({ drift }) => drift)],
-      diagnostics: [...objects.diagnostics, ...outboxes.flatMap(({ diagnostics }) => diagnostics)],
+      drift: [...objects.drift, ...outputs.flatMap(({ drift }) => drift)],
+      diagnostics: [...objects.diagnostics, ...outputs.flatMap(({ diagnostics }) => diagnostics)],
     },
   };
 }
@@ -77,21 +67,6 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
 function exists(seen: ObservedWorkload): boolean {
   const parts = [seen.sets, seen.pods, seen.services, seen.copies];
   return Boolean(seen.record ?? seen.unreadable ?? seen.budget) || parts.some((part) => Object.keys(part).length > 0);
-}
-
-const referred = new WeakMap<object, readonly string[]>();
-
-function remembered(owner: object, find: () => readonly string[]): readonly string[] {
-  const keys = referred.get(owner) ?? find();
-  referred.set(owner, keys);
-  return keys;
-}
-
-function referredBy(world: World, workload: Workload): readonly string[] {
-  const targets = targetsOf(workload, world.catalog);
-  return remembered(targets, () =>
-    [...targets.values()].flatMap(({ blueprint }) => objectsReferred(workload.namespace, blueprint)),
-  );
 }
 
 function planPlainObjects(
@@ -105,13 +80,12 @@ function planPlainObjects(
   const workloads = [...new Set([...declared.keys(), ...Object.keys(observed.workloads)])].sort().map((key) => {
     const one = own(observed.workloads, key);
     const leftover = declared.has(key) ? undefined : one;
-    const running = Object.values(leftover?.sets ?? {}).some(({ replicas }) => replicas > 0);
     const hasVolumes = Object.values(leftover?.claims ?? {}).some(({ owner }) => owner === "ours");
-    return { key, declared: declared.has(key), running, hasVolumes, exists: one !== undefined && exists(one) };
+    return { key, declared: declared.has(key), hasVolumes, exists: one !== undefined && exists(one) };
   });
   const inUse = seen.flatMap(({ namespace, record, sets }) => {
     const blueprints = Object.keys(sets).length > 0 ? Object.values(record?.revisions ?? {}) : [];
-    return blueprints.flatMap((blueprint) => remembered(blueprint, () => objectsNeeded(namespace, blueprint)));
+    return blueprints.flatMap((blueprint) => objectsNeeded(namespace, blueprint));
   });
   const refused = desired.operations.find((operation) => {
     const entry = own(observed.workloads, keyOf({ ...operation, name: operation.workload }))?.record?.operations.find(
@@ -127,7 +101,9 @@ function planPlainObjects(
   );
   return planObjects(desired, observed, world.now, {
     workloads,
-    referenced: new Set(desired.workloads.flatMap((workload) => referredBy(world, workload))),
+    referenced: new Set(
+      desired.workloads.flatMap((workload) => objectsReferred(workload.namespace, targetsOf(workload, world.catalog))),
+    ),
     inUse: new Set(inUse),
     scaledByPause: world.pauses.scaledToZero(),
     holdPruning:
@@ -136,103 +112,13 @@ function planPlainObjects(
   });
 }
 
-function suspensionOf(turn: Turn): Suspension | undefined {
-  return turn.observed.suspensions.find(({ workload }) => workload === undefined || workload === keyOf(turn.id));
-}
-
-function suspend(turn: Turn, { reason }: Suspension, workLeft: boolean): WorkloadPlan {
-  const message = `${turn.id.name} is suspended${reason ? ` (${reason})` : ""}${workLeft ? ", with work left for when it is resumed" : ""}`;
-  const idle = leaveAlone(
-    turn,
-    { kind: "hold", code: "Suspended", message },
-    workLeft ? "Progressing" : "Converged",
-    false,
-  );
-  return { ...idle, report: { ...idle.report, suspended: reason } };
-}
-
-function blocked(turn: Turn, code: string, message: string): WorkloadPlan {
-  return leaveAlone(turn, { kind: "blocked", code, message }, "Stalled");
-}
-
-function planDeclared(
-  turn: Turn,
-  workload: Workload,
-  operations: readonly Operation[],
-  objects: ObjectPlan,
-  ledger: Ledger,
-): WorkloadPlan {
-  const { seen, record } = turn;
-  const { name, namespace } = workload;
-  if (seen.ownedBy !== undefined)
-    return blocked(turn, "OwnedElsewhere", `Workload ${name} belongs to --name ${seen.ownedBy}`);
-  if (seen.unreadable !== undefined) return blocked(turn, "Unreadable", `${name} is left alone: ${seen.unreadable}`);
-  const { unreadable } = turn.observed.witness;
-  if (!seen.record && unreadable !== undefined && Object.keys(seen.sets).length > 0) {
-    return blocked(
-      turn,
-      "WitnessUnreadable",
-      `${name} is left alone: its record is lost, and the status branch's copy could not be read (${unreadable})`,
-    );
-  }
-  if (record.naming !== workload.naming && record.instances.length > 0) {
-    return blocked(
-      turn,
-      "NamingChanged",
-      `the naming of ${name} is ${record.naming} and cannot change, since its instances and claims carry those names`,
-    );
-  }
-  record.naming = workload.naming;
-
-  const describe = (key: string): string | undefined => {
-    const [why, object] = [objects.pending.get(key), turn.catalog.get(key)];
-    return why && `${object ? describeObject(object) : key} ${why}`;
-  };
-  const held = objects.pending.size > 0 ? referredBy(turn, workload).map(describe).find(Boolean) : undefined;
-  const pass = beginPass(turn, workload, held);
-  const suspension = suspensionOf(turn);
-  if (suspension) {
-    const unseen = operations.some(
-      (one) => !ledger.endingOf(one) && !record.operations.some((entry) => entry.name === one.name),
-    );
-    return suspend(turn, suspension, unseen || hasWorkLeft(pass));
-  }
-  const noNamespace = seen.record ? undefined : describe(`${NAMESPACE}//${namespace}`);
-  if (noNamespace || !objects.enrolled.has(keyOf(workload))) {
-    // The objects' own lane says whether waiting is of use.
-    const message = `${name} waits: ${noNamespace ?? "it is not in the inventory yet"}`;
-    return leaveAlone(turn, { kind: "progress", code: "ObjectPending", message }, "Progressing", false);
-  }
-  const planned = planWorkload(pass, operations, ledger);
-  const { waits } = planned.out;
-  const onlyHeld =
-    !planned.out.working &&
-    !planned.lane.first &&
-    waits.every(({ kind, code }) => kind === "hold" || code === "ObjectPending");
-  return onlyHeld ? { ...planned, moving: false } : planned;
-}
-
-function planUndeclared(turn: Turn, objects: ObjectPlan): WorkloadPlan {
-  const { seen, id } = turn;
-  if (seen.unreadable !== undefined) return blocked(turn, "Unreadable", `${id.name} is left alone: ${seen.unreadable}`);
-  const suspension = suspensionOf(turn);
-  if (suspension) return suspend(turn, suspension, !seen.record?.deleted || seen.record.progressAt !== undefined);
-  if (objects.removable.has(keyOf(id))) return planRemoval(turn);
-  const wait: Wait = {
-    kind: "hold",
-    code: "NotDeclared",
-    message: `${id.name} is no longer declared, and is left as it is`,
-  };
-  return leaveAlone(turn, wait, "Converged");
-}
-
 /** Reports the declared Operations that no record holds: long finished, or with no Workload to run on. */
 function reportUnrecorded(
   operations: readonly Operation[],
   recorded: readonly OperationReport[],
   declared: ReadonlyMap<string, Workload>,
   ledger: Ledger,
-  out: Outbox,
+  out: Output,
 ): readonly OperationReport[] {
   const known = new Set(recorded.map(keyOf));
   return operations.flatMap((operation): OperationReport[] => {
@@ -256,7 +142,7 @@ function reportUnrecorded(
 
 function concludeObjects(
   objects: ObjectPlan,
-  out: Outbox,
+  out: Output,
   brake: Suspension | undefined,
 ): { lane: Lane; phase: Phase; moving: boolean } {
   const key = "objects";

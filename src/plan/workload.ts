@@ -1,195 +1,212 @@
-import type { Step } from "../api/action.ts";
 import type { Operation, Workload } from "../api/desired.ts";
-import { placeOf } from "../api/diagnostic.ts";
 import { extend, own } from "../api/json.ts";
 import { keyOf, type Named } from "../api/names.ts";
-import { absentWorkload } from "../api/observed.ts";
-import type { OperationReport, Wait, WorkloadReport } from "../api/plan.ts";
-import { poolLabel } from "./allocate.ts";
-import { provideBudget } from "./budget.ts";
-import { type Conclusion, conclude } from "./conclude.ts";
-import { provideCopies } from "./copies.ts";
-import { updateInPlace } from "./direct.ts";
-import { drainDependents } from "./drain.ts";
-import { healthOf } from "./health.ts";
-import { admit } from "./joining.ts";
-import { dismissLeavers } from "./leaving.ts";
-import { type Moves, moveStep, movesOf } from "./moves.ts";
+import { describeObject, NAMESPACE } from "../api/objects.ts";
+import { absentWorkload, type ObservedWorkload, type Suspension } from "../api/observed.ts";
+import type { OperationReport, Phase, WorkloadReport } from "../api/plan.ts";
+import { Output } from "./effects/output.ts";
+import { creationStep } from "./effects/steps.ts";
+import { diagnose, type Work } from "./effects/work.ts";
+import type { WaitCode } from "./facts/codes.ts";
+import {
+  type Declared,
+  deadlineMs,
+  type Facts,
+  indexClaims,
+  isHalted,
+  type Known,
+  podOf,
+  type World,
+} from "./facts/facts.ts";
+import { assessHealth, healthOf, TERMINATING } from "./facts/health.ts";
+import { trouble } from "./facts/waits.ts";
+import { spreadsWithNoNode } from "./goal/nodes.ts";
+import { objectsReferred, targetsOf } from "./goal/revision.ts";
+import { PerInstanceHost } from "./hosts/per-instance.ts";
+import type { ObjectPlan } from "./objects/context.ts";
 import { receiveOperations, settleOverrides } from "./operations/arrival.ts";
 import type { Ledger } from "./operations/ledger.ts";
 import { runOperations } from "./operations/queue.ts";
-import { Outbox } from "./outbox.ts";
+import type { Instance } from "./record/draft.ts";
+import { isStarted, stop } from "./record/life.ts";
+import { recordFor, refoundIfEmpty } from "./record/restore.ts";
+import { type Conclusion, conclude } from "./report/conclude.ts";
+import { instanceReports, operationReports, upgradeReport, workloadReport } from "./report/report.ts";
+import { type Rollout, rolloutOf } from "./rollout/moves.ts";
+import { pauseDependents } from "./steps/dependents.ts";
+import { updateInPlace } from "./steps/in-place.ts";
+import { startNewcomers } from "./steps/join.ts";
+import { dismissLeavers } from "./steps/leave.ts";
+import { followRequests } from "./steps/pause.ts";
+import { removeWorkload } from "./steps/removal.ts";
+import { restartOutdated } from "./steps/restart.ts";
+import { forgetGone, tearDown } from "./steps/teardown.ts";
 import {
-  deadlineMs,
-  type Instance,
-  indexClaims,
-  instanceStep,
-  isHalted,
-  isStarted,
-  type Pass,
-  podOf,
-  type Turn,
-  type World,
-} from "./pass.ts";
-import { followRequests } from "./pause.ts";
-import { runTrials } from "./progressive.ts";
-import { removeWorkload } from "./removal.ts";
-import { instanceReports, operationReports, upgradeReport, workloadReport } from "./report.ts";
-import { restartOutdated } from "./restart.ts";
-import { recordFor, refoundIfEmpty } from "./restore.ts";
-import { targetsOf } from "./revision.ts";
-import { labelRoles } from "./roles.ts";
-import { provide } from "./sets.ts";
-import { forgetGone, tearDown } from "./teardown.ts";
-import { forgetUnusedRevisions, manifestDigest, noteTargets, track } from "./track.ts";
+  forgetUnusedRevisions,
+  labelRoles,
+  manifestDigest,
+  noteTargets,
+  trackMembers,
+  trackPods,
+} from "./steps/track.ts";
+import { runTrials } from "./steps/trial.ts";
+import { endUpgrade, warnOfVolumes } from "./steps/upgrade.ts";
 
 const DEFAULT_DEADLINE_MS = 600_000;
 
 export interface WorkloadPlan extends Conclusion {
-  readonly out: Outbox;
+  readonly out: Output;
   readonly report: WorkloadReport;
   readonly operations: readonly OperationReport[];
 }
 
-export function beginTurn(world: World, { namespace, name }: Named, declared: Workload | undefined): Turn {
-  const id = { namespace, name };
-  const seen = own(world.observed.workloads, keyOf(id)) ?? absentWorkload(id);
-  // With its record lost as well as its manifest, nothing says that a volume may go.
-  const known = declared ?? { naming: "Flat", retention: { whenScaled: "Retain", whenDeleted: "Retain" } };
-  const record = recordFor(known, seen, own(world.observed.witness.records, keyOf(id)));
-  if (!declared && !seen.record) record.retention = known.retention;
-  return extend(world, {
-    id,
-    seen,
-    record,
-    declared,
-    claims: indexClaims(seen),
-    out: new Outbox(world.observed.attempts, world.now),
-  });
-}
-
-function summarise(turn: Turn, conclusion: Conclusion, pass?: Pass, moves?: Moves): WorkloadPlan {
-  const instances = instanceReports(turn, pass);
-  const report = workloadReport(turn, conclusion.phase, instances, upgradeReport(turn, moves));
-  return extend(conclusion, { out: turn.out, report, operations: operationReports(turn, instances) });
-}
-
-/** Reports a Workload as it was last recorded, and does nothing to it. */
-export function leaveAlone(
-  turn: Turn,
-  wait: Wait,
-  phase: Conclusion["phase"],
-  moving = phase === "Progressing",
-): WorkloadPlan {
-  turn.out.wait(wait.kind, wait.code, wait.message);
-  if (wait.kind === "blocked")
-    turn.out.diagnose(
-      "error",
-      wait.code,
-      wait.message,
-      turn.declared && placeOf(turn.declared.origin, wait.code === "NamingChanged" ? "/spec/naming" : ""),
-    );
-  return summarise(turn, { lane: { key: keyOf(turn.id), actions: [] }, phase, moving });
-}
-
-export function planRemoval(turn: Turn): WorkloadPlan {
-  removeWorkload(turn);
-  return summarise(turn, conclude(turn, DEFAULT_DEADLINE_MS));
-}
-
-export function beginPass(turn: Turn, declared: Workload, held: string | undefined): Pass {
-  const targets = targetsOf(declared, turn.catalog);
-  return extend(turn, {
-    declared,
-    workload: declared,
-    targets,
-    held,
-    shortfalls: [],
-    health: new Map(),
-    memo: { emptySpreads: new Map(), lifts: new Map() },
-  });
-}
-
-/** Whether the manifest differs from the one that was last reconciled, or work on that one was left unfinished. */
-export function hasWorkLeft(pass: Pass): boolean {
-  return pass.record.progressAt !== undefined || pass.record.declared !== manifestDigest(pass);
-}
-
 /** One Workload's plan. Each stage sees what those before it have written into the record. */
-export function planWorkload(pass: Pass, operations: readonly Operation[], ledger: Ledger): WorkloadPlan {
-  const { record } = pass;
-  refoundIfEmpty(record, pass.seen);
-  settleOverrides(pass);
-  receiveOperations(pass, operations, ledger);
-  followRequests(pass);
-  track(pass);
-  forgetGone(pass);
-  runOperations(pass, operations, ledger);
-  noteTargets(pass);
+function planWorkload(start: Work<Declared>, operations: readonly Operation[], ledger: Ledger): WorkloadPlan {
+  // What is so.
+  refoundIfEmpty(start.record, start.seen);
+  settleOverrides(start);
+  receiveOperations(start, operations, ledger);
+  trackPods(start);
+  const work: Work = extend(start, { health: start.out.note(assessHealth(start)).health, shortfalls: [] });
+  const host = new PerInstanceHost(work);
+  followRequests(work);
+  trackMembers(work);
+  forgetGone(work, host);
 
-  const moves = movesOf(pass);
-  drainDependents(pass, moves);
-  admit(pass, moves);
-  runTrials(pass, moves);
-  dismissLeavers(pass);
-  tearDown(pass);
-  const steps = restartOutdated(pass, moves);
-  updateInPlace(pass, moves);
-  endUpgrade(pass, moves);
+  // What should change: who exists, and who is outdated.
+  runOperations(work, operations, ledger);
+  noteTargets(work);
+  const outdated = rolloutOf(work);
+  warnOfVolumes(work, outdated);
+  const rollout = extend(outdated, { undrained: pauseDependents(work, outdated) });
 
-  for (const instance of record.instances) {
+  // Who may go now. Each of these asks the gate, in the order of their right of way.
+  startNewcomers(work, rollout);
+  runTrials(work, rollout);
+  dismissLeavers(work, rollout);
+  tearDown(work, host, rollout);
+  const podless = restartOutdated(work, host, rollout);
+  updateInPlace(work, host, rollout);
+  endUpgrade(work, rollout);
+
+  // The cluster follows the record.
+  for (const instance of work.record.instances) {
     if (!isStarted(instance) || instance.exit?.cleared) continue;
-    if (isHalted(pass)) instance.waking = true;
-    provide(pass, instance, steps.get(instance), () => creationStep(pass, instance, moves));
-    awaitInstance(pass, instance);
+    if (isHalted(work)) stop(instance);
+    host.provide(instance, podless.get(instance), () => creationStep(work, instance, rollout));
+    awaitInstance(work, instance);
   }
-  provideCopies(pass);
-  provideBudget(pass);
-  labelRoles(pass);
-  forgetUnusedRevisions(pass);
-  return summarise(pass, conclude(pass, deadlineMs(pass)), pass, moves);
-}
-
-function endUpgrade(pass: Pass, moves: Moves): void {
-  const { record } = pass;
-  const busy = moves.all.size > 0 || record.instances.some((one) => one.restart || one.trial || one.exit?.final);
-  if (record.upgrade && !record.upgrade.drain && !busy) record.upgrade = undefined;
+  host.provideShared();
+  labelRoles(work);
+  forgetUnusedRevisions(work);
+  return summarise(work, conclude(work, deadlineMs(work)), work, rollout);
 }
 
 /** A Workload is done only when each instance is as it should be, so each that is not is a wait. */
-function awaitInstance(pass: Pass, instance: Instance): void {
-  const { name } = instance;
-  if (isHalted(pass)) {
-    if (podOf(pass, instance)) pass.out.wait("progress", "Terminating", `${name} is terminating`, name);
-    return;
-  }
-  const trouble = instance.state === "active" ? healthOf(pass, instance).unavailable : undefined;
-  if (trouble) pass.out.wait(trouble.kind, trouble.code, `${name} ${trouble.text}`, name);
+function awaitInstance(work: Work, instance: Instance): void {
+  const running = instance.state === "active" ? healthOf(work, instance).why : undefined;
+  const why = isHalted(work) ? podOf(work, instance) && TERMINATING : running;
+  if (why) work.out.say(trouble(instance, why));
 }
 
-function creationStep(pass: Pass, instance: Instance, moves: Moves): Step {
-  const { name, pool, spread, node, replaces, revision, trial, creating } = instance;
-  const operation = pass.record.operations.find(
-    (one) => one.phase === "Running" && one.participants.some((part) => part.name === name),
-  );
-  const where = [
-    pool && `in ${poolLabel({ name: pool })}`,
-    spread && `in spread ${spread}`,
-    node && `on node ${node}`,
-  ].filter(Boolean);
-  let reason = instance.bootstrap === "new" ? "a founder" : "a new member";
-  if (replaces !== undefined) reason = trial ? `on trial in place of ${replaces}` : `replaces ${replaces}`;
-  else if (operation?.type === "RebuildInstance") reason = "is rebuilt";
-  if (!creating) reason = instance.waking ? "is declared again" : "its StatefulSet was deleted by someone else";
-  const step = instanceStep(pass, "Create", name, [reason, ...where].join(", "));
-  const move = trial && [...moves.all.values()].find((one) => one.instance.name === replaces);
-  const { strategy, diff } = move ? moveStep(pass, "Create", move) : step;
-  return {
-    ...step,
-    strategy,
-    diff,
-    revision,
-    operation: operation?.name,
-    drift: (!creating && !instance.waking) || undefined,
+function open(world: World, { namespace, name }: Named, declared: Workload | undefined): Work<Known> {
+  const id = { namespace, name };
+  const seen = own(world.observed.workloads, keyOf(id)) ?? absentWorkload(id);
+  // With its record lost as well as its manifest, nothing says that a volume may go.
+  const settings = declared ?? { naming: "Flat", retention: { whenScaled: "Retain", whenDeleted: "Retain" } };
+  const record = recordFor(settings, seen, own(world.observed.witness.records, keyOf(id)));
+  if (!declared && !seen.record) record.retention = settings.retention;
+  return extend(world, { id, seen, record, declared, claims: indexClaims(seen), out: new Output(world) });
+}
+
+export function planDeclared(
+  world: World,
+  declared: Workload,
+  operations: readonly Operation[],
+  objects: ObjectPlan,
+  ledger: Ledger,
+): WorkloadPlan {
+  const known = open(world, declared, declared);
+  const { seen, record } = known;
+  const { name, namespace } = declared;
+  const { unreadable } = world.observed.witness;
+  if (seen.ownedBy !== undefined)
+    return refuse(known, "OwnedElsewhere", `Workload ${name} belongs to --name ${seen.ownedBy}`);
+  if (seen.unreadable !== undefined) return refuse(known, "Unreadable", `${name} is left alone: ${seen.unreadable}`);
+  if (!seen.record && unreadable !== undefined && Object.keys(seen.sets).length > 0) {
+    const message = `${name} is left alone: its record is lost, and the status branch's copy could not be read (${unreadable})`;
+    return refuse(known, "WitnessUnreadable", message);
+  }
+  if (record.naming !== declared.naming && record.instances.length > 0) {
+    const message = `the naming of ${name} is ${record.naming} and cannot change, since its instances and claims carry those names`;
+    return refuse(known, "NamingChanged", message, "/spec/naming");
+  }
+  record.naming = declared.naming;
+
+  const whyPending = (key: string): string | undefined => {
+    const [why, object] = [objects.pending.get(key), world.catalog.get(key)];
+    return why && `${object ? describeObject(object) : key} ${why}`;
   };
+  const targets = targetsOf(declared, world.catalog);
+  const pendingObject =
+    objects.pending.size > 0 ? objectsReferred(namespace, targets).map(whyPending).find(Boolean) : undefined;
+  const emptySpreads = spreadsWithNoNode(declared, world.observed.nodes);
+  const work = extend(known, { declared, workload: declared, targets, pendingObject, emptySpreads });
+  const suspension = suspensionOf(known);
+  if (suspension) {
+    const unseen = operations.some(
+      (one) => !ledger.endingOf(one) && !record.operations.some((entry) => entry.name === one.name),
+    );
+    return suspend(
+      known,
+      suspension,
+      unseen || record.progressAt !== undefined || record.declared !== manifestDigest(work),
+    );
+  }
+  const noNamespace = seen.record ? undefined : whyPending(`${NAMESPACE}//${namespace}`);
+  if (!noNamespace && objects.enrolled.has(keyOf(declared))) return planWorkload(work, operations, ledger);
+  known.out.wait("objects", "ObjectPending", `${name} waits: ${noNamespace ?? "it is not in the inventory yet"}`);
+  return leaveAlone(known, "Progressing");
+}
+
+export function planUndeclared(world: World, seen: ObservedWorkload, objects: ObjectPlan): WorkloadPlan {
+  const known = open(world, seen, undefined);
+  if (seen.unreadable !== undefined)
+    return refuse(known, "Unreadable", `${seen.name} is left alone: ${seen.unreadable}`);
+  const suspension = suspensionOf(known);
+  if (suspension) return suspend(known, suspension, !seen.record?.deleted || seen.record.progressAt !== undefined);
+  if (objects.removable.has(keyOf(seen))) {
+    removeWorkload(known);
+    return summarise(known, conclude(known, DEFAULT_DEADLINE_MS));
+  }
+  known.out.wait("hold", "NotDeclared", `${seen.name} is no longer declared, and is left as it is`);
+  return leaveAlone(known, "Converged");
+}
+
+function suspensionOf({ observed, id }: Known): Suspension | undefined {
+  return observed.suspensions.find(({ workload }) => workload === undefined || workload === keyOf(id));
+}
+
+function suspend(work: Work<Known>, { reason }: Suspension, workLeft: boolean): WorkloadPlan {
+  const rest = `${reason ? ` (${reason})` : ""}${workLeft ? ", with work left for when it is resumed" : ""}`;
+  work.out.wait("hold", "Suspended", `${work.id.name} is suspended${rest}`);
+  const idle = leaveAlone(work, workLeft ? "Progressing" : "Converged");
+  return { ...idle, report: { ...idle.report, suspended: reason } };
+}
+
+function refuse(work: Work<Known>, code: WaitCode, message: string, pointer?: string): WorkloadPlan {
+  work.out.wait("blocked", code, message);
+  diagnose(work, "error", code, message, pointer);
+  return leaveAlone(work, "Stalled");
+}
+
+/** Reports a Workload as it was last recorded, and does nothing to it. */
+function leaveAlone(work: Work<Known>, phase: Phase): WorkloadPlan {
+  return summarise(work, { lane: { key: keyOf(work.id), actions: [] }, phase, moving: false });
+}
+
+function summarise(work: Work<Known>, conclusion: Conclusion, facts?: Facts, rollout?: Rollout): WorkloadPlan {
+  const instances = instanceReports(work, facts);
+  const report = workloadReport(work, conclusion.phase, instances, upgradeReport(work, rollout));
+  return extend(conclusion, { out: work.out, report, operations: operationReports(work, instances) });
 }

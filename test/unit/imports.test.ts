@@ -10,7 +10,13 @@ const FILES = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8"
 /** What the entry points bundle from outside `src`. */
 const ASSETS = { cli: ["../package.json", "../examples/"], github: ["../schemas/"] };
 
-const ROWS = [...readFileSync(join(ROOT, "docs/architecture.md"), "utf8").matchAll(/^\| `(\w+)` \|.+\| (.+) \|$/gm)];
+const ARCHITECTURE = readFileSync(join(ROOT, "docs/architecture.md"), "utf8");
+const ROWS = [...ARCHITECTURE.matchAll(/^\| `(\w+)` \|.+\| (.+) \|$/gm)];
+
+/** By module: its folders, in the order in which they may import each other. */
+const ORDERS = new Map(
+  [...ARCHITECTURE.matchAll(/^- `(\w+)`: ([^.]+)\./gm)].map(([, module, list]) => [module, list.match(/\w+/g)]),
+);
 
 const ALLOWED = new Map(
   ROWS.map(([, name, cell], index) => {
@@ -19,13 +25,37 @@ const ALLOWED = new Map(
   }),
 );
 
+function importsOf(file, source = readFileSync(join(ROOT, "src", file), "utf8")) {
+  const specifiers = [...source.matchAll(/\b(?:from|import|require)\s*\(?\s*["'`](\.[^"'`]*)["'`]/g)];
+  return specifiers.map(([, specifier]) => posix.join(posix.dirname(file), specifier));
+}
+
+function isLater(file, target) {
+  const [[module, from], [other, to]] = [file.split("/"), target.split("/")];
+  const order = module === other ? ORDERS.get(module) : undefined;
+  return order?.includes(from) && order.indexOf(to) > order.indexOf(from);
+}
+
 function violations(file, source) {
   const [module] = file.split("/");
   const prefixes = [...ALLOWED.get(module).map((name) => `${name}/`), ...(ASSETS[module] ?? [])];
-  return [...source.matchAll(/\b(?:from|import|require)\s*\(?\s*["'`](\.[^"'`]*)["'`]/g)]
-    .map(([, specifier]) => posix.join(posix.dirname(file), specifier))
-    .filter((target) => !prefixes.some((prefix) => target.startsWith(prefix)))
+  return importsOf(file, source)
+    .filter((target) => !prefixes.some((prefix) => target.startsWith(prefix)) || isLater(file, target))
     .map((target) => `${file} imports ${target}`);
+}
+
+/** The first circle in a graph of imports, types included. */
+function circleIn(graph) {
+  const cleared = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) return [...path.slice(path.indexOf(file)), file];
+    if (cleared.has(file)) return undefined;
+    cleared.add(file);
+    return (graph[file] ?? []).map((next) => visit(next, [...path, file])).find(Boolean);
+  };
+  return Object.keys(graph)
+    .map((file) => visit(file, []))
+    .find(Boolean);
 }
 
 it("has a row in the architecture's table for each module", () => {
@@ -33,7 +63,21 @@ it("has a row in the architecture's table for each module", () => {
 });
 
 it("imports only what that table allows", () => {
-  expect(FILES.flatMap((file) => violations(file, readFileSync(join(ROOT, "src", file), "utf8")))).toEqual([]);
+  expect(FILES.flatMap((file) => violations(file))).toEqual([]);
+});
+
+it.each(["manifest", "reconcile", "plan"])("orders every folder of %s", (module) => {
+  const folders = readdirSync(join(ROOT, "src", module)).filter((name) => !name.includes("."));
+  expect(ORDERS.get(module).toSorted()).toEqual(folders.sort());
+});
+
+it("has no import circle", () => {
+  expect(circleIn(Object.fromEntries(FILES.map((file) => [file, importsOf(file)])))).toBeUndefined();
+});
+
+it("would notice a circle, and a folder that imports a later one", () => {
+  expect(circleIn({ a: ["b"], b: ["c", "d"], d: ["b"] })).toEqual(["b", "d", "b"]);
+  expect(violations("plan/gate/a.ts", 'import "../steps/b.ts";')).toEqual(["plan/gate/a.ts imports plan/steps/b.ts"]);
 });
 
 it.each([

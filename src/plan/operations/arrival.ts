@@ -2,50 +2,54 @@ import type { Operation } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
 import { compareText, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
-import { standingOverrides } from "../overrides.ts";
-import type { OperationEntry, Pass } from "../pass.ts";
+import type { Output } from "../effects/output.ts";
+import type { Work } from "../effects/work.ts";
+import type { Declared } from "../facts/facts.ts";
+import { standingOverrides } from "../goal/overrides.ts";
+import type { OperationEntry } from "../record/draft.ts";
 import { archive, isFinished, type Ledger, operationDigest } from "./ledger.ts";
 import { callOff, finish, refuse, withdraw } from "./progress.ts";
-import { aim } from "./start.ts";
+import { retarget } from "./start.ts";
 
-const AMNESIA =
+const FORGOTTEN =
   "the record and the status branch's copy are both lost, so it may have run already; delete it, or rename it to run it";
 
-/** Settles what the Workload aims for, once edits and finished Operations have had their say. */
-export function settleOverrides(pass: Pass): void {
-  const { record } = pass;
+/** Settles which overrides stand, once edits and finished Operations have had their say. */
+export function settleOverrides(work: Work<Declared>): void {
+  const { record } = work;
   if (record.overrides.length > 0) {
     const isRunning = (name: string): boolean =>
       record.operations.some((one) => one.name === name && one.phase === "Running");
-    record.overrides = standingOverrides(pass.declared, record.overrides, isRunning);
+    record.overrides = standingOverrides(work.declared, record.overrides, isRunning);
   }
-  aim(pass);
+  retarget(work);
 }
 
 /** Records the Operations that have arrived, and ends those that were cancelled. */
-export function receiveOperations(pass: Pass, operations: readonly Operation[], ledger: Ledger): void {
-  const { record } = pass;
+export function receiveOperations(work: Work<Declared>, operations: readonly Operation[], ledger: Ledger): void {
+  const { record } = work;
+  if (operations.length + record.operations.length === 0) return;
   const declared = new Map(operations.map((operation) => [operation.name, operation]));
-  admit(pass, operations, ledger);
+  admit(work, operations, ledger);
   for (const entry of record.operations) {
     const operation = declared.get(entry.name);
     if (isFinished(entry) || (operation && !operation.cancel)) continue;
-    if (entry.phase === "Running") withdraw(pass, entry);
-    finish(pass, entry, "Cancelled", operation ? "cancel was set" : "its file was removed");
+    if (entry.phase === "Running") withdraw(work, entry);
+    finish(work, entry, "Cancelled", operation ? "cancel was set" : "its file was removed");
   }
 }
 
-export function reportEdit(out: Pass["out"], operation: Operation): void {
+export function reportEdit(out: Output, operation: Operation): void {
   const message = `Operation ${operation.name} has already started, so it cannot be edited; undo the edit, and write a new Operation under another name`;
   out.diagnose("error", "OperationEdited", message, placeOf(operation.origin, "/spec"));
 }
 
-function admit(pass: Pass, operations: readonly Operation[], ledger: Ledger): void {
-  const { record, out, observed } = pass;
+function admit(work: Work<Declared>, operations: readonly Operation[], ledger: Ledger): void {
+  const { record, out, observed } = work;
   const arrival = Math.max(0, ...record.operations.map((entry) => entry.arrival)) + 1;
   const entries = new Map(record.operations.map((entry) => [entry.name, entry]));
-  const { seen } = pass;
-  const amnesic = !seen.record && Object.keys(seen.sets).length > 0 && !own(observed.witness.records, keyOf(pass.id));
+  const { seen } = work;
+  const forgotten = !seen.record && Object.keys(seen.sets).length > 0 && !own(observed.witness.records, keyOf(work.id));
   const arrived: OperationEntry[] = [];
   for (const operation of operations) {
     const { name, request } = operation;
@@ -56,8 +60,8 @@ function admit(pass: Pass, operations: readonly Operation[], ledger: Ledger): vo
     if (started && started.digest !== digest) reportEdit(out, operation);
     // The record may be an older one, restored from the status branch.
     if (ending && entry && !isFinished(entry)) {
-      callOff(pass, entry);
-      finish(pass, entry, ending.phase);
+      callOff(work, entry);
+      finish(work, entry, ending.phase);
     }
     if (started || entry?.digest === digest) continue;
     if (!entry && observed.witness.unreadable !== undefined) {
@@ -68,9 +72,9 @@ function admit(pass: Pass, operations: readonly Operation[], ledger: Ledger): vo
       );
       continue;
     }
-    record.operations = record.operations.filter((one) => one !== entry);
+    if (entry) record.operations = record.operations.filter((one) => one !== entry);
     const fresh: OperationEntry = { name, type: request.type, digest, phase: "Pending", arrival, participants: [] };
-    if (amnesic) refuse(pass, fresh, { pointer: "/metadata/name", message: AMNESIA });
+    if (forgotten) refuse(work, fresh, { pointer: "/metadata/name", message: FORGOTTEN });
     arrived.push(fresh);
   }
   // One that never started is forgotten with its file, so that its name is free again.
@@ -78,8 +82,8 @@ function admit(pass: Pass, operations: readonly Operation[], ledger: Ledger): vo
   record.operations = record.operations.filter(
     (one) => one.startedAt !== undefined || !isFinished(one) || names.has(one.name),
   );
-  // Only when the record is written anyway, so that a pass with nothing to do writes nothing.
-  if (arrived.length > 0) archive(pass, operations);
+  // Only when the record is written anyway, so that a plan with nothing to do writes nothing.
+  if (arrived.length > 0) archive(work, operations);
   record.operations.push(...inOrder(arrived, operations));
 }
 

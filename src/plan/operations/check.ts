@@ -2,12 +2,12 @@ import type { Backup, Pool, Request } from "../../api/desired.ts";
 import { objectsAt, own, stringAt } from "../../api/json.ts";
 import { claimName } from "../../api/names.ts";
 import { compareQuantities } from "../../api/quantity.ts";
-import { poolLabel } from "../allocate.ts";
-import { hasAvailablePeer } from "../backups.ts";
-import { cannotExpand } from "../claims.ts";
-import { isUp } from "../health.ts";
-import { claimsOf, type Instance, instanceNamed, isStaying, type Pass, poolOf } from "../pass.ts";
-import { volumeName, volumeSize } from "../revision.ts";
+import { hasAvailablePeer } from "../facts/backups.ts";
+import { cannotExpand, claimsOf, type Facts, instanceNamed, poolOf } from "../facts/facts.ts";
+import { isUp } from "../facts/health.ts";
+import { poolLabel, volumeName, volumeSize } from "../goal/revision.ts";
+import type { Instance } from "../record/draft.ts";
+import { isStaying } from "../record/life.ts";
 
 export type RequestOf<Type extends Request["type"]> = Extract<Request, { type: Type }>;
 
@@ -26,8 +26,8 @@ function firstOf<T>(items: readonly T[], check: (item: T, index: number) => Refu
 }
 
 /** The named pool, or else every pool that has instances or asks for some. */
-export function poolsFor(pass: Pass, name: string | undefined): readonly Pool[] {
-  return pass.workload.pools.filter((pool) => (name === undefined ? pool.replicas > 0 : pool.name === name));
+export function poolsFor(facts: Facts, name: string | undefined): readonly Pool[] {
+  return facts.workload.pools.filter((pool) => (name === undefined ? pool.replicas > 0 : pool.name === name));
 }
 
 export function containerFor(pool: Pool, name: string | undefined): string | undefined {
@@ -41,26 +41,26 @@ export function volumeFor(pool: Pool, name: string | undefined): Pool["volumes"]
 }
 
 /** The pool that a HorizontalScaling is about: the one named, else that of the instances it lists, else the unnamed. */
-export function scaledPool(pass: Pass, request: RequestOf<"HorizontalScaling">): Pool | undefined {
-  const listed = instanceNamed(pass, [...request.offline, ...request.online][0]);
-  return poolsFor(pass, request.pool ?? listed?.pool ?? "")[0];
+export function scaledPool(facts: Facts, request: RequestOf<"HorizontalScaling">): Pool | undefined {
+  const listed = instanceNamed(facts, [...request.offline, ...request.online][0]);
+  return poolsFor(facts, request.pool ?? listed?.pool ?? "")[0];
 }
 
 function unknownInstance(
-  pass: Pass,
+  facts: Facts,
   field: string,
   name: string,
   fits: (one: Instance) => boolean,
   what: string,
 ): Refusal | undefined {
-  const instance = instanceNamed(pass, name);
+  const instance = instanceNamed(facts, name);
   if (instance && fits(instance)) return undefined;
-  const names = pass.record.instances.filter(fits).map((one) => one.name);
+  const names = facts.record.instances.filter(fits).map((one) => one.name);
   const choices =
     names.length === 0
       ? "it has none"
       : `it has ${names.slice(0, 10).join(", ")}${names.length > 10 ? " and more" : ""}`;
-  return refuse(field, `${name} is no ${what} of ${pass.id.name}; ${choices}`);
+  return refuse(field, `${name} is no ${what} of ${facts.id.name}; ${choices}`);
 }
 
 function checkBackups(pools: readonly (Pool | undefined)[], backups: readonly Backup[]): Refusal | undefined {
@@ -71,12 +71,12 @@ function checkBackups(pools: readonly (Pool | undefined)[], backups: readonly Ba
 }
 
 /** Checks what only the record and the cluster can show. Nothing has changed when it refuses. */
-export function check(pass: Pass, request: Request): Refusal | undefined {
-  if ("pool" in request && request.pool !== undefined && poolsFor(pass, request.pool).length === 0) {
-    return refuse("pool", `${pass.id.name} has no pool ${request.pool}`);
+export function check(facts: Facts, request: Request): Refusal | undefined {
+  if ("pool" in request && request.pool !== undefined && poolsFor(facts, request.pool).length === 0) {
+    return refuse("pool", `${facts.id.name} has no pool ${request.pool}`);
   }
   const needsPods = request.type === "Restart" || request.type === "Switchover" || request.type === "RebuildInstance";
-  if (needsPods && pass.workload.stopped) return refuse("type", `${pass.id.name} is stopped; start it first`);
+  if (needsPods && facts.workload.stopped) return refuse("type", `${facts.id.name} is stopped; start it first`);
   switch (request.type) {
     case "Stop":
     case "Start":
@@ -84,63 +84,65 @@ export function check(pass: Pass, request: Request): Refusal | undefined {
     case "Restart": {
       const fits = (one: Instance): boolean => isStaying(one) && one.pool === (request.pool ?? one.pool);
       const what = request.pool === undefined ? "active instance" : `active instance in pool ${request.pool}`;
-      return firstOf(request.instances, (name, index) => unknownInstance(pass, `instances/${index}`, name, fits, what));
+      return firstOf(request.instances, (name, index) =>
+        unknownInstance(facts, `instances/${index}`, name, fits, what),
+      );
     }
     case "HorizontalScaling":
-      return checkScaling(pass, request);
+      return checkScaling(facts, request);
     case "VerticalScaling":
-      return checkResources(pass, request);
+      return checkResources(facts, request);
     case "VolumeExpansion":
-      return checkExpansion(pass, request);
+      return checkExpansion(facts, request);
     case "RebuildInstance":
-      return checkRebuild(pass, request);
+      return checkRebuild(facts, request);
     case "Switchover":
-      if (!pass.workload.hooks.role || !pass.workload.hooks.switchover) {
-        return refuse("type", `${pass.id.name} needs a role hook and a switchover hook`);
+      if (!facts.workload.hooks.role || !facts.workload.hooks.switchover) {
+        return refuse("type", `${facts.id.name} needs a role hook and a switchover hook`);
       }
       if (request.candidate !== undefined)
-        return unknownInstance(pass, "candidate", request.candidate, isStaying, "active instance");
-      return pass.record.instances.filter(({ state }) => state === "active").length > 1
+        return unknownInstance(facts, "candidate", request.candidate, isStaying, "active instance");
+      return facts.record.instances.filter(({ state }) => state === "active").length > 1
         ? undefined
-        : refuse("type", `${pass.id.name} has no other instance to hand the role to`);
+        : refuse("type", `${facts.id.name} has no other instance to hand the role to`);
   }
 }
 
-function checkScaling(pass: Pass, request: RequestOf<"HorizontalScaling">): Refusal | undefined {
-  const pool = scaledPool(pass, request);
-  if (!pool) return refuse("pool", `the pool of these instances is no longer part of ${pass.id.name}`);
+function checkScaling(facts: Facts, request: RequestOf<"HorizontalScaling">): Refusal | undefined {
+  const pool = scaledPool(facts, request);
+  if (!pool) return refuse("pool", `the pool of these instances is no longer part of ${facts.id.name}`);
   if (
     objectsAt(pool.template, "spec", "containers").length === 0 ||
     (request.pool === undefined &&
       pool.name === "" &&
       pool.replicas === 0 &&
-      pass.workload.pools.length > 1 &&
-      !pass.record.instances.some((one) => one.pool === ""))
+      facts.workload.pools.length > 1 &&
+      !facts.record.instances.some((one) => one.pool === ""))
   ) {
-    return refuse("type", `${pass.id.name} has named pools only; say which with pool`);
+    return refuse("type", `${facts.id.name} has named pools only; say which with pool`);
   }
   const where = pool.name === "" ? "" : ` in pool ${pool.name}`;
   const active = (one: Instance): boolean => one.pool === pool.name && isStaying(one) && !one.trial;
   const offline = (one: Instance): boolean =>
-    one.pool === pool.name && pass.workload.offlineInstances.includes(one.name);
+    one.pool === pool.name && facts.workload.offlineInstances.includes(one.name);
   const room = pool.ordinals.reduce((sum, { first, last }) => sum + last - first + 1, 0);
-  const parked = pass.record.instances.filter(offline).length + request.offline.length - request.online.length;
+  const parked = facts.record.instances.filter(offline).length + request.offline.length - request.online.length;
   const wanted = request.replicas ?? pool.replicas - request.offline.length + request.online.length;
   const crowded = pool.ordinals.length > 0 && pool.placement.mode === "Spread" && wanted + parked > room;
   return (
     firstOf(request.offline, (name, i) =>
-      unknownInstance(pass, `offline/${i}`, name, active, `active instance${where}`),
+      unknownInstance(facts, `offline/${i}`, name, active, `active instance${where}`),
     ) ??
     firstOf(request.online, (name, i) =>
-      unknownInstance(pass, `online/${i}`, name, offline, `offline instance${where}`),
+      unknownInstance(facts, `online/${i}`, name, offline, `offline instance${where}`),
     ) ??
     (crowded ? refuse("replicas", `${poolLabel(pool)} has only ${room} ordinals`) : undefined) ??
     checkBackups([pool], request.fromBackup)
   );
 }
 
-function checkResources(pass: Pass, request: RequestOf<"VerticalScaling">): Refusal | undefined {
-  const pools = poolsFor(pass, request.pool).filter((pool) => containerFor(pool, request.container));
+function checkResources(facts: Facts, request: RequestOf<"VerticalScaling">): Refusal | undefined {
+  const pools = poolsFor(facts, request.pool).filter((pool) => containerFor(pool, request.container));
   if (pools.length === 0) {
     return refuse(
       "container",
@@ -163,13 +165,13 @@ function checkResources(pass: Pass, request: RequestOf<"VerticalScaling">): Refu
   });
 }
 
-function checkExpansion(pass: Pass, request: RequestOf<"VolumeExpansion">): Refusal | undefined {
-  const pools = poolsFor(pass, request.pool).filter((pool) => volumeFor(pool, request.volume));
+function checkExpansion(facts: Facts, request: RequestOf<"VolumeExpansion">): Refusal | undefined {
+  const pools = poolsFor(facts, request.pool).filter((pool) => volumeFor(pool, request.volume));
   if (pools.length === 0)
     return refuse("volume", request.volume ? `there is no volume ${request.volume}` : "say which volume");
   return firstOf(pools, (pool) => {
     const volume = volumeFor(pool, request.volume) ?? {};
-    const instances = pass.record.instances.filter((one) => one.pool === pool.name && isStaying(one));
+    const instances = facts.record.instances.filter((one) => one.pool === pool.name && isStaying(one));
     const smaller = (size: string): boolean => compareQuantities(request.size, size) < 0;
     if (smaller(volumeSize(volume)))
       return refuse(
@@ -178,35 +180,35 @@ function checkExpansion(pass: Pass, request: RequestOf<"VolumeExpansion">): Refu
       );
     return firstOf(instances, (instance) => {
       const name = claimName(volumeName(volume), instance.name);
-      const claim = own(pass.seen.claims, name);
+      const claim = own(facts.seen.claims, name);
       const why =
-        claim?.bound && compareQuantities(request.size, claim.requested) > 0 ? cannotExpand(pass, claim) : undefined;
+        claim?.bound && compareQuantities(request.size, claim.requested) > 0 ? cannotExpand(facts, claim) : undefined;
       return why === undefined ? undefined : refuse("size", `claim ${name} cannot grow: ${why}`);
     });
   });
 }
 
-function checkRebuild(pass: Pass, request: RequestOf<"RebuildInstance">): Refusal | undefined {
-  const { hooks } = pass.workload;
+function checkRebuild(facts: Facts, request: RequestOf<"RebuildInstance">): Refusal | undefined {
+  const { hooks } = facts.workload;
   // A member that died while leaving can only be got rid of by declaring it lost.
   const fits = (one: Instance): boolean =>
     one.state === "leaving"
       ? request.lost && !one.exit?.cleared
-      : poolOf(pass, one) !== undefined &&
+      : poolOf(facts, one) !== undefined &&
         (one.state === "offline" || (one.state === "active" && !one.exit?.cleared && !one.trial));
   const unknown = firstOf(request.instances, (name, i) =>
-    unknownInstance(pass, `instances/${i}`, name, fits, "instance"),
+    unknownInstance(facts, `instances/${i}`, name, fits, "instance"),
   );
   if (unknown) return unknown;
-  const instances = request.instances.flatMap((name) => instanceNamed(pass, name) ?? []);
+  const instances = request.instances.flatMap((name) => instanceNamed(facts, name) ?? []);
   if (request.lost && hooks.decommission?.runOn === "Self" && !hooks.forceRemove) {
     return refuse(
       "lost",
-      `${pass.id.name} has no forceRemove hook, and its decommission hook runs on the member that is lost`,
+      `${facts.id.name} has no forceRemove hook, and its decommission hook runs on the member that is lost`,
     );
   }
   const displaced = instances.findIndex(
-    (one) => one.state === "offline" && poolOf(pass, one)?.placement.mode === "Daemon",
+    (one) => one.state === "offline" && poolOf(facts, one)?.placement.mode === "Daemon",
   );
   if (displaced >= 0) {
     return refuse(
@@ -215,17 +217,17 @@ function checkRebuild(pass: Pass, request: RequestOf<"RebuildInstance">): Refusa
     );
   }
   const { targetNodeName } = request;
-  if (targetNodeName !== undefined && pass.nodes && !pass.nodes.has(targetNodeName)) {
+  if (targetNodeName !== undefined && facts.nodes && !facts.nodes.has(targetNodeName)) {
     return refuse("targetNodeName", `there is no node ${targetNodeName}`);
   }
   const pinned = instances.find((one) => one.daemon && targetNodeName !== undefined && targetNodeName !== one.node);
   if (pinned) return refuse("targetNodeName", `${pinned.name} is a Daemon instance of node ${pinned.node}`);
 
   const last = firstOf(request.inPlace ? instances : [], (instance, index) => {
-    const restorable = !isUp(pass, instance) && request.fromBackup.length > 0;
-    const empty = !isUp(pass, instance) && claimsOf(pass, instance).length === 0;
-    if (empty || restorable || hasAvailablePeer(pass, instance)) return undefined;
-    const why = isUp(pass, instance) ? "is the only available instance" : "has no available peer and no fromBackup";
+    const restorable = !isUp(facts, instance) && request.fromBackup.length > 0;
+    const empty = !isUp(facts, instance) && claimsOf(facts, instance).length === 0;
+    if (empty || restorable || hasAvailablePeer(facts, instance)) return undefined;
+    const why = isUp(facts, instance) ? "is the only available instance" : "has no available peer and no fromBackup";
     return refuse(
       `instances/${index}`,
       `${instance.name} ${why}, so rebuilding it in place could destroy the last copy of the data`,
@@ -234,7 +236,7 @@ function checkRebuild(pass: Pass, request: RequestOf<"RebuildInstance">): Refusa
   return (
     last ??
     checkBackups(
-      instances.map((one) => poolOf(pass, one)),
+      instances.map((one) => poolOf(facts, one)),
       request.fromBackup,
     )
   );

@@ -1,24 +1,29 @@
 import type { Operation } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
-import { whyBackupIsUnusable } from "../backups.ts";
-import { cautionOperation } from "../cautions.ts";
-import { ASKING, healthOf, isBeingAsked } from "../health.ts";
-import { amend, isStarted, type OperationEntry, type Pass } from "../pass.ts";
+import type { Work } from "../effects/work.ts";
+import { whyBackupIsUnusable } from "../facts/backups.ts";
+import type { DiagnosticCode, WaitCode } from "../facts/codes.ts";
+import { instanceNamed } from "../facts/facts.ts";
+import { healthOf, isAvailable, isBeingAsked } from "../facts/health.ts";
+import { dependentId } from "../facts/pauses.ts";
+import type { WaitKind } from "../facts/waits.ts";
+import { amend, type OperationEntry } from "../record/draft.ts";
+import { isStarted } from "../record/life.ts";
 import { check } from "./check.ts";
 import { refuse } from "./progress.ts";
-import { aim, start } from "./start.ts";
+import { retarget, startOperation } from "./start.ts";
 import { startSwitchover } from "./switchover.ts";
 
-export function tryToStart(pass: Pass, entry: OperationEntry, operation: Operation): void {
+export function tryToStart(work: Work, entry: OperationEntry, operation: Operation): void {
   const { request, origin } = operation;
-  const { record, out, seen } = pass;
-  const wait = (kind: "timer" | "progress" | "blocked", code: string, text: string): void => {
-    if (kind !== "timer") entry.message = text;
+  const { record, out, seen } = work;
+  const wait = (kind: WaitKind, code: WaitCode, text: string): void => {
+    if (kind !== "asking") entry.message = text;
     out.wait(kind, code, `Operation ${entry.name} waits: ${text}`);
   };
   const forced = request.type === "Stop" || request.type === "Start" || (request.type === "Restart" && request.force);
-  if (!forced && record.instances.some((one) => isStarted(one) && isBeingAsked(pass, one))) {
-    wait("timer", ASKING, "the instances are being checked");
+  if (!forced && record.instances.some((one) => isStarted(one) && isBeingAsked(work, one))) {
+    wait("asking", "Asking", "the instances are being checked");
     return;
   }
   // An Operation that arrives with its Workload is about the Workload as it will be.
@@ -29,18 +34,18 @@ export function tryToStart(pass: Pass, entry: OperationEntry, operation: Operati
     request.type === "Switchover" ||
     (request.type === "Restart" && !request.force) ||
     (request.type === "RebuildInstance" && !seen.record);
-  if (forming && needsPods && !pass.workload.stopped && healthOf(pass, forming).unavailable?.kind !== "hold") {
-    wait("progress", "Starting", `${forming.name} has not been available yet`);
+  if (forming && needsPods && !work.workload.stopped && healthOf(work, forming).why?.kind !== "hold") {
+    wait("transit", "Starting", `${forming.name} has not been available yet`);
     return;
   }
-  const refusal = check(pass, request);
+  const refusal = check(work, request);
   if (refusal) {
-    refuse(pass, entry, refusal);
+    refuse(work, entry, refusal);
     return;
   }
-  const backup = "fromBackup" in request ? whyBackupIsUnusable(pass, request.fromBackup) : undefined;
+  const backup = "fromBackup" in request ? whyBackupIsUnusable(work, request.fromBackup) : undefined;
   if (backup) {
-    wait(backup.kind === "blocked" ? "blocked" : "progress", backup.code, backup.text);
+    wait(backup.kind, backup.code, backup.text);
     if (backup.kind === "blocked")
       out.diagnose(
         "error",
@@ -51,27 +56,51 @@ export function tryToStart(pass: Pass, entry: OperationEntry, operation: Operati
     return;
   }
   if (request.type === "Switchover") {
-    startSwitchover(pass, entry, request.candidate, wait);
+    startSwitchover(work, entry, request.candidate, wait);
     return;
   }
   const { overrides, slot } = record;
-  const [instances, known] = [record.instances.map((one) => ({ ...one })), pass.shortfalls];
-  const participants = start(pass, entry, request);
+  const [instances, known] = [record.instances.map((one) => ({ ...one })), work.shortfalls];
+  const participants = startOperation(work, entry, request);
   const allocates = request.type === "HorizontalScaling" || request.type === "RebuildInstance";
-  const short = pass.shortfalls.find(
+  const short = work.shortfalls.find(
     ({ cause, text }) => allocates && (cause === "unknown" || !known.some((one) => one.text === text)),
   );
   if (short) {
     // Its participants are fixed once, so it starts whole or not at all.
     amend(record, { instances, overrides, slot });
     amend(entry, { displaced: undefined });
-    pass.shortfalls = known;
-    aim(pass);
+    work.shortfalls = known;
+    retarget(work);
     if (short.cause === "unknown") wait("progress", "PlacementUnknown", short.text);
-    else refuse(pass, entry, { pointer: "/spec", message: short.text });
+    else refuse(work, entry, { pointer: "/spec", message: short.text });
     return;
   }
-  cautionOperation(pass, operation);
-  amend(entry, { phase: "Running", startedAt: pass.now, message: undefined, participants });
+  warnOfOperation(work, operation);
+  amend(entry, { phase: "Running", startedAt: work.now, message: undefined, participants });
   out.working = true;
+}
+
+/** Warns of what an Operation that is starting does, and its author may not expect. */
+function warnOfOperation(work: Work, { name, request, origin }: Operation): void {
+  const warn = (code: DiagnosticCode, pointer: string, text: string): void =>
+    work.out.diagnose("warning", code, `Operation ${name} ${text}`, placeOf(origin, pointer));
+  if (request.type !== "Restart" && request.type !== "RebuildInstance" && request.type !== "Stop") return;
+  const careful = work.workload.rollout.rules.some(({ strategy }) => strategy === "PauseAndDrain");
+  const running = careful && work.pauses.pausesBefore(work.id);
+  if (running)
+    warn(
+      "NoDrain",
+      "/spec/type",
+      `takes ${work.id.name} down while ${dependentId(running)} runs: a PauseAndDrain rule covers changes only`,
+    );
+  for (const lost of request.type === "RebuildInstance" && request.lost ? request.instances : []) {
+    const instance = instanceNamed(work, lost);
+    if (instance && isAvailable(work, instance))
+      warn(
+        "LostButAvailable",
+        "/spec/lost",
+        `declares ${lost} lost, but it is available; it will go with no switchover and no drain`,
+      );
+  }
 }

@@ -1,9 +1,11 @@
 import type { Operation } from "../../api/desired.ts";
 import { digest, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
+import { memoised } from "../../api/object-body.ts";
 import type { Observed } from "../../api/observed.ts";
 import type { OperationPhase, OperationRecord } from "../../api/record.ts";
-import type { Turn } from "../pass.ts";
+import type { Work } from "../effects/work.ts";
+import { append, type Known } from "../facts/facts.ts";
 
 const KEPT_IN_FULL = 20;
 const KEPT_UNWITNESSED = 1000;
@@ -17,18 +19,10 @@ export interface Ending {
   readonly digest: string;
 }
 
-const digests = new WeakMap<Operation, { readonly name: string; readonly manifest: string }>();
-const archives = new WeakMap<readonly string[], ReadonlyMap<string, Ending>>();
-
-function digestsOf(operation: Operation): { readonly name: string; readonly manifest: string } {
-  const { name, workload, after, timeoutSeconds, request } = operation;
-  const known = digests.get(operation) ?? {
-    name: digest(name, NAME_DIGEST),
-    manifest: digest({ workload, after, timeoutSeconds, request }, 8),
-  };
-  digests.set(operation, known);
-  return known;
-}
+const digestsOf = memoised(({ name, workload, after, timeoutSeconds, request }: Operation) => ({
+  name: digest(name, NAME_DIGEST),
+  manifest: digest({ workload, after, timeoutSeconds, request }, 8),
+}));
 
 export function operationDigest(operation: Operation): string {
   return digestsOf(operation).manifest;
@@ -39,19 +33,17 @@ export function isFinished({ phase }: { readonly phase: OperationPhase }): boole
 }
 
 /** Whether the status branch tells how it ended. */
-export function isWitnessed({ id, observed }: Turn, name: string): boolean {
+export function isWitnessed({ id, observed }: Known, name: string): boolean {
   return own(observed.witness.operations, keyOf({ ...id, name })) !== undefined;
 }
 
-function archiveOf(finished: readonly string[]): ReadonlyMap<string, Ending> {
+const archiveOf = memoised((finished: readonly string[]): ReadonlyMap<string, Ending> => {
   const parse = (entry: string): [string, Ending] => {
     const phase = ENDINGS.find((one) => one[0] === entry[NAME_DIGEST]) ?? "Failed";
     return [entry.slice(0, NAME_DIGEST), { phase, digest: entry.slice(NAME_DIGEST + 1) }];
   };
-  const archive = archives.get(finished) ?? new Map(finished.map(parse));
-  archives.set(finished, archive);
-  return archive;
-}
+  return new Map(finished.map(parse));
+});
 
 /** What the records and the status branch know of Operations, across all Workloads. */
 export class Ledger {
@@ -69,9 +61,7 @@ export class Ledger {
         const key = keyOf({ namespace, name: entry.name });
         if (entry.startedAt !== undefined || !this.recorded.has(key)) this.recorded.set(key, { workload: name, entry });
       }
-      if (record?.finished.length) {
-        this.archives.set(namespace, [...(this.archives.get(namespace) ?? []), archiveOf(record.finished)]);
-      }
+      if (record?.finished.length) append(this.archives, namespace, archiveOf(record.finished));
     }
   }
 
@@ -103,13 +93,13 @@ export class Ledger {
  * Keeps the record bounded: older finished Operations shrink to a line, and go once their files have. One shrinks only
  * when the status branch has its story, unless that has been out of reach for so long that the record would burst.
  */
-export function archive(turn: Turn, declared: readonly Operation[]): void {
-  const { record } = turn;
+export function archive(work: Work<Known>, declared: readonly Operation[]): void {
+  const { record } = work;
   const ran = record.operations
     .filter((entry) => isFinished(entry) && entry.startedAt !== undefined)
     .sort((a, b) => (b.finishedAt ?? 0) - (a.finishedAt ?? 0));
   const old = ran
-    .filter(({ name }, age) => age >= (isWitnessed(turn, name) ? KEPT_IN_FULL : KEPT_UNWITNESSED))
+    .filter(({ name }, age) => age >= (isWitnessed(work, name) ? KEPT_IN_FULL : KEPT_UNWITNESSED))
     .reverse();
   record.operations = record.operations.filter((entry) => !old.includes(entry));
   if (old.length === 0) return;

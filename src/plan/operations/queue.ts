@@ -1,8 +1,11 @@
 import type { Operation, Request } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
-import { allocate } from "../allocate.ts";
-import { isBeingAsked, isUp } from "../health.ts";
-import { deadlineMs, instanceNamed, isStarted, livePodOf, type OperationEntry, type Pass } from "../pass.ts";
+import type { Work } from "../effects/work.ts";
+import { deadlineMs, type Facts, instanceNamed, livePodOf } from "../facts/facts.ts";
+import { isBeingAsked, isUp } from "../facts/health.ts";
+import { allocate } from "../layout/allocate.ts";
+import type { OperationEntry } from "../record/draft.ts";
+import { isStarted } from "../record/life.ts";
 import { type RequestOf, scaledPool } from "./check.ts";
 import { tryToStart } from "./launch.ts";
 import { isFinished, type Ledger, operationDigest } from "./ledger.ts";
@@ -10,31 +13,33 @@ import { callOff, finish, followOperation, refuse } from "./progress.ts";
 import { followSwitchover } from "./switchover.ts";
 
 /** Follows and starts a Workload's Operations, around the allocation that they read and change. */
-export function runOperations(pass: Pass, operations: readonly Operation[], ledger: Ledger): void {
-  const { record } = pass;
+export function runOperations(work: Work, operations: readonly Operation[], ledger: Ledger): void {
+  const { record } = work;
+  allocate(work);
+  if (record.operations.length === 0) return;
   const declared = new Map(operations.map((operation) => [operation.name, operation]));
-  allocate(pass);
   for (const entry of record.operations) {
     if (entry.phase !== "Running") continue;
-    if (entry.type === "Switchover") followSwitchover(pass, entry);
-    else followOperation(pass, entry);
-    enforceTimeout(pass, entry, declared.get(entry.name));
+    if (entry.type === "Switchover") followSwitchover(work, entry);
+    else followOperation(work, entry);
+    enforceTimeout(work, entry, declared.get(entry.name));
   }
 
   const ahead: Operation[] = [];
+  const running = record.operations.filter(({ phase }) => phase === "Running");
   for (const entry of record.operations) {
     const operation = declared.get(entry.name);
-    if (entry.phase !== "Pending" || !operation || !isReleased(pass, entry, operation, ledger)) continue;
-    const running = record.operations.filter(({ phase }) => phase === "Running");
+    if (entry.phase !== "Pending" || !operation || !isReleased(work, entry, operation, ledger)) continue;
     const blocker = running[0] ?? ahead[0];
-    if (blocker && !overtakes(pass, operation.request, running, ahead)) entry.message = `queued behind ${blocker.name}`;
-    else tryToStart(pass, entry, operation);
+    if (blocker && !overtakes(work, operation.request, running, ahead)) entry.message = `queued behind ${blocker.name}`;
+    else tryToStart(work, entry, operation);
     if (entry.phase === "Pending") ahead.push(operation);
+    else if (!isFinished(entry)) running.push(entry);
   }
   for (const { name, refusedAt, message = "" } of record.operations) {
     const operation = declared.get(name);
     if (operation && refusedAt !== undefined)
-      pass.out.diagnose(
+      work.out.diagnose(
         "error",
         "OperationRefused",
         `Operation ${name}: ${message}`,
@@ -49,18 +54,18 @@ function refusalPlace(operation: Operation, pointer: string): ReturnType<typeof 
 }
 
 /** Whether all that it names in `after` have succeeded. It ends the Operation if one never will. */
-function isReleased(pass: Pass, entry: OperationEntry, operation: Operation, ledger: Ledger): boolean {
+function isReleased(work: Work, entry: OperationEntry, operation: Operation, ledger: Ledger): boolean {
   const [problem] = operation.problems;
-  if (problem) refuse(pass, entry, { pointer: "", message: problem.message });
+  if (problem) refuse(work, entry, { pointer: "", message: problem.message });
   for (const [index, name] of problem ? [] : operation.after.entries()) {
     const phase =
-      pass.record.operations.find((one) => one.name === name)?.phase ?? ledger.phase(operation.namespace, name);
+      work.record.operations.find((one) => one.name === name)?.phase ?? ledger.phase(operation.namespace, name);
     if (phase === "Succeeded") continue;
     if (phase === undefined)
-      refuse(pass, entry, { pointer: `/spec/after/${index}`, message: `there is no Operation ${name}` });
+      refuse(work, entry, { pointer: `/spec/after/${index}`, message: `there is no Operation ${name}` });
     else if (isFinished({ phase }))
       finish(
-        pass,
+        work,
         entry,
         "Cancelled",
         `${name}, which it comes after, ${phase === "Failed" ? "failed" : "was cancelled"}`,
@@ -71,54 +76,56 @@ function isReleased(pass: Pass, entry: OperationEntry, operation: Operation, led
   return problem === undefined;
 }
 
-function enforceTimeout(pass: Pass, entry: OperationEntry, operation: Operation | undefined): void {
+function enforceTimeout(work: Work, entry: OperationEntry, operation: Operation | undefined): void {
   const seconds = operation && operationDigest(operation) === entry.digest ? operation.timeoutSeconds : undefined;
-  if (entry.phase !== "Running" || seconds === undefined || !pass.out.reached((entry.startedAt ?? 0) + seconds * 1000))
+  if (entry.phase !== "Running" || seconds === undefined || !work.out.reached((entry.startedAt ?? 0) + seconds * 1000))
     return;
   // It may have succeeded while nobody was looking.
-  if (pass.record.instances.some((one) => isStarted(one) && isBeingAsked(pass, one))) return;
+  if (work.record.instances.some((one) => isStarted(one) && isBeingAsked(work, one))) return;
   const late = entry.participants.filter(({ done }) => !done).map(({ name }) => name);
-  callOff(pass, entry);
-  finish(pass, entry, "Failed", `timed out after ${seconds}s, waiting for ${late.join(", ")}`);
+  callOff(work, entry);
+  finish(work, entry, "Failed", `timed out after ${seconds}s, waiting for ${late.join(", ")}`);
 }
 
 /** Whether the request is of a kind that may be the way out of what the queue is stuck on. */
 function overtakes(
-  pass: Pass,
+  facts: Facts,
   request: Request,
   running: readonly OperationEntry[],
   ahead: readonly Operation[],
 ): boolean {
-  const { record, seen } = pass;
+  const { record, seen } = facts;
   if (request.type === "Restart") return request.force;
   if (request.type === "RebuildInstance") {
     return request.instances.every((name) => {
-      const instance = instanceNamed(pass, name);
+      const instance = instanceNamed(facts, name);
       const claimed = running.some(
         (one) => one.type === "RebuildInstance" && one.participants.some((other) => other.name === name),
       );
-      return instance && !isUp(pass, instance) && (!claimed || request.lost);
+      return instance && !isUp(facts, instance) && (!claimed || request.lost);
     });
   }
-  const overdue = pass.now >= (seen.record?.progressAt ?? Number.POSITIVE_INFINITY) + deadlineMs(pass);
-  const failing = record.instances.some((one) => one.state === "active" && livePodOf(pass, one)?.problem !== undefined);
+  const overdue = facts.now >= (seen.record?.progressAt ?? Number.POSITIVE_INFINITY) + deadlineMs(facts);
+  const failing = record.instances.some(
+    (one) => one.state === "active" && livePodOf(facts, one)?.problem !== undefined,
+  );
   const draining =
-    record.instances.some(({ exit }) => exit !== undefined) && pass.workload.hooks.decommission !== undefined;
+    record.instances.some(({ exit }) => exit !== undefined) && facts.workload.hooks.decommission !== undefined;
   const switching = [...running, ...ahead.map((one) => one.request)].some(
     ({ type }) => type === "Stop" || type === "Start",
   );
   const stuck = overdue || (!switching && (failing || draining || running.length === 0));
   // While it is stopped a Stop changes nothing, and left in the queue it would keep every later Start from overtaking.
-  if (request.type === "Start" || request.type === "Stop") return stuck || (pass.workload.stopped && !switching);
+  if (request.type === "Start" || request.type === "Stop") return stuck || (facts.workload.stopped && !switching);
   if (request.type !== "HorizontalScaling") return false;
   // An earlier count for the same pool would run later, and so have the last word.
   const undone = ahead.some(
-    (one) => one.request.type === request.type && scaledPool(pass, one.request) === scaledPool(pass, request),
+    (one) => one.request.type === request.type && scaledPool(facts, one.request) === scaledPool(facts, request),
   );
-  return stuck && !undone && isGrowth(pass, request);
+  return stuck && !undone && isGrowth(facts, request);
 }
 
-function isGrowth(pass: Pass, request: RequestOf<"HorizontalScaling">): boolean {
-  const replicas = scaledPool(pass, request)?.replicas ?? 0;
+function isGrowth(facts: Facts, request: RequestOf<"HorizontalScaling">): boolean {
+  const replicas = scaledPool(facts, request)?.replicas ?? 0;
   return request.offline.length === 0 && (request.replicas ?? replicas + request.online.length) > replicas;
 }

@@ -1,37 +1,28 @@
 import type { Request } from "../../api/desired.ts";
 import type { OverrideField, OverrideValue, Participant } from "../../api/record.ts";
-import { type Allocation, allocate } from "../allocate.ts";
-import { isUp } from "../health.ts";
-import { applyOverrides, declaredValue, sameField } from "../overrides.ts";
-import {
-  amend,
-  claimsOf,
-  type Instance,
-  instanceNamed,
-  isGoing,
-  isStarted,
-  isStaying,
-  livePodOf,
-  type OperationEntry,
-  type Pass,
-  poolOf,
-} from "../pass.ts";
-import { targetsOf, volumeName } from "../revision.ts";
+import type { Work } from "../effects/work.ts";
+import { claimsOf, type Declared, instanceNamed, livePodOf, poolOf } from "../facts/facts.ts";
+import { isUp } from "../facts/health.ts";
+import { applyOverrides, declaredValue, sameField } from "../goal/overrides.ts";
+import { targetsOf, volumeName } from "../goal/revision.ts";
+import { type Allocation, allocate } from "../layout/allocate.ts";
+import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
+import { amendExit, isGoing, isStarted, isStaying, orderRebuild } from "../record/life.ts";
 import { containerFor, poolsFor, type RequestOf, scaledPool, volumeFor } from "./check.ts";
 
-/** Makes the engine aim for the declared Workload with the record's overrides. */
-export function aim(pass: Pass): void {
-  pass.workload = applyOverrides(pass.declared, pass.record.overrides);
-  pass.targets = targetsOf(pass.workload, pass.catalog);
+/** From here on the plan works towards the declared Workload with the record's overrides. */
+export function retarget(work: Work<Declared>): void {
+  work.workload = applyOverrides(work.declared, work.record.overrides);
+  work.targets = targetsOf(work.workload, work.catalog);
 }
 
-function override(pass: Pass, entry: OperationEntry, target: OverrideField, value: OverrideValue): void {
-  const { record } = pass;
-  const next = { target, value, base: declaredValue(pass.declared, target) ?? null, operation: entry.name };
+function override(work: Work, entry: OperationEntry, target: OverrideField, value: OverrideValue): void {
+  const { record } = work;
+  const next = { target, value, base: declaredValue(work.declared, target) ?? null, operation: entry.name };
   const displaced = record.overrides.filter((one) => sameField(one, next) && one.operation !== entry.name);
   if (displaced.length > 0) entry.displaced = [...(entry.displaced ?? []), ...displaced];
   record.overrides = [...record.overrides.filter((one) => !sameField(one, next)), next];
-  aim(pass);
+  retarget(work);
 }
 
 function changed(instances: readonly Instance[]): Participant[] {
@@ -39,7 +30,7 @@ function changed(instances: readonly Instance[]): Participant[] {
 }
 
 function moved(entry: OperationEntry, { added, removed }: Allocation): Participant[] {
-  for (const instance of removed) instance.exit &&= { ...instance.exit, operation: entry.name };
+  for (const instance of removed) amendExit(instance, { operation: entry.name });
   return [
     ...added.map(({ name }): Participant => ({ name, part: "add" })),
     ...removed.map(({ name }): Participant => ({ name, part: "remove" })),
@@ -47,24 +38,24 @@ function moved(entry: OperationEntry, { added, removed }: Allocation): Participa
 }
 
 /** Puts a checked request into the record, and returns its participants. They are never worked out again. */
-export function start(
-  pass: Pass,
+export function startOperation(
+  work: Work,
   entry: OperationEntry,
   request: Exclude<Request, { type: "Switchover" }>,
 ): Participant[] {
-  const active = pass.record.instances.filter(isStaying);
+  const active = work.record.instances.filter(isStaying);
   switch (request.type) {
     case "Stop":
     case "Start":
-      override(pass, entry, { field: "stopped" }, request.type === "Stop");
-      return changed(request.type === "Stop" ? pass.record.instances.filter(isStarted) : active);
+      override(work, entry, { field: "stopped" }, request.type === "Stop");
+      return changed(request.type === "Stop" ? work.record.instances.filter(isStarted) : active);
     case "Restart": {
       // An instance on trial is new, and a restart would fail its assessment.
       const listed = (one: Instance): boolean =>
         request.instances.length === 0 ? !one.trial : request.instances.includes(one.name);
       const instances = active.filter((one) => listed(one) && one.pool === (request.pool ?? one.pool));
       for (const instance of instances) {
-        const podUid = livePodOf(pass, instance)?.uid;
+        const podUid = livePodOf(work, instance)?.uid;
         const stale = {
           reason: `Operation ${entry.name} restarts it`,
           operation: entry.name,
@@ -75,55 +66,55 @@ export function start(
       return changed(instances);
     }
     case "HorizontalScaling":
-      return scale(pass, entry, request);
+      return scale(work, entry, request);
     case "VerticalScaling":
-      return poolsFor(pass, request.pool).flatMap((pool) => {
+      return poolsFor(work, request.pool).flatMap((pool) => {
         const container = containerFor(pool, request.container);
         if (container === undefined) return [];
         for (const field of ["request", "limit"] as const) {
           for (const [resource, value] of Object.entries(request.resources[`${field}s`] ?? {})) {
-            override(pass, entry, { field, pool: pool.name, container, resource }, value);
+            override(work, entry, { field, pool: pool.name, container, resource }, value);
           }
         }
         return changed(active.filter((one) => one.pool === pool.name));
       });
     case "VolumeExpansion":
-      return poolsFor(pass, request.pool).flatMap((pool) => {
+      return poolsFor(work, request.pool).flatMap((pool) => {
         const volume = volumeFor(pool, request.volume);
         if (!volume) return [];
-        override(pass, entry, { field: "size", pool: pool.name, volume: volumeName(volume) }, request.size);
+        override(work, entry, { field: "size", pool: pool.name, volume: volumeName(volume) }, request.size);
         return changed(active.filter((one) => one.pool === pool.name));
       });
     case "RebuildInstance":
       return request.instances.flatMap((name) => {
-        const instance = instanceNamed(pass, name);
-        return instance ? rebuild(pass, entry, request, instance) : [];
+        const instance = instanceNamed(work, name);
+        return instance ? rebuild(work, entry, request, instance) : [];
       });
   }
 }
 
-function scale(pass: Pass, entry: OperationEntry, request: RequestOf<"HorizontalScaling">): Participant[] {
-  const pool = scaledPool(pass, request);
+function scale(work: Work, entry: OperationEntry, request: RequestOf<"HorizontalScaling">): Participant[] {
+  const pool = scaledPool(work, request);
   if (!pool) return [];
-  for (const instance of request.offline) override(pass, entry, { field: "offline", instance }, true);
-  for (const instance of request.online) override(pass, entry, { field: "offline", instance }, false);
+  for (const instance of request.offline) override(work, entry, { field: "offline", instance }, true);
+  for (const instance of request.online) override(work, entry, { field: "offline", instance }, false);
   // A Daemon pool's replicas count per node, so one instance more or less says nothing about them.
   const change = pool.placement.mode === "Daemon" ? 0 : request.online.length - request.offline.length;
-  override(pass, entry, { field: "replicas", pool: pool.name }, request.replicas ?? pool.replicas + change);
-  const leaving = pass.record.instances.filter((one) => one.state === "leaving");
-  const allocation = allocate(pass, { freshVolumes: request.fromBackup.length > 0 });
+  override(work, entry, { field: "replicas", pool: pool.name }, request.replicas ?? pool.replicas + change);
+  const leaving = work.record.instances.filter((one) => one.state === "leaving");
+  const allocation = allocate(work, { freshVolumes: request.fromBackup.length > 0 });
   for (const instance of allocation.added) {
-    if (request.fromBackup.length > 0 && claimsOf(pass, instance).length === 0)
+    if (request.fromBackup.length > 0 && claimsOf(work, instance).length === 0)
       instance.fromBackup = request.fromBackup;
   }
   const recalled = leaving.filter(
-    (one) => one.state === "active" || (pass.record.slot?.instance === one.name && pass.record.slot.recommission),
+    (one) => one.state === "active" || (work.record.slot?.instance === one.name && work.record.slot.recommission),
   );
   return moved(entry, { added: [...recalled, ...allocation.added], removed: allocation.removed });
 }
 
 function rebuild(
-  pass: Pass,
+  work: Work,
   entry: OperationEntry,
   request: RequestOf<"RebuildInstance">,
   instance: Instance,
@@ -132,30 +123,26 @@ function rebuild(
   const lost = request.lost || undefined;
   const fromBackup = request.fromBackup.length > 0 ? request.fromBackup : undefined;
   if (instance.state === "leaving" && instance.exit) {
-    instance.exit = { ...instance.exit, lost, final: true, operation: entry.name };
+    amendExit(instance, { lost, final: true, operation: entry.name });
     return [{ name, part: "remove" }];
   }
-  const pool = poolOf(pass, instance);
+  const pool = poolOf(work, instance);
   const wasOffline = instance.state === "offline";
   if (wasOffline && pool?.placement.mode === "Spread")
-    override(pass, entry, { field: "replicas", pool: pool.name }, pool.replicas + 1);
+    override(work, entry, { field: "replicas", pool: pool.name }, pool.replicas + 1);
 
   if (request.inPlace) {
-    if (wasOffline) override(pass, entry, { field: "offline", instance: name }, false);
-    const exit = { to: "rebuilt", lost, node: request.targetNodeName, operation: entry.name } as const;
-    amend(instance, {
-      state: "active",
-      fromBackup,
-      exit: { ...exit, final: !isUp(pass, instance) || isGoing(pass, instance) || undefined },
-    });
-    if (!isStarted(instance)) instance.creating = undefined;
+    if (wasOffline) override(work, entry, { field: "offline", instance: name }, false);
+    const final = !isUp(work, instance) || isGoing(work.record, instance) || undefined;
+    orderRebuild(instance, { to: "rebuilt", lost, node: request.targetNodeName, operation: entry.name, final });
+    instance.fromBackup = fromBackup;
     return changed([instance]);
   }
-  if (!wasOffline) override(pass, entry, { field: "offline", instance: name }, true);
-  const allocation = allocate(pass, { freshVolumes: true });
+  if (!wasOffline) override(work, entry, { field: "offline", instance: name }, true);
+  const allocation = allocate(work, { freshVolumes: true });
   for (const heir of allocation.added) {
     amend(heir, { replaces: name, fromBackup, node: heir.daemon ? heir.node : request.targetNodeName });
   }
-  instance.exit &&= { ...instance.exit, lost };
+  amendExit(instance, { lost });
   return moved(entry, allocation);
 }

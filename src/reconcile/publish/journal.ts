@@ -5,7 +5,6 @@ import { canonicalJson } from "../../api/json.ts";
 import { NO_WITNESS, type Witness } from "../../api/observed.ts";
 import type { Drift } from "../../api/plan.ts";
 import { type Files, type Repository, sameFiles } from "../../git/index.ts";
-import { ASKING } from "../../plan/health.ts";
 import {
   checkBinding,
   defaultStatusBranch,
@@ -112,8 +111,7 @@ export class Journal {
 
   note(entry: Entry): void {
     this.#entry = entry;
-    const asking = entry.standing?.workloads.some(({ waits }) => waits.some(({ code }) => code === ASKING));
-    this.#askingSince = asking ? (this.#askingSince ?? Date.now()) : undefined;
+    this.#askingSince = entry.standing?.asking ? (this.#askingSince ?? Date.now()) : undefined;
     for (const drift of entry.standing?.drift ?? []) this.#drift.set(canonicalJson(drift), drift);
   }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { decide } from "../../../src/plan/strategy.ts";
+import { chooseApproach } from "../../../src/plan/rollout/strategy.ts";
 
 function blueprint(db = {}, spec = {}, metadata = {}) {
   const main = { name: "db", image: "db:1", resources: { requests: { cpu: "1" } }, ...db };
@@ -13,7 +13,10 @@ function blueprint(db = {}, spec = {}, metadata = {}) {
 function decided(after, rules, before = blueprint(), held = []) {
   const complete = (list) =>
     list.map(([path, strategy, includeSubfields = true]) => ({ path, strategy, includeSubfields }));
-  const { strategy, method, rule } = decide(before, after, [], { rules: complete(rules), held: complete(held) });
+  const { strategy, method, rule } = chooseApproach(before, after, [], {
+    rules: complete(rules),
+    held: complete(held),
+  });
   return [strategy, method, rule];
 }
 
@@ -94,7 +97,7 @@ test.each([
   ["a dropped request", { resources: { requests: { memory: "1Gi" } } }, /requests.cpu cannot be removed/],
 ])("a resize is a restart under %s", (_name, db, why) => {
   const before = blueprint({ resizePolicy: db.resizePolicy });
-  expect(decide(before, blueprint(db), [], { rules: [], held: [] })).toMatchObject({
+  expect(chooseApproach(before, blueprint(db), [], { rules: [], held: [] })).toMatchObject({
     method: "Rolling",
     fallback: expect.stringMatching(why),
   });

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { canonicalJson, sameJson } from "../../../src/api/json.ts";
 import { formatPath, parsePath } from "../../../src/api/path.ts";
 import { canonicalQuantity, formatQuantity, parseQuantity } from "../../../src/api/quantity.ts";
-import { divide } from "../../../src/plan/spread.ts";
+import { divide } from "../../../src/plan/layout/spread.ts";
 
 const seeded = { seed: 1, numRuns: 300 };
 

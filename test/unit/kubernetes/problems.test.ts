@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { readPod } from "../../../src/kubernetes/workload/pod.ts";
 import { problem } from "../../../src/kubernetes/workload/warnings.ts";
-import { isAtWork } from "../../../src/plan/dependents.ts";
+import { isAtWork } from "../../../src/plan/facts/pauses.ts";
 
 const DOWN_SINCE = "2025-01-01T12:00:00Z";
 const conditions = [

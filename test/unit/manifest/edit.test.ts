@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { addOperation, Draft, fold } from "../../../src/manifest/edit/index.ts";
-import { applyOverrides } from "../../../src/plan/overrides.ts";
+import { applyOverrides } from "../../../src/plan/goal/overrides.ts";
 import { claim, operation, treeOf, workload, yaml } from "./load.ts";
 
 const draftOf = (files, path = ".") => new Draft(treeOf(files), { path, namespace: "default" });

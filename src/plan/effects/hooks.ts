@@ -1,0 +1,109 @@
+import type { Step } from "../../api/action.ts";
+import type { HookName, Probe } from "../../api/desired.ts";
+import type { Switchover, Task } from "../../api/record.ts";
+import { type Call, isActing, lastWords, prepare, resultOf, taskToken } from "../facts/answers.ts";
+import type { WaitCode } from "../facts/codes.ts";
+import type { Declared } from "../facts/facts.ts";
+import { hindrance, type WaitKind, waitBecause } from "../facts/waits.ts";
+import type { Instance } from "../record/draft.ts";
+import { instanceStep } from "./steps.ts";
+import type { Work } from "./work.ts";
+
+const SWITCHOVER_RETRY_MS = 300_000;
+
+/** Asks for one run. Returns why it cannot be made, if it cannot. */
+function run(
+  work: Work<Declared>,
+  call: Call,
+  probe: Probe,
+  subject: Instance,
+  token: string,
+  step?: Step,
+): string | undefined {
+  const { obstacle, question } = prepare(work, call, probe, subject, token);
+  work.out.ask(question && step && !obstacle ? { ...question, step } : question);
+  return obstacle;
+}
+
+interface TaskOptions {
+  readonly step?: Step;
+  readonly candidate?: string;
+  /** Asked before each attempt, since a retry may come long after the gate was passed. It says why not. */
+  readonly isSafe?: () => boolean;
+}
+
+/** Takes a hook one move towards completion, and says what it waits for. A hook that is not declared is done. */
+export function advance(
+  work: Work<Declared>,
+  name: HookName,
+  subject: Instance,
+  task: Task,
+  options: TaskOptions = {},
+): Task {
+  if (task.done) return task;
+  const hook = work.workload.hooks[name];
+  const call: Call = { hook: name, part: "hook", subject: subject.name, candidate: options.candidate };
+  const token = taskToken(work, name, task);
+  const last = resultOf(work, call, token);
+  const waiting = (still: Task, code: WaitCode, text: string, kind?: WaitKind): Task => {
+    work.out.say(waitBecause(subject, hindrance(code, `its ${name} ${text}`, kind)));
+    return still;
+  };
+  const underWay = (still: Task): Task =>
+    last && !last.ok
+      ? waiting(still, "HookFailing", `hook says: ${lastWords(last)}`)
+      : waiting(still, "HookRunning", "hook is running", "timer");
+
+  if (isActing(work, subject)) return underWay(task);
+  if (!hook) return { ...task, done: true };
+  const next: Task = last?.ok ? { ...task, accepted: true } : task;
+  const probe: Call = { ...call, part: "until", accepted: next.accepted };
+  const probeToken = `${token} ${next.accepted ?? last?.finishedAt}`;
+  const answer = hook.until && resultOf(work, probe, probeToken);
+  if (hook.until ? answer?.ok : next.accepted) return { ...next, done: true };
+  // Each attempt at the hook needs an answer of its own; once the hook has succeeded, only the probe is repeated.
+  if (hook.until && (!answer || next.accepted)) {
+    const obstacle = run(work, probe, hook.until, subject, probeToken);
+    if (obstacle) return waiting(next, "HookCannotRun", `hook cannot be checked: ${obstacle}`);
+    return answer
+      ? waiting(next, "HookIncomplete", `is not complete: ${lastWords(answer)}`, "transit")
+      : underWay(next);
+  }
+  const safe = options.isSafe?.() ?? true;
+  const obstacle = safe ? run(work, call, hook, subject, token, options.step) : undefined;
+  // The work may be done by hand while the hook cannot run.
+  if ((obstacle || !safe) && hook.until) run(work, probe, hook.until, subject, probeToken);
+  if (!safe) return next;
+  return obstacle ? waiting(next, "HookCannotRun", `hook cannot run: ${obstacle}`) : underWay(next);
+}
+
+/** Whether the hook's `until` probe says, when asked anew at `since`, that it is complete. Undefined until it answers. */
+export function isComplete(work: Work, name: HookName, subject: Instance, since: number): boolean | undefined {
+  const until = work.workload.hooks[name]?.until;
+  if (!until) return false;
+  const call: Call = { hook: name, part: "until", subject: subject.name };
+  const answer = resultOf(work, call, `${since} check`);
+  if (answer) return answer.ok;
+  const obstacle = isActing(work, subject)
+    ? `its ${name} hook is running`
+    : run(work, call, until, subject, `${since} check`);
+  work.out.say(waitBecause(subject, hindrance("HookRunning", obstacle ?? `its ${name} is being checked`)));
+  return undefined;
+}
+
+/**
+ * Runs the hook, for a leader that fresh answers show to be one. Its success is not recorded: the role can come back,
+ * or never leave, so the hook is tried again every few minutes for as long as the role is where it was.
+ */
+export function runSwitchover(
+  work: Work,
+  leader: Instance,
+  { since, candidate }: Switchover,
+  operation?: string,
+): void {
+  const role = work.workload.roles.at(-1);
+  const step = { ...instanceStep(work, "Switchover", leader.name, `hands ${role} to ${candidate}`), operation };
+  const round = Math.floor((work.now - since) / SWITCHOVER_RETRY_MS);
+  if (advance(work, "switchover", leader, { since: since + round * SWITCHOVER_RETRY_MS }, { step, candidate }).done)
+    work.out.say(waitBecause(leader, hindrance("RoleNotMoved", `the ${role} role has not moved yet`, "transit")));
+}

@@ -1,0 +1,162 @@
+import type { Action, HookCall } from "../../api/action.ts";
+import type { HookName, Probe, ProbeHookName } from "../../api/desired.ts";
+import { digest, extend, own } from "../../api/json.ts";
+import { keyOf, type Named } from "../../api/names.ts";
+import { memoised } from "../../api/object-body.ts";
+import type { AttemptResult, ObservedPod } from "../../api/observed.ts";
+import type { Task } from "../../api/record.ts";
+import type { Instance } from "../record/draft.ts";
+import { isMember, isStaying } from "../record/life.ts";
+import { resultFor } from "./attempt.ts";
+import { type Declared, instanceNamed, type Known, livePodOf } from "./facts.ts";
+import { expandProbe, hookVariables } from "./variables.ts";
+import type { Question } from "./waits.ts";
+
+/** How often an answer is asked for again: while there is work, and while there is none. */
+const BUSY_INTERVAL_MS = 5_000;
+const IDLE_INTERVAL_MS = 30_000;
+/** The oldest answer on which an instance is taken down. */
+const FRESH_MS = 15_000;
+const SHOWN_OUTPUT = 300;
+
+export type Call = Pick<HookCall, "hook" | "part" | "subject" | "accepted" | "candidate">;
+
+export interface Answer {
+  readonly result?: AttemptResult;
+  /** Why the hook cannot run. */
+  readonly obstacle?: string;
+  readonly question?: Question;
+}
+
+export const traitsOf = memoised((probe: Probe) => {
+  const mentions = (name: string): boolean => JSON.stringify([probe.handler, probe.output]).includes(`$(${name})`);
+  return { digest: digest(probe, 6), needsId: mentions("PAWL_MEMBER_ID"), needsHeirId: mentions("PAWL_CANDIDATE_ID") };
+});
+
+export function hookKey(id: Named, { hook, part, subject }: Call): string {
+  return `${keyOf(id)} ${hook}${part === "until" ? ".until" : ""} ${subject}`;
+}
+
+export function resultOf({ id, observed }: Known, call: Call, token: string): AttemptResult | undefined {
+  return resultFor(own(observed.attempts, hookKey(id, call)), token);
+}
+
+/** An answer is about one Pod in one spell of readiness, as asked by one version of the hook. */
+export function answerToken(probe: Probe, pod: ObservedPod | undefined): string {
+  return `${traitsOf(probe).digest} ${pod?.uid} ${pod?.readySince}`;
+}
+
+export function hookAction(id: Named, about: Call, probe: Probe, host: string, token: string): Action {
+  const { handler, timeoutSeconds, output, values } = probe;
+  const call = extend(about, { host, handler, timeoutSeconds, output, values });
+  return { key: hookKey(id, about), token, change: { type: "RunHook", workload: id, call } };
+}
+
+/** The end of a hook's output, on one line. */
+export function lastWords(result: AttemptResult): string {
+  const text = result.output.trim().replace(/\s+/g, " ");
+  return text === "" ? "no output" : text.length > SHOWN_OUTPUT ? `…${text.slice(-SHOWN_OUTPUT)}` : text;
+}
+
+/** Each failure moves on to another peer, so that one bad peer cannot hold a hook up. */
+function peerFor(facts: Declared, subject: Instance, failures: number): string | undefined {
+  const among = (fits: (one: Instance) => boolean): string | undefined => {
+    const peers: string[] = [];
+    for (const one of facts.record.instances) {
+      const ready = one.membership === "joined" && livePodOf(facts, one)?.readySince !== undefined;
+      if (one !== subject && ready && fits(one) && peers.push(one.name) > failures) break;
+    }
+    return peers[failures % peers.length];
+  };
+  return among(isStaying) ?? among(({ exit }) => !exit?.cleared);
+}
+
+/** The action that runs a hook once, or why there can be none. */
+export function prepare(facts: Declared, call: Call, probe: Probe, subject: Instance, token: string): Answer {
+  const onPeer = probe.runOn === "Peer";
+  const self = livePodOf(facts, subject)?.running ? subject.name : undefined;
+  const host = onPeer ? peerFor(facts, subject, resultOf(facts, call, token)?.failures ?? 0) : self;
+  if (host === undefined) return { obstacle: onPeer ? "no other member is Ready" : `${subject.name} is not running` };
+  const candidate = instanceNamed(facts, call.candidate);
+  const { needsId, needsHeirId } = traitsOf(probe);
+  const unnamed =
+    (needsId && call.hook !== "memberId" ? awaitMemberId(facts, subject) : undefined) ??
+    (needsHeirId && candidate ? awaitMemberId(facts, candidate) : undefined);
+  if (unnamed) return unnamed;
+  const expanded = expandProbe(probe, hookVariables(facts, subject, candidate));
+  return { question: hookAction(facts.id, call, expanded, host, token) };
+}
+
+/** An instance whose `join` may have come to nothing may have no id at all. It is asked once, and not waited for. */
+function awaitMemberId(facts: Declared, instance: Instance): Answer | undefined {
+  if (!facts.workload.hooks.memberId || instance.memberId !== undefined || !isMember(instance)) return undefined;
+  const unknown = `the memberId of ${instance.name} is not known yet`;
+  if (instance.membership === "joined" || instance.join?.accepted) return { obstacle: unknown };
+  const { result, obstacle, question } = answerOf(facts, "memberId", instance);
+  return (result ? result.ok : obstacle === undefined) ? { obstacle: unknown, question } : undefined;
+}
+
+/** The latest answer of an asking hook, however old, and the question that renews it. */
+export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance, since = 0, every?: number): Answer {
+  const probe = facts.workload.hooks[hook];
+  if (!probe) return {};
+  const call: Call = { hook, part: "hook", subject: subject.name };
+  const token = answerToken(probe, livePodOf(facts, subject));
+  const result = resultOf(facts, call, token);
+  const interval = every ?? (facts.record.progressAt === undefined ? IDLE_INTERVAL_MS : BUSY_INTERVAL_MS);
+  const dueAt = result?.ok && result.startedAt >= since ? result.finishedAt + interval : 0;
+  if (dueAt > facts.now) return { result, question: { dueAt } };
+  const { obstacle, question } = prepare(facts, call, probe, subject, token);
+  return { result, obstacle, question };
+}
+
+/** Whether this plan has seen a commit arrive, or a disruption begin or end, that the stored record does not show. */
+function hasNews({ record, seen: { record: stored } }: Declared): boolean {
+  if (stored?.declared !== record.declared || stored.instances.length !== record.instances.length) return true;
+  return record.instances.some((one, index) => {
+    const was = stored.instances[index];
+    const alike = was?.state === one.state && was.membership === one.membership && was.creating === one.creating;
+    return !alike || was.restart?.podUid !== one.restart?.podUid || was.resize?.revision !== one.resize?.revision;
+  });
+}
+
+/** A function that gives only answers from after the record's last change, which every disruption brings. */
+export function freshAnswers(facts: Declared, hook: ProbeHookName, every = BUSY_INTERVAL_MS): (of: Instance) => Answer {
+  if (hasNews(facts)) return () => ({});
+  const since = facts.record.progressAt ?? 0;
+  return (subject) => {
+    const { result, obstacle, question } = answerOf(facts, hook, subject, since, every);
+    const stale = result?.ok && (result.startedAt < since || result.finishedAt < facts.now - FRESH_MS);
+    return { result: stale ? undefined : result, obstacle, question };
+  };
+}
+
+/** Whether a hook that changes something is under way for this instance. Its opposite must not overtake it. */
+export function isActing({ id, observed }: Known, { name }: Instance): boolean {
+  return ACTING_HOOKS.some(
+    (hook) => own(observed.attempts, hookKey(id, { hook, part: "hook", subject: name }))?.running,
+  );
+}
+
+const ACTING_HOOKS: readonly HookName[] = [
+  "join",
+  "afterJoin",
+  "decommission",
+  "recommission",
+  "forceRemove",
+  "switchover",
+  "beforeRestart",
+  "afterRestart",
+  "pause",
+  "resume",
+];
+
+export function taskToken({ workload }: Declared, name: HookName, task: Task): string {
+  const hook = workload.hooks[name];
+  return `${task.since} ${hook && traitsOf(hook).digest}`;
+}
+
+/** How the last attempt at a task's hook ended, though the record may not say so yet. */
+export function taskResult(facts: Declared, hook: HookName, { name }: Instance, task: Task): AttemptResult | undefined {
+  return resultOf(facts, { hook, part: "hook", subject: name }, taskToken(facts, hook, task));
+}

@@ -1,0 +1,49 @@
+import type { Action, HookCall } from "../../api/action.ts";
+import type { Outcome } from "../../api/cluster.ts";
+import { own } from "../../api/json.ts";
+import type { Attempt, AttemptResult } from "../../api/observed.ts";
+
+const FIRST_BACKOFF_MS = 100;
+const MAX_BACKOFF_MS = 10_000;
+
+/** When something that failed may be tried again. */
+export function retryAt(result: AttemptResult): number {
+  const backoff = result.refused ? MAX_BACKOFF_MS : FIRST_BACKOFF_MS * 2 ** (result.failures - 1);
+  return result.finishedAt + Math.min(backoff, MAX_BACKOFF_MS);
+}
+
+export function resultFor(attempt: Attempt | undefined, token: string): AttemptResult | undefined {
+  return attempt?.token === token ? attempt.result : undefined;
+}
+
+export function beginAttempt(previous: Attempt | undefined, action: Action): Attempt {
+  return { token: action.token, running: true, result: resultFor(previous, action.token) };
+}
+
+/** Undefined means that there is nothing to remember: the cluster itself shows a write that succeeded. */
+export function endAttempt(
+  previous: Attempt | undefined,
+  action: Action,
+  outcome: Outcome,
+  startedAt: number,
+  now: number,
+): Attempt | undefined {
+  const { change, token } = action;
+  const done = outcome.status === "done";
+  if (done && change.type !== "RunHook") return undefined;
+  const output = outcome.output ?? "";
+  const printed = done && change.type === "RunHook" ? hookValue(change.call, output) : undefined;
+  const value = "value" in outcome ? outcome.value : printed;
+  const ok = value !== undefined;
+  const failures = ok ? 0 : (resultFor(previous, token)?.failures ?? 0) + 1;
+  const refused = outcome.status === "refused" || undefined;
+  return { token, running: false, result: { ok, refused, output, value, startedAt, finishedAt: now, failures } };
+}
+
+/** Undefined if the output does not match. */
+function hookValue(call: HookCall, output: string): string | undefined {
+  const match = call.output === undefined ? [] : new RegExp(call.output, "m").exec(output);
+  if (!match) return undefined;
+  const value = match[1] ?? output.trim();
+  return own(call.values, value) ?? value;
+}

@@ -1,0 +1,166 @@
+import type { Policy, Pool, Spread, Workload } from "../../api/desired.ts";
+import { extend, own } from "../../api/json.ts";
+import { claimName, keyOf, type Named } from "../../api/names.ts";
+import type {
+  Observed,
+  ObservedClaim,
+  ObservedNode,
+  ObservedPod,
+  ObservedSet,
+  ObservedWorkload,
+} from "../../api/observed.ts";
+import type { Blueprint, WorkloadRecord } from "../../api/record.ts";
+import type { Catalog, Target } from "../goal/revision.ts";
+import type { Instance } from "../record/draft.ts";
+import type { Pauses } from "./pauses.ts";
+import type { Hindrance } from "./waits.ts";
+
+/** What all Workloads of one plan share. */
+export interface World {
+  readonly observed: Observed;
+  readonly now: number;
+  readonly policy: Policy;
+  readonly catalog: Catalog;
+  readonly pauses: Pauses;
+  readonly nodes: ReadonlyMap<string, ObservedNode> | undefined;
+}
+
+/** What is known of any Workload, whether or not it is still declared. */
+export interface Known extends World {
+  readonly id: Named;
+  readonly seen: ObservedWorkload;
+  /** The record as this plan has it so far. `seen.record` is the stored one. */
+  readonly record: WorkloadRecord;
+  /** Its own claims by instance. */
+  readonly claims: ReadonlyMap<string, readonly NamedClaim[]>;
+  readonly declared?: Workload;
+}
+
+export interface Declared extends Known {
+  readonly declared: Workload;
+  /** The declared Workload with the Operations' overrides. */
+  readonly workload: Workload;
+  /** By pool. */
+  readonly targets: ReadonlyMap<string, Target>;
+  /** An object that the Pods refer to, and why it is not applied yet. */
+  readonly pendingObject: string | undefined;
+  /** The spreads that no node matches. */
+  readonly emptySpreads: ReadonlySet<Spread>;
+}
+
+export interface Facts extends Declared {
+  /** By name, of each instance that is up. */
+  readonly health: ReadonlyMap<string, Health>;
+  /** The pools that the layout could not fill. */
+  readonly shortfalls: readonly Shortfall[];
+}
+
+export type NamedClaim = ObservedClaim & { readonly name: string };
+
+/**
+ * An instance is up while its Pod is Ready and not terminating; no hook has a say in that. One that is up is
+ * `available`, `unproven` for want of an answer or of time, or `unwell`. One that is `parked` is down with no node
+ * to run on, and holds nothing up.
+ */
+export type Health =
+  | { readonly state: "available"; readonly why?: undefined }
+  | { readonly state: "unproven" | "unwell" | "down" | "parked"; readonly why: Hindrance };
+
+export interface Shortfall {
+  readonly pool: string;
+  readonly cause: "unknown" | "ordinals" | "nodes";
+  readonly text: string;
+}
+
+type Subject = { readonly name: string };
+
+export function podOf({ seen }: Known, { name }: Subject): ObservedPod | undefined {
+  return own(seen.pods, name);
+}
+
+/** Its Pod, unless that is on its way out. */
+export function livePodOf(known: Known, instance: Subject): ObservedPod | undefined {
+  const pod = podOf(known, instance);
+  return pod?.terminating ? undefined : pod;
+}
+
+export function setOf({ seen }: Known, { name }: Subject): ObservedSet | undefined {
+  return own(seen.sets, name);
+}
+
+/** Its Pod, or its StatefulSet, shows a fault: more than starting up. */
+export function isFailing(known: Known, instance: Subject): boolean {
+  return (livePodOf(known, instance)?.problem ?? setOf(known, instance)?.problem) !== undefined;
+}
+
+export function claimsOf({ claims }: Known, { name }: Subject): readonly NamedClaim[] {
+  return claims.get(name) ?? [];
+}
+
+export function claimFor({ seen }: Known, volume: string, { name }: Subject): ObservedClaim | undefined {
+  return own(seen.claims, claimName(volume, name));
+}
+
+export function indexClaims(seen: ObservedWorkload): Known["claims"] {
+  const claims = new Map<string, NamedClaim[]>();
+  for (const name of Object.keys(seen.claims).sort()) {
+    const claim = seen.claims[name];
+    if (claim?.owner === "ours" && claim.instance !== undefined)
+      append(claims, claim.instance, extend(claim, { name }));
+  }
+  return claims;
+}
+
+export function append<Key, Value>(groups: Map<Key, Value[]>, key: Key, value: Value): void {
+  groups.get(key)?.push(value) ?? groups.set(key, [value]);
+}
+
+export function blueprintOf({ record }: Known, revision = ""): Blueprint | undefined {
+  return own(record.revisions, revision);
+}
+
+export function poolOf({ targets }: Declared, { pool }: Instance): Pool | undefined {
+  return targets.get(pool)?.pool;
+}
+
+export function targetRevision({ targets }: Declared, { pool }: Instance): string | undefined {
+  return targets.get(pool)?.revision;
+}
+
+export function spreadOf(facts: Declared, instance: Instance): Spread | undefined {
+  return poolOf(facts, instance)?.placement.spreads.find(({ name }) => name === instance.spread);
+}
+
+export function instanceNamed({ record }: Known, name: string | undefined): Instance | undefined {
+  return name === undefined ? undefined : record.instances.find((instance) => instance.name === name);
+}
+
+/** No Pod may run: the user stopped it, or it has no `pause` hook and is paused. */
+export function isHalted({ workload, record: { pause } }: Declared): boolean {
+  return workload.stopped || (pause?.by === "stop" && pause.phase !== "resuming");
+}
+
+/** Another Workload for whose upgrade this one is asked to pause. */
+export function otherRequester({ id }: Known, requesters: readonly string[] | undefined): string | undefined {
+  return requesters?.find((key) => key !== keyOf(id));
+}
+
+export function deadlineMs({ workload }: Declared): number {
+  return workload.rollout.progressDeadlineSeconds * 1000;
+}
+
+export function cannotExpand({ observed }: Known, claim: ObservedClaim): string | undefined {
+  if (!claim.storageClass) return "it has no storage class";
+  const found = observed.storageClasses?.find(({ name }) => name === claim.storageClass);
+  return found && !found.expandable ? `storage class ${found.name} does not allow expansion` : undefined;
+}
+
+/** It is stopped, and has no Pod to replace. */
+export function isResting(facts: Declared, instance: Instance): boolean {
+  return Boolean(instance.waking) && (isHalted(facts) || setOf(facts, instance)?.replicas === 0);
+}
+
+/** Its restart is recorded, and the Pod that it is about is still there. */
+export function isRestartPending(known: Known, instance: Instance): boolean {
+  return instance.restart !== undefined && instance.restart.podUid === livePodOf(known, instance)?.uid;
+}

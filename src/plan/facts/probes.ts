@@ -1,0 +1,31 @@
+import type { Action } from "../../api/action.ts";
+import { PROBE_HOOKS } from "../../api/desired.ts";
+import { own } from "../../api/json.ts";
+import type { ClusterView, ObservedWorkload } from "../../api/observed.ts";
+import { answerToken, hookAction } from "./answers.ts";
+import { expandProbe, identityVariables } from "./variables.ts";
+
+/** The asking hooks as last reconciled, once for each member that is Ready. A plan may run these and no others. */
+export function probeActions(view: ClusterView): readonly Action[] {
+  return Object.values(view.workloads).flatMap(probesOf);
+}
+
+function probesOf({ namespace, name, record, pods, sets }: ObservedWorkload): Action[] {
+  const id = { namespace, name };
+  const ready = (record?.instances ?? []).filter(
+    (one) => one.membership === "joined" && own(pods, one.name)?.readySince !== undefined,
+  );
+  return ready.flatMap((instance) =>
+    PROBE_HOOKS.flatMap((hook) => {
+      const probe = record?.probes[hook];
+      const host = probe?.runOn === "Peer" ? ready.find((peer) => peer !== instance) : instance;
+      if (!probe || !host || (hook === "memberId" && instance.memberId !== undefined)) return [];
+      const identity = identityVariables(id, instance);
+      const expanded = expandProbe(probe, (key) =>
+        key === "PAWL_PEERS" ? own(sets, instance.name)?.start.peers : identity(key),
+      );
+      const token = answerToken(probe, own(pods, instance.name));
+      return hookAction(id, { hook, part: "hook", subject: instance.name }, expanded, host.name, token);
+    }),
+  );
+}

@@ -1,0 +1,102 @@
+import type { Disruption, GateFacts, Intent, Need, Verdict } from "./intent.ts";
+import {
+  backupIsReady,
+  earlierOnesAvailable,
+  firstInLine,
+  hasComeUp,
+  hasNode,
+  hasSuccessors,
+  innerLinksResumed,
+  notLastCopy,
+  oneForcedAtATime,
+  othersAreRunning,
+  outerLinksDrained,
+  runsAndIsNotPaused,
+  slotIsFree,
+  startsOnNewRevision,
+} from "./membership.ts";
+import {
+  majorityStands,
+  noRoleMoving,
+  othersAnswerAfresh,
+  othersAvailable,
+  roleHandedOver,
+  stayersAreUp,
+  wholeIsHealthy,
+} from "./quorum.ts";
+import {
+  dependentsDrained,
+  insideCanary,
+  keepsItsData,
+  nodeCanEndPod,
+  nodeTakesItBack,
+  noFailedTrial,
+  notPausedForAnother,
+  notWaking,
+  objectsApplied,
+  oneResizeAtATime,
+  revisionNotFailing,
+  rolloutNotPaused,
+  sizeHasHurtNobody,
+} from "./revision.ts";
+
+/** What the others, the whole and the subject's role have to allow before an instance that is up goes down. */
+const SPARES_QUORUM = [othersAvailable, noRoleMoving, othersAnswerAfresh, wholeIsHealthy, roleHandedOver];
+
+/** What each disruption needs, in the order in which that is asked. The first need that is not met is the wait. */
+const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
+  // Whether an instance may get the new revision at all. How it gets it is one of the next seven rows.
+  move: [rolloutNotPaused, noFailedTrial, keepsItsData, insideCanary, objectsApplied, dependentsDrained],
+  // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next three.
+  replace: [nodeCanEndPod, nodeTakesItBack],
+  restart: [notPausedForAnother, ...SPARES_QUORUM],
+  // The same for a restart that has begun. Additions and removals now wait for it, and not it for them.
+  finishRestart: [notPausedForAnother, ...SPARES_QUORUM],
+  // It is down, so replacing it costs nothing. But a bad revision must not keep it down.
+  heal: [revisionNotFailing],
+  // The Operation said `force`.
+  force: [],
+  // Labels and annotations disturb no process.
+  relabel: [],
+  resize: [oneResizeAtATime, sizeHasHurtNobody],
+  // A trial ends in a removal, so it begins only where a restart could.
+  trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
+
+  create: [runsAndIsNotPaused, startsOnNewRevision, objectsApplied, earlierOnesAvailable, backupIsReady],
+  // Asked again before each attempt at the hook.
+  join: [hasNode, majorityStands],
+
+  // Whether an exit may go on at all. One that has not begun then takes one of the next five rows.
+  leave: [notLastCopy, othersAreRunning],
+  remove: [firstInLine, slotIsFree, hasSuccessors, hasComeUp, ...SPARES_QUORUM],
+  rebuild: [firstInLine, slotIsFree, ...SPARES_QUORUM],
+  // Scaling in under `Parallel` with no `decommission` hook does what a StatefulSet does.
+  removeTogether: [slotIsFree, hasSuccessors, hasComeUp, wholeIsHealthy, roleHandedOver],
+  // It takes nothing away by leaving, and a quorum may admit nobody until it has left.
+  removeDown: [],
+  // It provably never ran.
+  removeNonMember: [],
+  // Asked again before each attempt at the hook.
+  decommission: [slotIsFree, stayersAreUp],
+  // A dead member needs no slot: it holds nothing to drain, and the drain that has the slot may be stuck on it.
+  forceRemove: [oneForcedAtATime],
+  // The deletion of the volumes of an instance that is rebuilt in place.
+  wipe: [notLastCopy],
+
+  // All instances together, for the upgrade of a Workload that they depend on. A chain pauses from its far end.
+  pause: [outerLinksDrained],
+  resume: [innerLinksResumed],
+};
+
+const NOW: Verdict = { go: "now" };
+
+/** The gate. It changes nothing: the questions of its verdict are for the caller to ask. */
+export function decide<D extends Disruption>(facts: GateFacts, intent: Intent<D>): Verdict {
+  let verdict = NOW;
+  for (const need of NEEDS[intent.disruption]) {
+    const next = need(facts, intent);
+    if (next) verdict = { ...next, questions: [...(verdict.questions ?? []), ...(next.questions ?? [])] };
+    if (verdict.go !== "now") break;
+  }
+  return verdict;
+}

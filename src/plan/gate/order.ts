@@ -1,0 +1,71 @@
+import { claimsOf, type Facts, isFailing, isHalted, livePodOf, setOf } from "../facts/facts.ts";
+import { isAvailable, isFaulty, isUp } from "../facts/health.ts";
+import { freshRoles, rankOf } from "../facts/roles.ts";
+import type { Remarks } from "../facts/waits.ts";
+import type { Instance } from "../record/draft.ts";
+import { isMember } from "../record/life.ts";
+import type { Intent } from "./intent.ts";
+
+// Who is put to the gate first, and under which row.
+
+/** A Pod this close in age to its StatefulSet is its first. */
+const FIRST_POD_MS = 2_000;
+
+/**
+ * Of the candidates for a restart or a trial, in ascending order, the one that goes first: one that is faulty, or else
+ * the lowest role, and within that the highest ordinal. There is none until that can be told.
+ */
+export function firstToGo(
+  facts: Facts,
+  candidates: readonly Instance[],
+  waiting: string,
+): { readonly first?: Instance } & Remarks {
+  const faulty = candidates.findLast((instance) => isFaulty(facts, instance));
+  if (faulty || candidates.length < 2) return { first: faulty ?? candidates[0] };
+  // One that has yet to answer may turn out to be unwell, and so first.
+  if (!candidates.every((instance) => isAvailable(facts, instance))) return {};
+  const { roles, waits, questions } = freshRoles(facts, waiting);
+  const first = roles && candidates.reduceRight((a, b) => (rankOf(facts, roles, b) < rankOf(facts, roles, a) ? b : a));
+  return { first, waits, questions };
+}
+
+/** The intents of leavers that have not passed the gate, given from the highest ordinal down, in the order to ask. */
+export function exitIntents(facts: Facts, leavers: readonly Instance[]): readonly Intent[] {
+  const { policy, hooks } = facts.workload;
+  const down = leavers.filter((one) => goesAtOnce(facts, one));
+  // Whoever the others would wait for at the gate stands ahead of them: the faulty, and then removals before rebuilds.
+  const place = (one: Instance): number => 2 * Number(!isFaulty(facts, one)) + Number(one.state === "active");
+  const line = leavers.filter((one) => !goesAtOnce(facts, one)).sort((a, b) => place(a) - place(b));
+  return [
+    ...down.map((subject): Intent => ({ disruption: "removeDown", subject })),
+    ...line.map((subject): Intent => {
+      const ahead = subject === line[0] ? undefined : line[0];
+      if (subject.state === "active") return { disruption: "rebuild", subject, ahead };
+      const together = policy === "Parallel" && !hooks.decommission;
+      return together ? { disruption: "removeTogether", subject } : { disruption: "remove", subject, ahead };
+    }),
+  ];
+}
+
+/** It is down, and not just for the moment. */
+export function goesAtOnce(facts: Facts, instance: Instance): boolean {
+  if (isUp(facts, instance)) return false;
+  // A rebuild loses data, so it skips the gate only for an instance that was down when it was asked for.
+  if (instance.exit?.to === "rebuilt") return Boolean(instance.exit.final);
+  // After a start, or under pawl's own restart, being down is no fault until the Pod shows one.
+  const expected = !isHalted(facts) && (instance.waking || instance.restart);
+  return !expected || isFailing(facts, instance) || Boolean(instance.exit?.lost);
+}
+
+export function neverWasMember(facts: Facts, instance: Instance): boolean {
+  if (instance.exit?.to === "rebuilt") return false;
+  if (!isMember(instance)) return true;
+  // Founders count each other as members from the start, whether or not each has run.
+  const counted = instance.bootstrap === "new" && facts.workload.hooks.join !== undefined;
+  if (instance.membership === "joined" || instance.join || counted || instance.readyRevision !== undefined)
+    return false;
+  const [pod, set] = [livePodOf(facts, instance), setOf(facts, instance)];
+  if (pod?.hasRun) return false;
+  if (claimsOf(facts, instance).some(({ bound }) => !bound)) return true;
+  return pod ? set !== undefined && pod.createdAt - set.createdAt <= FIRST_POD_MS : !set || set.problem !== undefined;
+}

@@ -1,0 +1,122 @@
+import { freshAnswers, isActing, lastWords } from "../facts/answers.ts";
+import { type Facts, instanceNamed, targetRevision } from "../facts/facts.ts";
+import { healthOf, isFaulty, isUp } from "../facts/health.ts";
+import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
+import { type Hindrance, hindrance, waitBecause, waitFor } from "../facts/waits.ts";
+import type { Instance } from "../record/draft.ts";
+import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
+import { awaiting, type GateFacts, type Intent, later, type Need } from "./intent.ts";
+
+// What the rest of the system needs in order to carry on without the subject.
+
+/**
+ * Whether additions and removals go before this disruption. They themselves wait for an instance that is faulty, so
+ * its cure cannot wait for them.
+ */
+function yields(facts: Facts, { disruption, subject }: Intent): boolean {
+  return disruption !== "finishRestart" && disruption !== "remove" && !isFaulty(facts, subject);
+}
+
+function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hindrance | undefined {
+  if (isAway(other)) return undefined;
+  if (isGoing(facts.record, other))
+    return hindrance("BeingRemoved", `is being ${other.state === "active" ? "rebuilt" : "removed"}`);
+  const { state, why } = healthOf(facts, other);
+  if (state === "parked") return undefined;
+  if (!isStarted(other)) return yielding || isMember(other) ? hindrance("BeingCreated", "is being created") : undefined;
+  // A leaver only has to be up.
+  if (state === "down" || (why && other.state === "active")) return why;
+  const canLeave = other.state === "leaving" && !(other.exit?.replaced && facts.census.stranded);
+  if (yielding && canLeave) return hindrance("BeingRemoved", "is being removed");
+  if (other.restart) return hindrance("Restarting", "is restarting");
+  const resizing = other.resize && !other.resize.failed && other.resize.revision === targetRevision(facts, other);
+  return resizing ? hindrance("Resizing", "is being resized") : undefined;
+}
+
+/** Every other instance is available, and none is being created, removed, restarted or resized. */
+export const othersAvailable: Need = (facts, intent) => {
+  const { subject } = intent;
+  const yielding = yields(facts, intent);
+  for (const other of facts.record.instances) {
+    if (other === subject) continue;
+    // A leaver that is handing over may make the subject leader at any moment, although it has just answered "follower".
+    const handsOver = yielding && !subject.exit && other.exit && other.switchover;
+    const why =
+      hindranceFrom(facts, other, yielding) ?? (handsOver && hindrance("BeingRemoved", "is handing over its role"));
+    if (why) return later(waitFor(subject, other, why));
+  }
+  return undefined;
+};
+
+export const noRoleMoving: Need = ({ record }, { subject }) => {
+  const running = record.operations.find(({ type, phase }) => type === "Switchover" && phase === "Running");
+  return (
+    running && later(waitBecause(subject, hindrance("OperationRunning", `Operation ${running.name} is moving a role`)))
+  );
+};
+
+/** The others have passed `healthy` since the last disruption, and within the last seconds. */
+export const othersAnswerAfresh: Need = (facts, { subject }) => {
+  if (!facts.workload.hooks.healthy) return undefined;
+  const others = facts.record.instances.filter((one) => one !== subject && one.state === "active" && isUp(facts, one));
+  const answers = others.map(freshAnswers(facts, "healthy"));
+  const questions = answers.map(({ question }) => question);
+  if (answers.every(({ result }) => result?.ok)) return { go: "now", questions };
+  return { ...later(waitBecause(subject, hindrance("Asking", "the others are being checked", "asking"))), questions };
+};
+
+/** `clusterHealthy` passes. Maintenance mode may be what fails it, so it is not asked once `beforeRestart` has begun. */
+export const wholeIsHealthy: Need = (facts, { disruption, subject }) => {
+  const { clusterHealthy, beforeRestart } = facts.workload.hooks;
+  if (!clusterHealthy || !isAlive(facts, subject) || (disruption === "finishRestart" && beforeRestart))
+    return undefined;
+  const { result, obstacle, question } = freshAnswers(facts, "clusterHealthy")(subject);
+  if (result?.ok) return { go: "now", questions: [question] };
+  const fault = result ? lastWords(result) : obstacle;
+  const why = fault
+    ? hindrance("ClusterUnhealthy", `fails: ${fault}`)
+    : hindrance("Asking", "is being checked", "asking");
+  return { ...later(waitFor(subject, { name: "clusterHealthy" }, why)), questions: [question] };
+};
+
+/** It does not hold the last role, or nobody could take that over. */
+export const roleHandedOver: Need = (facts, { subject }) => {
+  const { hooks } = facts.workload;
+  if (!hooks.switchover || !hooks.role || !isAlive(facts, subject)) return undefined;
+  const { roles, waits, questions } = freshRoles(facts, subject.name, subject.switchover !== undefined);
+  if (!roles) return { go: "later", waits, questions };
+  const leaders = leadersOf(facts, roles);
+  if (leaders.includes(subject)) {
+    const heir = instanceNamed(facts, subject.switchover?.candidate);
+    const candidate = heir && isStaying(heir) && isUp(facts, heir) ? heir : chooseCandidate(facts, subject, roles);
+    return candidate ? { go: "afterSwitchover", candidate, questions } : { go: "now", questions };
+  }
+  if (!subject.switchover || (leaders.length > 0 && !isActing(facts, subject))) return { go: "now", questions };
+  return {
+    ...later(waitBecause(subject, hindrance("RoleNotMoved", "nobody has taken its role yet", "transit"))),
+    questions,
+  };
+};
+
+/** One that is down, or declared lost, has no role to hand over and adds nothing to the health of the whole. */
+function isAlive(facts: Facts, subject: Instance): boolean {
+  return isUp(facts, subject) && !subject.exit?.lost;
+}
+
+/** The members that stay are up. A drain may make them less than healthy, but it never makes them down. */
+export const stayersAreUp: Need = (facts, { subject }) => {
+  if (!isUp(facts, subject)) return undefined;
+  const isDown = (one: Instance): boolean => isStaying(one) && one.membership === "joined" && !isUp(facts, one);
+  return awaiting(facts, subject, facts.census.missedMembers.find(isDown));
+};
+
+/** A joiner counts towards the quorum before it runs, so it is added only where a majority stands without it. */
+export const majorityStands: Need = (facts, { subject }) => {
+  const missed = facts.census.missedMembers.filter((one) => one !== subject);
+  const members = facts.census.members.size - Number(facts.census.members.has(subject));
+  const majority = members - missed.length > (members + 1) / 2;
+  const first =
+    missed.find((one) => one.exit && !isUp(facts, one)) ??
+    missed.find((one) => (one.creating && isStaying(one)) || (!majority && !isGoing(facts.record, one)));
+  return awaiting(facts, subject, first);
+};

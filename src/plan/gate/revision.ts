@@ -1,0 +1,101 @@
+import type { ObservedNode } from "../../api/observed.ts";
+import type { WaitCode } from "../facts/codes.ts";
+import { blueprintOf, type Facts, isRestartPending, isResting, livePodOf, otherRequester } from "../facts/facts.ts";
+import { healthOf, isParked, isUp } from "../facts/health.ts";
+import { hindrance, trouble, waitFor } from "../facts/waits.ts";
+import { barriers } from "../goal/nodes.ts";
+import type { Instance } from "../record/draft.ts";
+import { isStarted } from "../record/life.ts";
+import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
+import { awaiting, held, later, type Need, type Verdict } from "./intent.ts";
+
+// What an instance needs in order to get another revision, or another Pod.
+
+export const rolloutNotPaused: Need = ({ workload }) =>
+  workload.rollout.paused ? held("hold", "RolloutPaused", "the rollout waits: rollout.paused is set") : undefined;
+
+/** The Workload says `TrialFailed` meanwhile. */
+export const noFailedTrial: Need<"move"> = ({ record }, { move }) =>
+  record.upgrade?.failedTrial?.revision === move.target.revision ? later() : undefined;
+
+export const keepsItsData: Need<"move"> = (facts, { move }) => {
+  const dropped = droppedData(facts, move);
+  return dropped?.refused ? held("blocked", "VolumeDropped", dropped.message) : undefined;
+};
+
+export const insideCanary: Need<"move"> = (facts, { move }) =>
+  withinCanary(facts, facts.rollout, move)
+    ? undefined
+    : held("hold", "Canary", `the rollout holds at its canary of ${facts.workload.rollout.canary}`);
+
+/** What its next Pod refers to is in place. A restart that has run `beforeRestart` goes on regardless. */
+export const objectsApplied: Need = ({ pendingObject }, { disruption, subject }) => {
+  if (!pendingObject || subject.restart?.before) return undefined;
+  const waiting = disruption === "create" ? "new instances wait" : "the rollout waits";
+  return held("objects", "ObjectPending", `${waiting}: ${pendingObject}`);
+};
+
+/** Under PauseAndDrain. What this very upgrade has broken is mended at once: a dependent may need it to drain. */
+export const dependentsDrained: Need<"move"> = (facts, { subject, move }) => {
+  const { undrained } = facts.rollout;
+  if (!undrained) return undefined;
+  const mends = facts.record.upgrade?.drain?.phase === "rolling" && isStarted(subject) && neverWorked(facts, move);
+  return mends ? undefined : held("progress", "NotDrained", `the rollout waits: ${undrained}`);
+};
+
+function keptByNode(facts: Facts, subject: Instance, node: ObservedNode, code: WaitCode, text: string): Verdict {
+  const kind = isParked(facts, subject) ? "hold" : "progress";
+  return later(trouble(subject, hindrance(code, `is not restarted: node ${node.name} ${text}`, kind)));
+}
+
+/** A node that is only cut off goes on serving. Its deleted Pods would all be killed, with no gate, on its return. */
+export const nodeCanEndPod: Need = (facts, { subject }) => {
+  const node = facts.nodes?.get(livePodOf(facts, subject)?.node ?? "");
+  return node && !node.ready ? keptByNode(facts, subject, node, "NodeNotReady", "is not ready") : undefined;
+};
+
+/** An instance that is pinned to its node has nowhere else to go. */
+export const nodeTakesItBack: Need<"replace"> = (facts, { subject, move }) => {
+  const [pod, node] = [livePodOf(facts, subject), facts.nodes?.get(subject.node ?? "")];
+  if (!node || pod?.node !== node.name || !isUp(facts, subject)) return undefined;
+  const template = (move?.target.blueprint ?? blueprintOf(facts, pod.revision))?.template;
+  const [taint] = template ? barriers(node, template) : [];
+  const why = taint ? `has the taint ${taint.key}` : node.cordoned && !subject.daemon ? "is cordoned" : undefined;
+  return why ? keptByNode(facts, subject, node, "NodeClosed", `${why}, and would not take it back`) : undefined;
+};
+
+/** A restarted Pod would come back running, in the middle of another Workload's upgrade. */
+export const notPausedForAnother: Need = (facts) => {
+  const other = otherRequester(facts, facts.record.pause?.requesters);
+  return other ? held("hold", "Paused", `restarts wait: ${facts.id.name} is paused for ${other}`) : undefined;
+};
+
+/**
+ * A revision that is failing on one instance goes to no second. Exempt is one that has nothing to lose, because it is
+ * stopped or has never worked, one whose restart has begun, and one that goes back to the revision that it last had.
+ */
+export const revisionNotFailing: Need<"heal"> = (facts, { subject, move, alongside }) => {
+  if (!move || isResting(facts, subject) || neverWorked(facts, move) || isRestartPending(facts, subject))
+    return undefined;
+  const { revision } = move.target;
+  if (revision === subject.formerRevision) return undefined;
+  const failing = facts.census.missedOn.get(revision)?.find((one) => one !== subject) ?? alongside;
+  if (!failing) return undefined;
+  const text = `is on the new revision and ${healthOf(facts, failing).why?.text}`;
+  return later(waitFor(subject, failing, hindrance("RevisionFailing", text)));
+};
+
+/** The instance that is `busy` says `Resizing` meanwhile. */
+export const oneResizeAtATime: Need<"resize"> = (_facts, { subject, busy }) =>
+  busy && busy !== subject ? later() : undefined;
+
+/** A size that has hurt one instance goes to no second, and a resize does not cross a restart. */
+export const sizeHasHurtNobody: Need<"resize"> = (facts, { subject, move, busy }) => {
+  if (busy === subject) return undefined;
+  const counts = (one: Instance): boolean =>
+    one !== subject && (one.restart !== undefined || (one.state === "active" && one.revision === move.target.revision));
+  return awaiting(facts, subject, facts.census.missed.find(counts));
+};
+
+/** Just after a start, being down shows no fault. The instance says `Starting` meanwhile. */
+export const notWaking: Need = (facts, { subject }) => (subject.waking && !isUp(facts, subject) ? later() : undefined);

@@ -1,0 +1,80 @@
+import type { Spread, Workload } from "../../api/desired.ts";
+import {
+  at,
+  digest,
+  isList,
+  type JsonObject,
+  objectsAt,
+  own,
+  type StringMap,
+  stringAt,
+  stringMapAt,
+} from "../../api/json.ts";
+import type { ObservedNode, Taint } from "../../api/observed.ts";
+
+export function hasLabels(node: ObservedNode, selector: StringMap): boolean {
+  return Object.entries(selector).every(([key, value]) => own(node.labels, key) === value);
+}
+
+export function selectorDigest({ nodeSelector }: Spread): string {
+  return digest(nodeSelector, 6);
+}
+
+export function spreadsWithNoNode(
+  { pools }: Workload,
+  nodes: readonly ObservedNode[] | undefined,
+): ReadonlySet<Spread> {
+  const empty = new Set<Spread>();
+  for (const { placement, template } of pools) {
+    for (const spread of placement.spreads)
+      if (nodes?.every((node) => !hasLabels(node, spread.nodeSelector) || !suits(node, template))) empty.add(spread);
+  }
+  return empty;
+}
+
+function meets(actual: string | undefined, requirement: JsonObject): boolean {
+  const values = isList(requirement.values) ? requirement.values : [];
+  switch (requirement.operator) {
+    case "In":
+      return actual !== undefined && values.includes(actual);
+    case "NotIn":
+      return actual === undefined || !values.includes(actual);
+    case "Exists":
+      return actual !== undefined;
+    case "DoesNotExist":
+      return actual === undefined;
+    case "Gt":
+      return Number(actual) > Number(values[0]);
+    case "Lt":
+      return Number(actual) < Number(values[0]);
+    default:
+      return false;
+  }
+}
+
+/** Whether the template's own node selector and required affinity allow the node. */
+export function suits(node: ObservedNode, template: JsonObject): boolean {
+  if (!hasLabels(node, stringMapAt(template, "spec", "nodeSelector"))) return false;
+  const required = at(template, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
+  const fits = (term: JsonObject): boolean =>
+    objectsAt(term, "matchExpressions").every((one) => meets(own(node.labels, stringAt(one, "key") ?? ""), one)) &&
+    objectsAt(term, "matchFields").every((one) => meets(node.name, one));
+  return required === undefined || objectsAt(required, "nodeSelectorTerms").some(fits);
+}
+
+function covers(toleration: JsonObject, taint: Taint): boolean {
+  if (toleration.effect && toleration.effect !== taint.effect) return false;
+  if (toleration.operator === "Exists") return !toleration.key || toleration.key === taint.key;
+  return toleration.key === taint.key && (toleration.value ?? "") === (taint.value ?? "");
+}
+
+/** The taints that keep the template's Pods off a node, apart from those by which Kubernetes marks its condition. */
+export function barriers(node: ObservedNode, template: JsonObject): readonly Taint[] {
+  const tolerations = objectsAt(template, "spec", "tolerations");
+  return node.taints.filter(
+    (taint) =>
+      taint.effect !== "PreferNoSchedule" &&
+      !taint.key.startsWith("node.kubernetes.io/") &&
+      !tolerations.some((toleration) => covers(toleration, taint)),
+  );
+}

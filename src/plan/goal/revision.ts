@@ -1,0 +1,117 @@
+import type { Pool, Workload } from "../../api/desired.ts";
+import { at, digest, type JsonObject, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
+import { memoised } from "../../api/object-body.ts";
+import { type DeclaredObject, objectKey } from "../../api/objects.ts";
+import type { Blueprint, ConfigVersion } from "../../api/record.ts";
+import { type ConfigReference, configReferences, frozenReferences } from "../../api/references.ts";
+import { ruleFor } from "./rules.ts";
+
+/** The commit's plain objects by `objectKey`. */
+export type Catalog = ReadonlyMap<string, DeclaredObject>;
+
+/** What a pool's instances should become. */
+export interface Target {
+  readonly pool: Pool;
+  readonly revision: string;
+  readonly blueprint: Blueprint;
+}
+
+const targets = new WeakMap<Workload, { catalog: Catalog; byPool: ReadonlyMap<string, Target> }>();
+
+export const catalogOf = memoised(
+  (objects: readonly DeclaredObject[]): Catalog => new Map(objects.map((one) => [objectKey(one), one])),
+);
+
+export function targetsOf(workload: Workload, catalog: Catalog): ReadonlyMap<string, Target> {
+  const known = targets.get(workload);
+  if (known?.catalog === catalog) return known.byPool;
+  const byPool = new Map(workload.pools.map((pool) => [pool.name, targetOf(workload, pool, catalog)]));
+  targets.set(workload, { catalog, byPool });
+  return byPool;
+}
+
+function targetOf(workload: Workload, pool: Pool, catalog: Catalog): Target {
+  const frozen = frozenReferences(pool.template);
+  const configs = configReferences(pool.template).flatMap((reference): ConfigVersion[] => {
+    const content = configContent(catalog, workload.namespace, reference);
+    const rule = ruleFor(workload.rollout.rules, [{ key: "config" }, { item: reference.name }]);
+    const reloads = !frozen.some(({ kind, name }) => kind === reference.kind && name === reference.name);
+    return !content || (rule?.strategy === "Direct" && reloads) ? [] : [{ ...reference, digest: digest(content) }];
+  });
+  const blueprint = { template: pool.template, volumes: pool.volumes, configs };
+  return { pool, blueprint, revision: digest(blueprint) };
+}
+
+function coreKey(kind: string, namespace: string, name: string): string {
+  return objectKey({ apiVersion: "v1", kind, namespace, name });
+}
+
+/** What a copy of this ConfigMap or Secret holds; undefined if the commit has none that can be copied. */
+export function configContent(catalog: Catalog, namespace: string, reference: ConfigReference): JsonObject | undefined {
+  const body = catalog.get(coreKey(reference.kind, namespace, reference.name))?.body;
+  if (!body) return undefined;
+  const text = Object.entries(stringMapAt(body, "stringData"));
+  const encoded = Object.fromEntries(text.map(([key, value]) => [key, Buffer.from(value).toString("base64")]));
+  const data = { ...objectAt(body, "data"), ...encoded };
+  const binaryData = objectAt(body, "binaryData");
+  const type = stringAt(body, "type") ?? "Opaque";
+  // An empty shell is filled by a controller, and so is a token: a copy would never get the content.
+  const isShell = at(body, "data") === undefined && text.length + Object.keys(binaryData).length === 0;
+  if (isShell || type === "kubernetes.io/service-account-token") return undefined;
+  return reference.kind === "Secret" ? { type, data } : { data, binaryData };
+}
+
+const needs = memoised((_blueprint: Blueprint): { keys?: readonly string[] } => ({}));
+
+/** The keys of the objects that must exist for a Pod of this blueprint to start. */
+export function objectsNeeded(namespace: string, blueprint: Blueprint): readonly string[] {
+  const known = needs(blueprint);
+  known.keys ??= findNeeds(namespace, blueprint);
+  return known.keys;
+}
+
+function findNeeds(namespace: string, blueprint: Blueprint): readonly string[] {
+  const spec = objectAt(blueprint.template, "spec");
+  const copied = (reference: ConfigReference): boolean =>
+    blueprint.configs.some(({ kind, name }) => kind === reference.kind && name === reference.name);
+  const named = (prefix: string, name: string | undefined): string[] => (name ? [`${prefix}/${name}`] : []);
+  return [
+    ...configReferences(blueprint.template)
+      .filter((reference) => !copied(reference))
+      .map(({ kind, name }) => coreKey(kind, namespace, name)),
+    ...named(`/ServiceAccount/${namespace}`, stringAt(spec, "serviceAccountName")),
+    ...named("scheduling.k8s.io/PriorityClass/", stringAt(spec, "priorityClassName")),
+    ...named("node.k8s.io/RuntimeClass/", stringAt(spec, "runtimeClassName")),
+    ...objectsAt(spec, "imagePullSecrets").flatMap((secret) => named(`/Secret/${namespace}`, stringAt(secret, "name"))),
+    ...objectsAt(spec, "volumes").flatMap((volume) =>
+      named(`/PersistentVolumeClaim/${namespace}`, stringAt(volume, "persistentVolumeClaim", "claimName")),
+    ),
+    ...blueprint.volumes.flatMap((volume) =>
+      named("storage.k8s.io/StorageClass/", stringAt(volume, "spec", "storageClassName")),
+    ),
+  ];
+}
+
+/** Those, and the originals of its copies: if the server refuses an original, its copy is no better. */
+export function objectsReferred(namespace: string, byPool: ReadonlyMap<string, Target>): readonly string[] {
+  return [...byPool.values()].flatMap(({ blueprint }) => [
+    ...objectsNeeded(namespace, blueprint),
+    ...blueprint.configs.map(({ kind, name }) => coreKey(kind, namespace, name)),
+  ]);
+}
+
+export function poolLabel({ name }: { readonly name: string }): string {
+  return name === "" ? "the unnamed pool" : `pool ${name}`;
+}
+
+export function volumeName(volume: JsonObject): string {
+  return stringAt(volume, "metadata", "name") ?? "";
+}
+
+export function volumeSize(volume: JsonObject): string {
+  return stringAt(volume, "spec", "resources", "requests", "storage") ?? "0";
+}
+
+export function volumeClass(volume: JsonObject): string | undefined {
+  return stringAt(volume, "spec", "storageClassName");
+}

@@ -1,0 +1,36 @@
+import type { Step } from "../../api/action.ts";
+import type { ObservedPod } from "../../api/observed.ts";
+import { type Work, write } from "../effects/work.ts";
+import type { Known } from "../facts/facts.ts";
+import type { Instance } from "../record/draft.ts";
+import type { Replacement } from "./host.ts";
+
+export function endPod(
+  work: Work,
+  { name: instance }: Instance,
+  { uid }: ObservedPod,
+  how: Replacement,
+  step: Step,
+): void {
+  if (how === "evict") write(work, `evict ${instance}`, { type: "EvictPod", instance, uid }, { step });
+  else
+    write(
+      work,
+      `replace ${instance}`,
+      { type: "DeletePod", instance, uid, ifDown: how === "deleteIfDown" || undefined },
+      { step },
+    );
+}
+
+type Patch = Readonly<Record<string, string | null>>;
+
+/** `what` is as for `write`. */
+export function labelPod(
+  work: Work<Known>,
+  what: string,
+  { name: instance }: Instance,
+  { uid }: ObservedPod,
+  { labels, annotations = {}, step }: { readonly labels: Patch; readonly annotations?: Patch; readonly step?: Step },
+): void {
+  write(work, `${what} of ${instance}`, { type: "LabelPod", instance, uid, labels, annotations }, { step });
+}

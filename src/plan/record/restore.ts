@@ -1,0 +1,79 @@
+import type { Workload } from "../../api/desired.ts";
+import { own } from "../../api/json.ts";
+import type { ObservedSet, ObservedWorkload } from "../../api/observed.ts";
+import { RECORD_VERSION, type WorkloadRecord } from "../../api/record.ts";
+import { type Draft, draftOf, type Instance, sortInstances } from "./draft.ts";
+import { afterLoss, amendExit, assign, isMember, markLeft } from "./life.ts";
+
+function emptyRecord({ naming, retention }: Pick<Workload, "naming" | "retention">): WorkloadRecord {
+  const lists = { targets: [], instances: [], overrides: [], operations: [], finished: [] };
+  return { version: RECORD_VERSION, naming, retention, probes: {}, declared: "", revisions: {}, ...lists };
+}
+
+function fromSet(name: string, { stamp, start }: ObservedSet): Instance {
+  const { ordinal, pool, revision, spread, node, daemon } = stamp;
+  const { bootstrap, replaces } = start;
+  // It may have been Ready unseen, and assuming so keeps it from being replaced outside the gate.
+  const life = { state: "active", membership: "possible", revision, readyRevision: revision } as const;
+  return { name, ordinal, pool, spread, node, daemon, bootstrap, replaces, ...life };
+}
+
+/**
+ * The record to plan from. Where the cluster has none, the status branch's stands in for it, corrected by the
+ * instances: it may be behind, and so gives no consent to delete anything.
+ */
+export function recordFor(
+  workload: Pick<Workload, "naming" | "retention">,
+  seen: ObservedWorkload,
+  witnessed: WorkloadRecord | undefined,
+): Draft {
+  if (seen.record && knowsEverySet(seen.record, seen)) return draftOf(seen.record);
+  const sets = Object.entries(seen.sets).filter(([, set]) => !set.terminating);
+  const hasClaims = Object.values(seen.claims).some(({ owner }) => owner === "ours");
+  const usable = witnessed?.deleted && !hasClaims && sets.length === 0 ? undefined : witnessed;
+  const draft = draftOf(seen.record ?? usable ?? emptyRecord(workload));
+  if (!seen.record) {
+    draft.naming = sets[0]?.[1].stamp.naming ?? draft.naming;
+    for (const instance of draft.instances) catchUp(instance, seen, sets.length > 0);
+  }
+  const started = new Set(draft.instances.filter(({ revision }) => revision).map(({ name }) => name));
+  const known = new Set(seen.record ? draft.instances.map(({ name }) => name) : started);
+  const found = sets.filter(([name]) => !known.has(name)).map(([name, set]) => fromSet(name, set));
+  if (found.length > 0) {
+    const names = new Set(found.map(({ name }) => name));
+    draft.instances = [...draft.instances.filter(({ name }) => !names.has(name)), ...found];
+    sortInstances(draft);
+  }
+  return draft;
+}
+
+function knowsEverySet({ instances }: WorkloadRecord, { sets }: ObservedWorkload): boolean {
+  const known = new Set(instances.map(({ name }) => name));
+  return Object.keys(sets).every((name) => known.has(name));
+}
+
+function catchUp(instance: Instance, seen: ObservedWorkload, othersExist: boolean): void {
+  const set = own(seen.sets, instance.name);
+  if (set && instance.revision !== undefined) assign(instance, set.stamp.revision);
+  // Gone while others remain: it was removed after the status branch was written, and may have been decommissioned.
+  if (set || !othersExist || instance.state !== "leaving") return;
+  markLeft(instance);
+  amendExit(instance, { cleared: true });
+}
+
+/**
+ * Where nothing at all is left of a system, as in a rebuilt cluster, there is nobody to join. Its instances keep
+ * their names and found it anew.
+ */
+export function refoundIfEmpty(draft: Draft, seen: ObservedWorkload): void {
+  if ([seen.sets, seen.pods].some((parts) => Object.keys(parts).length > 0)) return;
+  // A deletion that took the members' volumes ended the system, whatever it kept of those who had left.
+  const owners = draft.deleted ? draft.instances.filter(isMember) : draft.instances;
+  const hasVolumes = Object.entries(seen.claims).some(
+    ([claim, { terminating }]) =>
+      !(draft.deleted && terminating) && owners.some(({ name }) => claim.endsWith(`-${name}`)),
+  );
+  if (hasVolumes || !draft.instances.some(({ membership }) => membership === "joined")) return;
+  draft.slot = undefined;
+  draft.instances = draft.instances.map(afterLoss);
+}

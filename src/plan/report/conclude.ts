@@ -1,0 +1,42 @@
+import { sameJson } from "../../api/json.ts";
+import { keyOf } from "../../api/names.ts";
+import type { Lane, Phase } from "../../api/plan.ts";
+import { type Work, write } from "../effects/work.ts";
+import type { Known } from "../facts/facts.ts";
+import type { WaitKind } from "../facts/waits.ts";
+
+export interface Conclusion {
+  readonly lane: Lane;
+  readonly phase: Phase;
+  /** Waiting for it is of use. */
+  readonly moving: boolean;
+}
+
+/** Keeps the progress clock, puts the record's write ahead of the actions, and names the phase. */
+export function conclude(work: Work<Known>, deadlineMs: number): Conclusion {
+  const { record, seen, out, now } = work;
+  const has = (kind: WaitKind): boolean => out.kinds.has(kind);
+  // A question that is asked over and over is no timer, or the deadline could never come.
+  const timed = has("timer") || (has("asking") && out.working);
+  const waiting = has("progress") || has("transit") || has("objects") || (has("asking") && !out.working);
+  const blocked = has("blocked");
+  const onlyObjects = !out.working && [...out.kinds].every((kind) => kind === "hold" || kind === "objects");
+  const changed = !sameJson(record, seen.record);
+  // A time that is still to come was written by a machine whose clock is ahead.
+  if (changed || (record.progressAt === undefined ? waiting : record.progressAt > now)) record.progressAt = now;
+  if (!changed && !out.working && !waiting && !timed && !blocked) record.progressAt = undefined;
+
+  const dirty = changed || record.progressAt !== seen.record?.progressAt;
+  const [actions, working] = [out.actions.splice(0), out.working];
+  const change = { type: "WriteRecord", record, expectedVersion: seen.recordVersion } as const;
+  const unwritable = dirty && write(work, "write the record", change, { token: seen.recordVersion ?? "" })?.refused;
+  const [first] = out.actions;
+  const lane = { key: keyOf(work.id), first, actions: dirty && !first ? [] : actions };
+
+  const active = !unwritable && (dirty || working || timed);
+  const overdue = !active && waiting && out.reached((record.progressAt ?? now) + deadlineMs);
+  const busy = active || (waiting && !overdue && !unwritable && (!blocked || has("transit")));
+  const phase = blocked || unwritable || overdue ? "Stalled" : busy ? "Progressing" : "Converged";
+  // Where only plain objects are awaited, their own lane says whether waiting is of use.
+  return { lane, phase, moving: busy && !(onlyObjects && !dirty) };
+}

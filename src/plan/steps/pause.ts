@@ -1,0 +1,86 @@
+import { keyOf } from "../../api/names.ts";
+import type { Pause, PausedMember } from "../../api/record.ts";
+import { advance } from "../effects/hooks.ts";
+import { instanceStep } from "../effects/steps.ts";
+import type { Work } from "../effects/work.ts";
+import { livePodOf } from "../facts/facts.ts";
+import { isAtWork, isSameProcess } from "../facts/pauses.ts";
+import { isStarted } from "../record/life.ts";
+import { Gate } from "./ask-gate.ts";
+
+/** The dependent's side of PauseAndDrain: pauses while anyone asks, and resumes when nobody does. */
+export function followRequests(work: Work): void {
+  const requesters = work.pauses.requestersOf(work.id);
+  const { pause } = work.record;
+  if (requesters.length > 0) work.record.pause = pauseFor(work, pause, requesters);
+  else if (pause) work.record.pause = resume(work, pause);
+}
+
+function pauseFor(work: Work, stored: Pause | undefined, requesters: readonly string[]): Pause | undefined {
+  const { out, id, seen } = work;
+  const others = requesters.filter((key) => key !== keyOf(id));
+  if ((!stored || stored.phase === "resuming") && !new Gate(work).allows({ disruption: "pause" })) return stored;
+  const hook = work.workload.hooks.pause;
+  const state = stored?.phase === "paused" ? "is paused" : "is pausing";
+  if (others.length > 0) out.wait("hold", "Paused", `${id.name} ${state} for ${others.join(", ")}`);
+  if (stored?.by === "stop" && stored.phase !== "resuming" ? others.length > 0 : !hook && others.length > 0) {
+    const gone =
+      Object.keys(seen.pods).length === 0 && Object.values(seen.sets).every(({ replicas }) => replicas === 0);
+    return {
+      phase: gone && stored?.by === "stop" ? "paused" : "pausing",
+      by: "stop",
+      requesters,
+      members: stored?.members ?? [],
+    };
+  }
+
+  const restarted = stored?.phase === "resuming";
+  const members = new Map(
+    (stored?.members ?? []).map((one) => [
+      one.instance,
+      restarted ? { instance: one.instance, podUid: one.podUid, pause: { since: work.now } } : one,
+    ]),
+  );
+  const ownRollout = others.length === 0 && work.seen.record?.upgrade?.drain?.phase === "rolling";
+  let drained = true;
+  for (const instance of work.record.instances) {
+    const pod = livePodOf(work, instance);
+    if (!pod || !isAtWork(work.workload, pod) || instance.exit?.cleared || ownRollout) continue;
+    const known = members.get(instance.name);
+    const same = known && isSameProcess(known, pod) ? known : undefined;
+    const task = same?.pause ?? { since: work.now };
+    const step = instanceStep(work, "Pause", instance.name, `paused for the upgrade of ${requesters.join(", ")}`);
+    const next = advance(work, "pause", instance, task, { step });
+    members.set(instance.name, {
+      instance: instance.name,
+      podUid: pod.uid,
+      readySince: pod.readySince ?? same?.readySince,
+      pause: next,
+    });
+    drained &&= next.done === true;
+  }
+  return { phase: drained ? "paused" : "pausing", by: "hook", requesters, members: [...members.values()] };
+}
+
+function resume(work: Work, stored: Pause): Pause | undefined {
+  const { out, id, workload } = work;
+  if (stored.phase !== "resuming" && !new Gate(work).allows({ disruption: "resume" }))
+    return { ...stored, requesters: [] };
+  const instances = new Map(work.record.instances.map((instance) => [instance.name, instance]));
+  const members = stored.members.flatMap((member): PausedMember[] => {
+    const instance = instances.get(member.instance);
+    if (!instance || !isStarted(instance) || instance.exit?.cleared) return [];
+    if (workload.stopped && workload.hooks.resume) {
+      out.wait("hold", "Stopped", `${instance.name} resumes once ${id.name} runs again`, instance.name);
+      return [member];
+    }
+    const step = instanceStep(work, "Resume", instance.name, "the upgrade has ended");
+    const task = advance(work, "resume", instance, member.resume ?? { since: work.now }, { step });
+    return task.done ? [] : [{ ...member, resume: task }];
+  });
+  const waking =
+    stored.by === "stop" &&
+    !workload.stopped &&
+    work.record.instances.some((one) => one.waking && one.state === "active");
+  return members.length > 0 || waking ? { ...stored, phase: "resuming", requesters: [], members } : undefined;
+}

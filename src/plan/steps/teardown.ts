@@ -1,0 +1,45 @@
+import type { Step } from "../../api/action.ts";
+import { exitStep } from "../effects/steps.ts";
+import type { Work } from "../effects/work.ts";
+import { claimsOf, type Facts, type NamedClaim } from "../facts/facts.ts";
+import { deleteClaim } from "../hosts/claims.ts";
+import type { Host } from "../hosts/host.ts";
+import type { Instance } from "../record/draft.ts";
+import { afterExit } from "../record/life.ts";
+import type { Rollout } from "../rollout/moves.ts";
+import { Gate } from "./ask-gate.ts";
+
+/** The claims that go with an instance. Consent that was withdrawn before they went is no consent. */
+function doomedClaims(facts: Facts, instance: Instance): readonly NamedClaim[] {
+  const { exit } = instance;
+  const consented =
+    exit?.to === "rebuilt" || (exit?.to === "retired" && facts.workload.retention.whenScaled === "Delete");
+  return claimsOf(facts, instance).filter(
+    ({ uid, terminating }) => (consented || terminating) && exit?.claims?.includes(uid),
+  );
+}
+
+/** Gives each instance that has been taken away its next state. */
+export function forgetGone(work: Work, host: Host): void {
+  const isGone = (one: Instance): boolean => host.isDismantled(one) && doomedClaims(work, one).length === 0;
+  work.record.instances = work.record.instances.map((one) => (one.exit?.cleared && isGone(one) ? afterExit(one) : one));
+}
+
+/** Takes away the instances whose exit is cleared, and then the volumes that go with them. */
+export function tearDown(work: Work, host: Host, rollout: Rollout): void {
+  const cleared = work.record.instances.filter(({ exit }) => exit?.cleared);
+  if (cleared.length === 0) return;
+  const gate = new Gate(work, rollout);
+  for (const subject of cleared) {
+    const rebuilt = subject.exit?.to === "rebuilt";
+    const step = (): Step =>
+      rebuilt ? exitStep(work, "Stop", subject) : { ...exitStep(work, "Delete", subject), destructive: "object" };
+    if (!host.dismantle(subject, step)) continue;
+    const doomed = doomedClaims(work, subject);
+    if (doomed.some(({ terminating }) => !terminating) && !gate.allows({ disruption: "wipe", subject })) continue;
+    const reason = rebuilt
+      ? `${subject.name} is rebuilt in place, and its data is lost`
+      : "volumeRetention.whenScaled is Delete";
+    for (const claim of doomed) deleteClaim(work, claim, reason, subject.exit?.operation);
+  }
+}

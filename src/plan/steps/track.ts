@@ -1,0 +1,137 @@
+import type { Hook, ProbeHookName } from "../../api/desired.ts";
+import { digest, stringMapAt } from "../../api/json.ts";
+import { LABELS } from "../../api/names.ts";
+import { memoised } from "../../api/object-body.ts";
+import type { ObservedPod } from "../../api/observed.ts";
+import { withHeadersHidden } from "../../api/secrecy.ts";
+import { advance } from "../effects/hooks.ts";
+import { driftStep } from "../effects/steps.ts";
+import type { Work } from "../effects/work.ts";
+import { answerOf } from "../facts/answers.ts";
+import { blueprintOf, type Declared, isHalted, livePodOf, podOf, setOf, targetRevision } from "../facts/facts.ts";
+import { isAvailable, isUp } from "../facts/health.ts";
+import { targetsOf } from "../goal/revision.ts";
+import { revisionsInUse } from "../hosts/copies.ts";
+import { labelPod } from "../hosts/pods.ts";
+import { amend, type Instance } from "../record/draft.ts";
+import { advanceJoining, assign, establish, isMember, isStarted, setResize, stop, wake } from "../record/life.ts";
+
+const manifestDigests = memoised((_targets: Declared["targets"]): { value?: string } => ({}));
+
+/** Changes with anything in the manifest, or in the config that it reads, but not with where it stands. */
+export function manifestDigest({ declared, catalog }: Declared): string {
+  const targets = targetsOf(declared, catalog);
+  const known = manifestDigests(targets);
+  known.value ??= digest([
+    digest({ ...declared, origin: undefined }),
+    [...targets.values()].map(({ revision }) => revision),
+  ]);
+  return known.value;
+}
+
+/** Writes into the record what is declared now. A pool whose target changes starts a new count for `canary`. */
+export function noteTargets(work: Work): void {
+  const { record, workload, targets } = work;
+  const unchanged = new Set(
+    record.targets.flatMap(({ pool, revision }) => (targets.get(pool)?.revision === revision ? pool : [])),
+  );
+  for (const instance of record.instances) if (!unchanged.has(instance.pool)) instance.moved &&= undefined;
+  record.targets = [...targets].map(([pool, { revision }]) => ({ pool, revision }));
+  for (const { revision, blueprint } of targets.values())
+    if (!blueprintOf(work, revision)) record.revisions = { ...record.revisions, [revision]: blueprint };
+  const { role, memberId, healthy, clusterHealthy } = workload.hooks;
+  const probes: Record<ProbeHookName, Hook | undefined> = { role, memberId, healthy, clusterHealthy };
+  amend(record, {
+    declared: manifestDigest(work),
+    retention: workload.retention,
+    probes: withHeadersHidden(probes),
+    deleted: undefined,
+  });
+}
+
+export function forgetUnusedRevisions(work: Work): void {
+  const entries = Object.entries(work.record.revisions);
+  const targeted = (revision: string): boolean => work.record.targets.some((target) => target.revision === revision);
+  if (entries.every(([revision]) => targeted(revision))) return;
+  const used = revisionsInUse(work);
+  work.record.revisions = Object.fromEntries(entries.filter(([revision]) => used.has(revision) || targeted(revision)));
+}
+
+/** Writes into the record what each instance's Pod shows. Health builds on this, since it asks who has joined. */
+export function trackPods(work: Work<Declared>): void {
+  for (const instance of work.record.instances) {
+    if (!isStarted(instance)) continue;
+    const [pod, set, target] = [livePodOf(work, instance), setOf(work, instance), targetRevision(work, instance)];
+    const ready = pod?.readySince !== undefined;
+    if (ready && instance.readyRevision !== pod.revision)
+      amend(instance, { formerRevision: instance.readyRevision, readyRevision: pod.revision });
+    if (isHalted(work)) stop(instance);
+    else if (ready && set?.replicas !== 0) wake(instance);
+    if (instance.membership === "possible") {
+      const { afterJoin, state } = instance;
+      const runs = afterJoin && pod?.running && state === "active";
+      advanceJoining(instance, runs ? advance(work, "afterJoin", instance, afterJoin) : afterJoin, ready);
+    }
+    if (instance.stale && instance.stale.podUid !== podOf(work, instance)?.uid) instance.stale = undefined;
+    if (instance.resize && instance.resize.podUid !== pod?.uid) setResize(instance, undefined);
+    // A change that reached the StatefulSet and was taken back before it reached the Pod.
+    if (pod && pod.revision === target && !instance.resize) assign(instance, target);
+    if (pod?.drift && work.policy.drift === "correct" && !instance.exit) mendPod(work, instance, pod);
+    // A StatefulSet that has to be written needs a blueprint. If that was lost with the record, only the target is left.
+    if (!set && !blueprintOf(work, instance.revision)) assign(instance, target ?? instance.revision);
+  }
+}
+
+/** Undoes an edit to a Pod in the mildest way: labels and resources in place, anything else by a gated restart. */
+function mendPod(work: Work<Declared>, instance: Instance, pod: ObservedPod): void {
+  const template = blueprintOf(work, pod.revision)?.template;
+  const current = pod.revision === targetRevision(work, instance);
+  for (const { field, manager } of pod.drift ?? []) {
+    const reason = `${field} was changed${manager ? ` by ${manager}` : ""}`;
+    if (template && field.startsWith("metadata.labels")) {
+      const labels = stringMapAt(template, "metadata", "labels");
+      labelPod(work, "restore the labels", instance, pod, { labels, step: driftStep(work, instance.name, reason) });
+    } else if (current && /^spec\.containers\[[^\]]+\]\.resources\.\w+\.(cpu|memory)$/.test(field)) {
+      setResize(instance, instance.resize ?? { podUid: pod.uid, revision: pod.revision, since: work.now });
+    } else {
+      instance.stale ??= { podUid: pod.uid, reason, drift: true };
+    }
+  }
+}
+
+/** Notes each member's id, and who has been available. */
+export function trackMembers(work: Work): void {
+  const hook = work.workload.hooks.memberId;
+  for (const instance of work.record.instances) {
+    if (instance.exit?.cleared || !isMember(instance)) continue;
+    if (instance.creating && isAvailable(work, instance)) establish(instance);
+    if (!hook || instance.memberId !== undefined || (hook.runOn === "Self" && !livePodOf(work, instance)?.running))
+      continue;
+    if (!isUp(work, instance) && !instance.afterJoin && !instance.join?.done && !instance.exit) continue;
+    const { result, question } = answerOf(work, "memberId", instance);
+    work.out.ask(question);
+    if (result?.ok && result.value) instance.memberId = result.value;
+  }
+}
+
+/** Keeps each Pod's role label equal to what its hook says. */
+export function labelRoles(work: Work): void {
+  const { hooks, roles } = work.workload;
+  const answers = new Map<Instance, string | undefined>();
+  for (const instance of hooks.role ? work.record.instances : []) {
+    if (!isMember(instance) || !isUp(work, instance)) continue;
+    const { result, question } = answerOf(work, "role", instance);
+    work.out.ask(question);
+    if (result?.ok) answers.set(instance, roles.includes(result.value ?? "") ? result.value : undefined);
+  }
+  const leader = roles.at(-1);
+  const hasLeader = [...answers.values()].includes(leader);
+  for (const instance of work.record.instances) {
+    const pod = livePodOf(work, instance);
+    // A hook that fails once must not cut a leader's traffic, so a label stays until it is known to be wrong.
+    const kept = hooks.role && !(hasLeader && pod?.role === leader) ? pod?.role : undefined;
+    const role = answers.has(instance) ? answers.get(instance) : kept;
+    if (pod && role !== pod.role)
+      labelPod(work, "label the role", instance, pod, { labels: { [LABELS.role]: role ?? null } });
+  }
+}
