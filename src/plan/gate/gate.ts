@@ -70,7 +70,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   leave: [notLastCopy, othersAreRunning],
   remove: [firstInLine, slotIsFree, hasSuccessors, hasComeUp, ...SPARES_QUORUM],
   rebuild: [firstInLine, slotIsFree, ...SPARES_QUORUM],
-  // Scaling in under `Parallel` with no `decommission` hook does what a StatefulSet does.
+  // Scaling in under `Parallel` with no `decommission` hook does what a StatefulSet does. A replacement is no scale-in.
   removeTogether: [slotIsFree, hasSuccessors, hasComeUp, wholeIsHealthy, roleHandedOver],
   // It takes nothing away by leaving, and a quorum may admit nobody until it has left.
   removeDown: [],
@@ -80,6 +80,8 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   decommission: [slotIsFree, stayersAreUp],
   // A dead member needs no slot: it holds nothing to drain, and the drain that has the slot may be stuck on it.
   forceRemove: [oneForcedAtATime],
+  // The end of its Pod, which may come long after the gate was passed if pawl was stopped in between.
+  dismantle: [stayersAreUp],
   // The deletion of the volumes of an instance that is rebuilt in place.
   wipe: [notLastCopy],
 

@@ -31,6 +31,7 @@ interface Details {
   removeNonMember: object;
   decommission: object;
   forceRemove: object;
+  dismantle: object;
   wipe: object;
 }
 

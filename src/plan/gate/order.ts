@@ -31,7 +31,6 @@ export function firstToGo(
 
 /** The intents of leavers that have not passed the gate, given from the highest ordinal down, in the order to ask. */
 export function exitIntents(facts: Facts, leavers: readonly Instance[]): readonly Intent[] {
-  const { policy, hooks } = facts.workload;
   const down = leavers.filter((one) => goesAtOnce(facts, one));
   // Whoever the others would wait for at the gate stands ahead of them: the faulty, and then removals before rebuilds.
   const place = (one: Instance): number => 2 * Number(!isFaulty(facts, one)) + Number(one.state === "active");
@@ -41,10 +40,15 @@ export function exitIntents(facts: Facts, leavers: readonly Instance[]): readonl
     ...line.map((subject): Intent => {
       const ahead = subject === line[0] ? undefined : line[0];
       if (subject.state === "active") return { disruption: "rebuild", subject, ahead };
-      const together = policy === "Parallel" && !hooks.decommission;
-      return together ? { disruption: "removeTogether", subject } : { disruption: "remove", subject, ahead };
+      return goesTogether(facts, subject)
+        ? { disruption: "removeTogether", subject }
+        : { disruption: "remove", subject, ahead };
     }),
   ];
+}
+
+export function goesTogether({ workload }: Facts, { state, exit }: Instance): boolean {
+  return workload.policy === "Parallel" && !workload.hooks.decommission && state === "leaving" && !exit?.replaced;
 }
 
 /** It is down, and not just for the moment. */

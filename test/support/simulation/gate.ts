@@ -15,6 +15,8 @@ export function checkGate(change, truth) {
     return;
   if (hook === "decommission") checkStayersAreUp(subject, record, truth, "is decommissioned");
   if (change.type === "ResizePod") checkResize(subject, record, truth);
+  const removes = change.type === "ScaleSet" && subject.exit?.cleared && !truth.declared.hooks.decommission;
+  if (removes && !isParallelScaleIn(subject, truth)) checkStayersAreUp(subject, record, truth, "is taken away");
   if (subject.exit?.cleared || subject.stale?.force) return;
   if (change.type === "DeletePod" && !change.ifDown)
     throw new Violation("the gate", `${subject.name} was deleted while it was up`);
@@ -40,13 +42,15 @@ function checkDecisions(next, truth) {
     if (begins && truth.isUp(subject.name)) checkWhole(subject, truth, "is restarted");
     if (!was || isPastGate(before, was) || !isPastGate(next, subject) || !truth.isUp(subject.name)) continue;
     if (!truth.account.members.has(subject.name)) continue;
-    const { policy, hooks } = truth.declared;
-    const together = policy === "Parallel" && !hooks.decommission && subject.state === "leaving";
-    if (!together) checkOthers(subject, next, truth, "is removed");
+    if (!isParallelScaleIn(subject, truth)) checkOthers(subject, next, truth, "is removed");
     if (subject.exit.lost) continue;
     checkWhole(subject, truth, "is removed");
     checkRole(subject, next, truth, "is removed");
   }
+}
+
+function isParallelScaleIn({ state, exit }, { declared }) {
+  return declared.policy === "Parallel" && !declared.hooks.decommission && state === "leaving" && !exit.replaced;
 }
 
 function othersOf(subject, { instances }, truth) {

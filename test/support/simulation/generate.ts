@@ -106,7 +106,7 @@ export function operation(dice, { db, names }) {
     () => ({ type: "VerticalScaling", pool, container: "main", resources: { requests: { cpu: dice.between(1, 4) } } }),
     () => ({ type: "VolumeExpansion", pool, volume: "data", size: `${dice.between(2, 9)}Gi` }),
     () => ({ type: "RebuildInstance", instances: [name()], inPlace: true, lost: dice.chance(0.3), fromBackup }),
-    () => ({ type: "RebuildInstance", instances: [name()], lost: dice.chance(0.3), fromBackup }),
+    () => ({ type: "RebuildInstance", instances: [...new Set([name(), name()])], lost: dice.chance(0.3), fromBackup }),
     () => ({ type: "Switchover", candidate: dice.chance(0.5) ? name() : undefined }),
   ])();
   return { ...request, timeoutSeconds: dice.chance(0.15) ? 30 : undefined };
