@@ -1,6 +1,6 @@
 import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
-import type { Observed } from "../api/observed.ts";
+import type { Observed, ObservedPod } from "../api/observed.ts";
 import { probeActions } from "../plan/index.ts";
 import { type Behaviour, type ModelState, systemOf } from "./state.ts";
 
@@ -20,8 +20,8 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
     else if (hook === "role" && result.value) systemOf(state, change.workload).roles[subject] = result.value;
   }
 
-  const uidNow = (key: string, instance: string): string | undefined =>
-    own(own(state.workloads, key)?.pods, instance)?.uid;
+  const podNow = (key: string, instance: string): ObservedPod | undefined =>
+    own(own(state.workloads, key)?.pods, instance);
   return {
     podProblem(workload, instance, pod) {
       const problem = problems.get(pod.uid);
@@ -36,10 +36,11 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
     hookFailure(workload, { hook, subject }) {
       const key = keyOf(workload);
       const before = Object.entries(own(observed.workloads, key)?.pods ?? {});
-      // The health of the whole may hang on any member; an instance's own hangs on its Pod.
-      const unchanged = before.every(
-        ([name, { uid }]) => (hook !== "clusterHealthy" && name !== subject) || uidNow(key, name) === uid,
-      );
+      // The health of the whole may hang on any member; an instance's own hangs on its Pod, and on that Pod's size.
+      const unchanged = before.every(([name, { uid, resources }]) => {
+        const now = podNow(key, name);
+        return (hook !== "clusterHealthy" && name !== subject) || (now?.uid === uid && now.resources === resources);
+      });
       return unchanged ? failures.get(`${key} ${hook} ${subject}`) : undefined;
     },
     resizeTrouble(workload, instance) {

@@ -16,7 +16,7 @@ interface Details {
   heal: { readonly move?: Move; readonly alongside?: Instance };
   force: object;
   relabel: object;
-  /** `busy` is the instance that is being resized already, if any. */
+  /** `busy` is the instance that is first in line, or is being resized already. */
   resize: { readonly move: Move; readonly busy?: Instance };
   trial: object;
   /** `busy` is the instance that is joining already, if any. */

@@ -5,7 +5,7 @@ import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { type Hindrance, hindrance, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
-import { awaiting, type GateFacts, type Intent, later, type Need } from "./intent.ts";
+import { awaiting, type GateFacts, type Intent, later, type Need, type Verdict } from "./intent.ts";
 
 // What the rest of the system needs in order to carry on without the subject.
 
@@ -55,15 +55,23 @@ export const noRoleMoving: Need = ({ record }, { subject }) => {
   );
 };
 
-/** The others have passed `healthy` since the last disruption, and within the last seconds. */
-export const othersAnswerAfresh: Need = (facts, { subject }) => {
+export const othersAnswerAfresh: Need = (facts, { subject }) => answerAfresh(facts, subject, () => true);
+
+/** Those of the others that `count` have passed `healthy` since the last disruption, and within the last seconds. */
+export function answerAfresh(
+  facts: Facts,
+  subject: Instance,
+  count: (other: Instance) => boolean,
+): Verdict | undefined {
   if (!facts.workload.hooks.healthy) return undefined;
-  const others = facts.record.instances.filter((one) => one !== subject && one.state === "active" && isUp(facts, one));
+  const others = facts.record.instances.filter(
+    (one) => one !== subject && one.state === "active" && isUp(facts, one) && count(one),
+  );
   const answers = others.map(freshAnswers(facts, "healthy"));
   const questions = answers.map(({ question }) => question);
   if (answers.every(({ result }) => result?.ok)) return { go: "now", questions };
   return { ...later(waitBecause(subject, hindrance("Asking", "the others are being checked", "asking"))), questions };
-};
+}
 
 /** `clusterHealthy` passes. Maintenance mode may be what fails it, so it is not asked once `beforeRestart` has begun. */
 export const wholeIsHealthy: Need = (facts, { disruption, subject }) => {

@@ -1,13 +1,15 @@
 import type { ObservedNode } from "../../api/observed.ts";
 import type { WaitCode } from "../facts/codes.ts";
 import { blueprintOf, type Facts, isRestartPending, isResting, livePodOf, otherRequester } from "../facts/facts.ts";
-import { healthOf, isParked, isUp } from "../facts/health.ts";
+import { healthOf, isFaulty, isParked, isUp } from "../facts/health.ts";
 import { hindrance, trouble, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
+import { asksFor } from "../goal/resources.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
 import { awaiting, held, later, type Need, type Verdict } from "./intent.ts";
+import { answerAfresh } from "./quorum.ts";
 
 // What an instance needs in order to get another revision, or another Pod.
 
@@ -85,16 +87,20 @@ export const revisionNotFailing: Need<"heal"> = (facts, { subject, move, alongsi
   return later(waitFor(subject, failing, hindrance("RevisionFailing", text)));
 };
 
-/** The instance that is `busy` says `Resizing` meanwhile. */
+/** Only the instance that is `busy` shows a wait. */
 export const oneResizeAtATime: Need<"resize"> = (_facts, { subject, busy }) =>
   busy && busy !== subject ? later() : undefined;
 
-/** A size that has hurt one instance goes to no second, and a resize does not cross a restart. */
-export const sizeHasHurtNobody: Need<"resize"> = (facts, { subject, move, busy }) => {
-  if (busy === subject) return undefined;
-  const counts = (one: Instance): boolean =>
-    one !== subject && (one.restart !== undefined || (one.state === "active" && one.revision === move.target.revision));
-  return awaiting(facts, subject, facts.census.missed.find(counts));
+/**
+ * A size that has hurt one instance goes to no second, and a resize does not cross a restart. A resize that has been
+ * asked for goes on, and so does one that puts a hurt instance back.
+ */
+export const sizeHasHurtNobody: Need<"resize"> = (facts, { subject, move: { target } }) => {
+  const pod = livePodOf(facts, subject);
+  if (subject.resize && pod && (isFaulty(facts, subject) || asksFor(pod, target.blueprint.template))) return undefined;
+  const hasSize = (one: Instance): boolean => one.state === "active" && one.revision === target.revision;
+  const hurt = facts.census.missed.find((one) => one !== subject && (one.restart !== undefined || hasSize(one)));
+  return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, hasSize);
 };
 
 /** Just after a start, being down shows no fault. The instance says `Starting` meanwhile. */

@@ -22,14 +22,13 @@ export function updateInPlace(work: Work, host: Host, rollout: Rollout): void {
     const { instance: subject, approach, target } = move;
     const pod = livePodOf(work, subject);
     if (!pod || isRestartPending(work, subject) || (!subject.resize && !gate.allowsMove(move))) continue;
-    if (!gate.allows({ disruption: approach.resizes ? "resize" : "relabel", subject, move, busy })) continue;
+    const allowed = gate.allows({ disruption: approach.resizes ? "resize" : "relabel", subject, move, busy });
+    if (approach.resizes) busy ??= subject;
+    if (!allowed) continue;
     beginMove(work, rollout, move);
     assign(subject, target.revision);
-    if (approach.resizes) {
-      busy = subject;
-      if (subject.resize?.revision !== target.revision)
-        setResize(subject, { podUid: pod.uid, revision: target.revision, since: work.now });
-    }
+    if (approach.resizes && subject.resize?.revision !== target.revision)
+      setResize(subject, { podUid: pod.uid, revision: target.revision, since: work.now });
     // The StatefulSet changes first, so that an eviction at any point keeps the change.
     if (host.isPrepared(subject) && (!approach.resizes || resize(work, move, pod))) relabel(work, move, pod);
   }

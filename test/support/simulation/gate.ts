@@ -85,9 +85,10 @@ function checkRole(subject, record, truth, what) {
 }
 
 function checkResize(subject, record, truth) {
+  if (truth.whyUnavailable(subject.name)) return;
   for (const { name, state, revision } of othersOf(subject, record, truth)) {
-    if (state === "active" && revision === subject.revision && !truth.isUp(name) && !subject.resize)
-      throw new Violation("one size at a time", `${subject.name} is resized while ${name} is down`);
+    const why = state === "active" && revision === subject.revision && truth.whyUnavailable(name);
+    if (why) throw new Violation("one size at a time", `${subject.name} is resized while ${name} ${why}`);
   }
 }
 

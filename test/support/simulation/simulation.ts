@@ -70,7 +70,8 @@ export class Simulation {
   }
 
   callKey(workload, { hook, part, subject }) {
-    return `${hook} ${part} ${subject} ${this.podOf(workload, subject)?.uid}`;
+    const pod = this.podOf(workload, subject);
+    return `${hook} ${part} ${subject} ${pod?.uid} ${pod?.resources.main?.requests?.cpu}`;
   }
 
   hookFailure(workload, { hook, part, subject }) {
