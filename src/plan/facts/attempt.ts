@@ -1,4 +1,4 @@
-import type { Action, HookCall } from "../../api/action.ts";
+import type { Action, Change, HookCall } from "../../api/action.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { own } from "../../api/json.ts";
 import type { Attempt, AttemptResult } from "../../api/observed.ts";
@@ -20,6 +20,9 @@ export function beginAttempt(previous: Attempt | undefined, action: Action): Att
   return { token: action.token, running: true, result: resultFor(previous, action.token) };
 }
 
+/** The changes whose success the cluster does not show. A webhook may alter what a resize asks for. */
+const REMEMBERED: readonly Change["type"][] = ["RunHook", "ResizePod"];
+
 /** Undefined means that there is nothing to remember: the cluster itself shows a write that succeeded. */
 export function endAttempt(
   previous: Attempt | undefined,
@@ -30,9 +33,9 @@ export function endAttempt(
 ): Attempt | undefined {
   const { change, token } = action;
   const done = outcome.status === "done";
-  if (done && change.type !== "RunHook") return undefined;
+  if (done && !REMEMBERED.includes(change.type)) return undefined;
   const output = outcome.output ?? "";
-  const printed = done && change.type === "RunHook" ? hookValue(change.call, output) : undefined;
+  const printed = !done ? undefined : change.type === "RunHook" ? hookValue(change.call, output) : "";
   const value = "value" in outcome ? outcome.value : printed;
   const ok = value !== undefined;
   const failures = ok ? 0 : (resultFor(previous, token)?.failures ?? 0) + 1;

@@ -10,8 +10,10 @@ import type {
   ObservedWorkload,
 } from "../../api/observed.ts";
 import type { Blueprint, WorkloadRecord } from "../../api/record.ts";
+import { asksFor } from "../goal/resources.ts";
 import type { Catalog, Target } from "../goal/revision.ts";
 import type { Instance } from "../record/draft.ts";
+import { resultFor } from "./attempt.ts";
 import type { Pauses } from "./pauses.ts";
 import type { Hindrance } from "./waits.ts";
 
@@ -163,4 +165,18 @@ export function isResting(facts: Declared, instance: Instance): boolean {
 /** Its restart is recorded, and the Pod that it is about is still there. */
 export function isRestartPending(known: Known, instance: Instance): boolean {
   return instance.restart !== undefined && instance.restart.podUid === livePodOf(known, instance)?.uid;
+}
+
+export function resizeToken({ resize }: Instance): string {
+  return `${resize?.podUid} ${resize?.revision} ${resize?.since}`;
+}
+
+/** The server has taken the request for this size, though a webhook may have rounded it. */
+export function wasResized(known: Known, instance: Instance, { revision, blueprint }: Target): boolean {
+  const [pod, attempt] = [
+    livePodOf(known, instance),
+    own(known.observed.attempts, `${keyOf(known.id)} resize ${instance.name}`),
+  ];
+  const taken = instance.resize?.revision === revision && resultFor(attempt, resizeToken(instance))?.ok;
+  return taken || (pod !== undefined && asksFor(pod, blueprint.template));
 }

@@ -1,10 +1,17 @@
 import type { ObservedNode } from "../../api/observed.ts";
 import type { WaitCode } from "../facts/codes.ts";
-import { blueprintOf, type Facts, isRestartPending, isResting, livePodOf, otherRequester } from "../facts/facts.ts";
+import {
+  blueprintOf,
+  type Facts,
+  isRestartPending,
+  isResting,
+  livePodOf,
+  otherRequester,
+  wasResized,
+} from "../facts/facts.ts";
 import { healthOf, isFaulty, isParked, isUp } from "../facts/health.ts";
 import { hindrance, trouble, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
-import { asksFor } from "../goal/resources.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
@@ -96,8 +103,7 @@ export const oneResizeAtATime: Need<"resize"> = (_facts, { subject, busy }) =>
  * asked for goes on, and so does one that puts a hurt instance back.
  */
 export const sizeHasHurtNobody: Need<"resize"> = (facts, { subject, move: { target } }) => {
-  const pod = livePodOf(facts, subject);
-  if (subject.resize && pod && (isFaulty(facts, subject) || asksFor(pod, target.blueprint.template))) return undefined;
+  if (subject.resize && (isFaulty(facts, subject) || wasResized(facts, subject, target))) return undefined;
   const hasSize = (one: Instance): boolean => one.state === "active" && one.revision === target.revision;
   const hurt = facts.census.missed.find((one) => one !== subject && (one.restart !== undefined || hasSize(one)));
   return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, hasSize);

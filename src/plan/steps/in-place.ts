@@ -3,8 +3,8 @@ import { LABELS } from "../../api/names.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { moveStep } from "../effects/steps.ts";
 import { type Work, write } from "../effects/work.ts";
-import { blueprintOf, deadlineMs, isRestartPending, livePodOf } from "../facts/facts.ts";
-import { asksFor, resourcesOf } from "../goal/resources.ts";
+import { blueprintOf, deadlineMs, isRestartPending, livePodOf, resizeToken, wasResized } from "../facts/facts.ts";
+import { resourcesOf } from "../goal/resources.ts";
 import type { Host } from "../hosts/host.ts";
 import { labelPod } from "../hosts/pods.ts";
 import { assign, setResize } from "../record/life.ts";
@@ -39,9 +39,13 @@ function resize(work: Work, move: Move, pod: ObservedPod): boolean {
   const { name, resize: begun } = move.instance;
   const { template } = move.target.blueprint;
   const giveUp = (failed: string): void => setResize(move.instance, begun && { ...begun, failed });
-  if (!asksFor(pod, template)) {
+  if (!wasResized(work, move.instance, move.target)) {
     const change = { type: "ResizePod", instance: name, uid: pod.uid, resources: resourcesOf(template) } as const;
-    const failure = write(work, `resize ${name}`, change, { step: moveStep(work, "Resize", move), optional: true });
+    const failure = write(work, `resize ${name}`, change, {
+      step: moveStep(work, "Resize", move),
+      token: resizeToken(move.instance),
+      optional: true,
+    });
     if (failure?.refused) giveUp(`the server refused (${failure.output})`);
     return false;
   }

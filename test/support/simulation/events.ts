@@ -101,9 +101,10 @@ export const EVENTS = {
   snapshot({ state }, [name, readiness]) {
     state.volumeSnapshots = { ...state.volumeSnapshots, [`default/${name}`]: readiness };
   },
-  /** `Infeasible`, `Deferred`, `unsupported` or `fine`. */
+  /** `Infeasible`, `Deferred`, `unsupported`, `rounded` or `fine`. */
   resizes(simulation, [how]) {
     simulation.state.canResize = how !== "unsupported";
+    simulation.roundsResizes = how === "rounded";
     simulation.resizeTrouble = ["Infeasible", "Deferred"].includes(how) ? how : undefined;
   },
   /** An autoscaler sets a Deployment's replicas. */

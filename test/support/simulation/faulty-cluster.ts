@@ -25,7 +25,7 @@ export function connect(simulation) {
       invariants.view = connection.view;
       invariants.before(change, cluster.state);
       const victim = cluster.state.workloads[`default/${change.workload?.name}`]?.pods[change.instance];
-      const performing = cluster.perform(change);
+      const performing = cluster.perform(simulation.admit(change));
       const isWrite =
         change.type !== "RunHook" || !["role", "memberId", "healthy", "clusterHealthy"].includes(change.call.hook);
       if (isWrite) simulation.writes++;

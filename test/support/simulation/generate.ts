@@ -155,7 +155,7 @@ export function mishap(dice, { db, names }) {
     `node ${node} {ready: ${dice.chance(0.4)}}`,
     `node ${node} {cordoned: ${dice.chance(0.5)}}`,
     `remove ${node}`,
-    `resizes ${dice.pick(["Infeasible", "Deferred", "unsupported"])}`,
+    `resizes ${dice.pick(["Infeasible", "Deferred", "unsupported", "rounded"])}`,
     `snapshot nightly ${dice.pick(["ready", "unready"])}`,
     `sleep ${dice.pick([5, 100])}s`,
   ]);

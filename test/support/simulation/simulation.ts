@@ -81,6 +81,12 @@ export class Simulation {
     return failures.get(`${name} ${subject}`) ?? failures.get(`${name} cpu ${cpu}`) ?? failures.get(name);
   }
 
+  /** The change as a mutating webhook leaves it. */
+  admit(change) {
+    const rounded = this.roundsResizes && change.type === "ResizePod";
+    return rounded ? { ...change, resources: { main: { requests: { cpu: "4" } } } } : change;
+  }
+
   /** Passes a fault on. The first that the plan could not have seen is a surprise, and ends its promise. */
   unlessKnown(key, fault) {
     if (fault === undefined) return undefined;
