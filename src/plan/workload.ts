@@ -63,7 +63,7 @@ export interface WorkloadPlan extends Conclusion {
 /** One Workload's plan. Each stage sees what those before it have written into the record. */
 function planWorkload(start: Work<Declared>, operations: readonly Operation[], ledger: Ledger): WorkloadPlan {
   // What is so.
-  refoundIfEmpty(start.record, start.seen);
+  refoundIfEmpty(start.record, start.seen, start.declared);
   settleOverrides(start);
   receiveOperations(start, operations, ledger);
   trackPods(start);

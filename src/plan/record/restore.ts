@@ -1,7 +1,9 @@
 import type { Workload } from "../../api/desired.ts";
 import { own } from "../../api/json.ts";
+import { claimName } from "../../api/names.ts";
 import type { ObservedSet, ObservedWorkload } from "../../api/observed.ts";
 import { RECORD_VERSION, type WorkloadRecord } from "../../api/record.ts";
+import { volumeName } from "../goal/revision.ts";
 import { type Draft, draftOf, type Instance, sortInstances } from "./draft.ts";
 import { afterLoss, amendExit, assign, isMember, markLeft } from "./life.ts";
 
@@ -65,13 +67,18 @@ function catchUp(instance: Instance, seen: ObservedWorkload, othersExist: boolea
  * Where nothing at all is left of a system, as in a rebuilt cluster, there is nobody to join. Its instances keep
  * their names and found it anew.
  */
-export function refoundIfEmpty(draft: Draft, seen: ObservedWorkload): void {
+export function refoundIfEmpty(draft: Draft, seen: ObservedWorkload, { pools }: Workload): void {
   if ([seen.sets, seen.pods].some((parts) => Object.keys(parts).length > 0)) return;
   // A deletion that took the members' volumes ended the system, whatever it kept of those who had left.
   const owners = draft.deleted ? draft.instances.filter(isMember) : draft.instances;
+  const volumes = [...pools, ...Object.values(draft.revisions)].flatMap((one) => one.volumes.map(volumeName));
+  const instances = new Set(owners.map(({ name }) => name));
+  const names = new Set(owners.flatMap(({ name }) => volumes.map((volume) => claimName(volume, name))));
+  // A claim that was restored from a backup may have lost its labels, and a neighbour's may end in an instance's name.
   const hasVolumes = Object.entries(seen.claims).some(
-    ([claim, { terminating }]) =>
-      !(draft.deleted && terminating) && owners.some(({ name }) => claim.endsWith(`-${name}`)),
+    ([name, { owner, instance = "", terminating }]) =>
+      !(draft.deleted && terminating) &&
+      (owner === "ours" ? instances.has(instance) : owner === "none" && names.has(name)),
   );
   if (hasVolumes || !draft.instances.some(({ membership }) => membership === "joined")) return;
   draft.slot = undefined;

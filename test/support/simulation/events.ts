@@ -1,4 +1,5 @@
 import { modelNode } from "../../../src/model/index.ts";
+import { partsOf as partsOfModel } from "../../../src/model/state.ts";
 import { random } from "./random.ts";
 
 function partsOf(simulation, instance) {
@@ -69,7 +70,7 @@ export const EVENTS = {
   },
   /** A claim that pawl did not make. */
   claim(simulation, [name], fields) {
-    const parts = simulation.state.workloads["default/db"];
+    const parts = partsOfModel(simulation.state, { namespace: "default", name: "db" });
     const claim = {
       uid: `uid-${name}`,
       owner: "none",
