@@ -64,6 +64,11 @@ export const WORKLOAD: Definitions = {
     pools: list("Groups of instances with settings of their own.", refTo("Pool")),
     placement: ref("Where instances run.", "Placement"),
     roles: set("The values of the `role` hook, in the order in which their holders are updated.", LABEL_VALUE),
+    roleScope: choice(
+      "`Pool` makes each pool a shard, with its own holder of the last role, who hands over only inside it.",
+      ["Workload", "Pool"],
+      "Workload",
+    ),
     peerFormat: field("One entry of `PAWL_PEERS`. Entries are joined by commas.", {
       type: "string",
       minLength: 1,

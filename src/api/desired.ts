@@ -47,6 +47,8 @@ export interface Workload extends Named {
   /** The unnamed pool, always present, and then the others by name. */
   readonly pools: readonly Pool[];
   readonly roles: readonly string[];
+  /** Absent where the whole Workload has one holder of the last role. */
+  readonly roleScope?: "Pool";
   readonly peerFormat: string;
   /** Workload keys, `namespace/name`. */
   readonly dependsOn: readonly string[];

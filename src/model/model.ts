@@ -20,7 +20,11 @@ export class Model {
   }
 
   observe(desired: Desired): ClusterView {
-    for (const workload of desired.workloads) systemOf(this.state, workload).order = workload.roles;
+    for (const workload of desired.workloads) {
+      const system = systemOf(this.state, workload);
+      system.order = workload.roles;
+      if (workload.roleScope === "Pool") system.sharded = true;
+    }
     return viewOf(this.state);
   }
 

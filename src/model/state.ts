@@ -31,6 +31,8 @@ export interface System {
   stamps?: Record<string, Stamp>;
   /** The Workload's `roles`, as last declared. */
   order: readonly string[];
+  /** Each pool has a holder of the last role. */
+  sharded?: boolean;
 }
 
 /** Plain JSON. */

@@ -30,7 +30,8 @@ export function runHook(state: ModelState, behaviour: Behaviour, id: Named, call
     hook === "switchover" &&
     candidate !== undefined &&
     leader !== undefined &&
-    own(system.roles, subject) === leader
+    own(system.roles, subject) === leader &&
+    shardOf(parts, system, subject) === shardOf(parts, system, candidate)
   ) {
     system.roles[subject] = roleOf(parts, system, candidate);
     system.roles[candidate] = leader;
@@ -38,16 +39,22 @@ export function runHook(state: ModelState, behaviour: Behaviour, id: Named, call
   return answer();
 }
 
-/** Where no Ready member has the last role, the first of them takes it. */
-function roleOf({ pods, record }: Parts, { roles, order }: System, instance: string): string {
+function shardOf({ sets }: Parts, { sharded }: System, instance: string): string | undefined {
+  return sharded ? own(sets, instance)?.stamp.pool : undefined;
+}
+
+/** Where no Ready member of the instance's shard has the last role, the first of them takes it. */
+function roleOf(parts: Parts, system: System, instance: string): string {
+  const { roles, order } = system;
   const [follower = "", leader = ""] = [order[0], order.at(-1)];
-  const ready = (record?.instances ?? []).filter(({ name, membership }) => {
-    const pod = own(pods, name);
-    return membership === "joined" && pod?.readySince !== undefined && !pod.terminating;
+  const isNear = (name: string): boolean => shardOf(parts, system, name) === shardOf(parts, system, instance);
+  const ready = (parts.record?.instances ?? []).filter(({ name, membership }) => {
+    const pod = own(parts.pods, name);
+    return membership === "joined" && pod?.readySince !== undefined && !pod.terminating && isNear(name);
   });
   const [first] = ready;
   if (first && !ready.some(({ name }) => own(roles, name) === leader)) {
-    for (const [name, role] of Object.entries(roles)) if (role === leader) delete roles[name];
+    for (const [name, role] of Object.entries(roles)) if (role === leader && isNear(name)) delete roles[name];
     roles[first.name] = leader;
   }
   return own(roles, instance) ?? follower;

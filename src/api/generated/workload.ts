@@ -91,6 +91,10 @@ export interface WorkloadSpec {
    */
   roles?: string[];
   /**
+   * `Pool` makes each pool a shard, with its own holder of the last role, who hands over only inside it.
+   */
+  roleScope?: "Workload" | "Pool";
+  /**
    * One entry of `PAWL_PEERS`. Entries are joined by commas.
    */
   peerFormat?: string;

@@ -35,6 +35,7 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
     offlineInstances: (spec.offlineInstances ?? []).toSorted(),
     pools: toPools(manifest),
     roles: spec.roles ?? [],
+    ...(spec.roleScope === "Pool" && { roleScope: spec.roleScope }),
     peerFormat: spec.peerFormat ?? "$(PAWL_INSTANCE)",
     dependsOn: [...new Set(spec.dependsOn?.map((name) => workloadKey(name, namespace)))].sort(),
     allowDataLoss: spec.allowDataLoss ?? false,

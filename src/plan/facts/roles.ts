@@ -1,7 +1,7 @@
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
 import { freshAnswers, lastWords } from "./answers.ts";
-import { type Facts, targetRevision } from "./facts.ts";
+import { type Declared, type Facts, targetRevision } from "./facts.ts";
 import { isAvailable, isUp } from "./health.ts";
 import type { Remarks, Waiting } from "./waits.ts";
 
@@ -34,20 +34,38 @@ export function freshRoles(facts: Facts, waiting: string, urgent = false): { rea
   return { roles: waits.length === 0 ? roles : undefined, waits, questions };
 }
 
-export function leadersOf({ workload }: Facts, roles: Roles): readonly Instance[] {
-  return [...roles].filter(([, role]) => role === workload.roles.at(-1)).map(([instance]) => instance);
+/** What instances have in common that share one holder of the last role. */
+export function shardOf({ workload }: Declared, { pool }: Instance): string {
+  return workload.roleScope === "Pool" ? pool : "";
+}
+
+/** The holders of the last role. With `near`, those of its shard, and the ones of its own pool first. */
+export function leadersOf(facts: Facts, roles: Roles, near?: Instance): readonly Instance[] {
+  const all = [...roles].filter(([, role]) => role === facts.workload.roles.at(-1)).map(([instance]) => instance);
+  if (!near) return all;
+  const shard = all.filter((one) => shardOf(facts, one) === shardOf(facts, near));
+  return shard.sort((a, b) => Number(b.pool === near.pool) - Number(a.pool === near.pool));
 }
 
 export function rankOf({ workload }: Facts, roles: Roles, instance: Instance): number {
   return workload.roles.indexOf(roles.get(instance) ?? "");
 }
 
-/** The best heir: one that stays and is available, is closest to the last role, and is not due for a restart. */
+/**
+ * The best heir: one that stays and is available, is of the leader's own pool, is closest to the last role, and is not
+ * due for a restart. A pool with a leader of its own is another shard, whatever `roleScope` says.
+ */
 export function chooseCandidate(facts: Facts, leader: Instance, roles: Roles): Instance | undefined {
   const leaders = leadersOf(facts, roles);
+  const fits = (one: Instance): boolean =>
+    shardOf(facts, one) === shardOf(facts, leader) &&
+    !leaders.some((other) => (one.pool === leader.pool ? other === one : other.pool === one.pool));
+  const near = (one: Instance): number => Number(one.pool === leader.pool);
   const settled = (one: Instance): number =>
     Number(one.revision === targetRevision(facts, one) && !one.stale && !one.trial);
   return facts.record.instances
-    .filter((one) => one !== leader && !leaders.includes(one) && isStaying(one) && isAvailable(facts, one))
-    .sort((a, b) => rankOf(facts, roles, b) - rankOf(facts, roles, a) || settled(b) - settled(a))[0];
+    .filter((one) => one !== leader && isStaying(one) && isAvailable(facts, one) && fits(one))
+    .sort(
+      (a, b) => near(b) - near(a) || rankOf(facts, roles, b) - rankOf(facts, roles, a) || settled(b) - settled(a),
+    )[0];
 }

@@ -3,7 +3,7 @@ import { isAvailable, isFaulty, isUp } from "../facts/health.ts";
 import { freshRoles, rankOf } from "../facts/roles.ts";
 import type { Remarks } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
-import { isMember } from "../record/life.ts";
+import { isMember, isStaying } from "../record/life.ts";
 import type { Intent } from "./intent.ts";
 
 // Who is put to the gate first, and under which row.
@@ -32,8 +32,13 @@ export function firstToGo(
 /** The intents of leavers that have not passed the gate, given from the highest ordinal down, in the order to ask. */
 export function exitIntents(facts: Facts, leavers: readonly Instance[]): readonly Intent[] {
   const down = leavers.filter((one) => goesAtOnce(facts, one));
+  // A leader goes after its followers if none stays to take over, or their system would elect one leaver after another.
+  const staffed = new Set(facts.record.instances.filter(isStaying).map(({ pool }) => pool));
+  const leads = (one: Instance): boolean =>
+    !staffed.has(one.pool) && livePodOf(facts, one)?.role === (facts.workload.roles.at(-1) ?? "");
   // Whoever the others would wait for at the gate stands ahead of them: the faulty, and then removals before rebuilds.
-  const place = (one: Instance): number => 2 * Number(!isFaulty(facts, one)) + Number(one.state === "active");
+  const place = (one: Instance): number =>
+    4 * Number(!isFaulty(facts, one)) + 2 * Number(one.state === "active") + Number(leads(one));
   const line = leavers.filter((one) => !goesAtOnce(facts, one)).sort((a, b) => place(a) - place(b));
   return [
     ...down.map((subject): Intent => ({ disruption: "removeDown", subject })),

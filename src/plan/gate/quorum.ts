@@ -93,7 +93,7 @@ export const roleHandedOver: Need = (facts, { subject }) => {
   if (!hooks.switchover || !hooks.role || !isAlive(facts, subject)) return undefined;
   const { roles, waits, questions } = freshRoles(facts, subject.name, subject.switchover !== undefined);
   if (!roles) return { go: "later", waits, questions };
-  const leaders = leadersOf(facts, roles);
+  const leaders = leadersOf(facts, roles, subject);
   if (leaders.includes(subject)) {
     const heir = instanceNamed(facts, subject.switchover?.candidate);
     const candidate = heir && isStaying(heir) && isUp(facts, heir) ? heir : chooseCandidate(facts, subject, roles);

@@ -8,7 +8,7 @@ import { healthOf, isUp } from "../facts/health.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { amend, type OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import { finish } from "./progress.ts";
+import { finish, refuse } from "./progress.ts";
 
 export function startSwitchover(
   work: Work,
@@ -23,8 +23,13 @@ export function startSwitchover(
   }
   const { roles } = work.out.note(freshRoles(work, `Operation ${entry.name}`));
   if (!roles) return;
-  const leaders = leadersOf(work, roles);
+  const leaders = leadersOf(work, roles, instanceNamed(work, named));
   const [leader] = leaders;
+  if (named === undefined && leaders.some(({ pool }) => pool !== leader?.pool)) {
+    const message = `${leaders.map(({ name }) => name).join(", ")} each hold the role in their pool; name a candidate`;
+    refuse(work, entry, { pointer: "/spec/type", message });
+    return;
+  }
   const heir = named === undefined ? leader && chooseCandidate(work, leader, roles) : instanceNamed(work, named);
   const trouble = heir && healthOf(work, heir).why;
   if (heir && leaders.includes(heir)) {
@@ -57,7 +62,7 @@ export function followSwitchover(work: Work, entry: OperationEntry): void {
     return;
   }
   const { roles } = work.out.note(freshRoles(work, `Operation ${entry.name}`, true));
-  const leaders = roles ? leadersOf(work, roles) : [];
+  const leaders = roles ? leadersOf(work, roles, leader) : [];
   const movedTo = leaders.includes(leader) ? undefined : (leaders.find((one) => one === heir) ?? leaders[0]);
   if (movedTo && !isActing(work, leader)) {
     entry.participants = entry.participants.map((one) => ({ ...one, done: true }));

@@ -10,6 +10,7 @@ import type { Work } from "../effects/work.ts";
 import { answerOf } from "../facts/answers.ts";
 import { blueprintOf, type Declared, isHalted, livePodOf, podOf, setOf, targetRevision } from "../facts/facts.ts";
 import { isAvailable, isUp } from "../facts/health.ts";
+import { shardOf } from "../facts/roles.ts";
 import { targetsOf } from "../goal/revision.ts";
 import { revisionsInUse } from "../hosts/copies.ts";
 import { labelPod } from "../hosts/pods.ts";
@@ -125,11 +126,11 @@ export function labelRoles(work: Work): void {
     if (result?.ok) answers.set(instance, roles.includes(result.value ?? "") ? result.value : undefined);
   }
   const leader = roles.at(-1);
-  const hasLeader = [...answers.values()].includes(leader);
+  const led = new Set([...answers].flatMap(([instance, role]) => (role === leader ? shardOf(work, instance) : [])));
   for (const instance of work.record.instances) {
     const pod = livePodOf(work, instance);
     // A hook that fails once must not cut a leader's traffic, so a label stays until it is known to be wrong.
-    const kept = hooks.role && !(hasLeader && pod?.role === leader) ? pod?.role : undefined;
+    const kept = hooks.role && !(pod?.role === leader && led.has(shardOf(work, instance))) ? pod?.role : undefined;
     const role = answers.has(instance) ? answers.get(instance) : kept;
     if (pod && role !== pod.role)
       labelPod(work, "label the role", instance, pod, { labels: { [LABELS.role]: role ?? null } });

@@ -86,9 +86,15 @@ export const EVENTS = {
     void (words.length > 0 ? simulation.hookFailures.delete(words.join(" ")) : simulation.hookFailures.clear()),
   leader(simulation, [instance]) {
     const parts = partsOf(simulation, instance);
-    const roles = parts && simulation.state.systems[`default/${parts.name}`].roles;
-    for (const name of Object.keys(roles ?? {})) delete roles[name];
-    if (roles) roles[instance] = "leader";
+    if (!parts) return;
+    const { roles, sharded } = simulation.state.systems[`default/${parts.name}`];
+    const poolOf = (name) => parts.sets[name]?.stamp.pool;
+    for (const name of Object.keys(roles)) if (!sharded || poolOf(name) === poolOf(instance)) delete roles[name];
+    roles[instance] = "leader";
+  },
+  /** Each pool of the Workload elects a leader, whatever its manifest says. */
+  shards({ state }, [name]) {
+    state.systems[`default/${name}`].sharded = true;
   },
   /** Adds a node, or changes its `labels`, `taints`, `ready` or `cordoned`. */
   node(simulation, [name], change) {

@@ -78,7 +78,8 @@ function checkWhole({ name }, truth, what) {
 function checkRole(subject, record, truth, what) {
   const { role, switchover } = truth.declared.hooks;
   if (!role || !switchover || !truth.leads(subject.name)) return;
-  const heir = othersOf(subject, record, truth).find(
+  const shard = othersOf(subject, record, truth).filter(({ pool }) => !truth.system.sharded || pool === subject.pool);
+  const heir = shard.find(
     ({ name, state, exit }) => state === "active" && !exit && !truth.leads(name) && !truth.whyUnavailable(name),
   );
   if (heir) throw new Violation("hand-over", `${subject.name} ${what} as leader, and ${heir.name} could take over`);

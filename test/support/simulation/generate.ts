@@ -41,6 +41,7 @@ export function firstCommit(dice) {
     instanceManagementPolicy: dice.pick(["OrderedReady", "Parallel"]),
     volumeRetention: { whenScaled: dice.pick(["Retain", "Delete"]), whenDeleted: dice.pick(["Retain", "Delete"]) },
     hooks: hooks(dice),
+    roleScope: dice.chance(0.2) ? "Pool" : undefined,
     pools: dice.chance(0.3) ? { a: { replicas: dice.between(1, 2) } } : undefined,
     rollout: { rules: rules(dice), assessSeconds: 10, progressDeadlineSeconds: 60 },
   };
