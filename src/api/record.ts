@@ -29,8 +29,10 @@ export interface WorkloadRecord {
   readonly operations: readonly OperationRecord[];
   /** Older finished Operations, each as `<digest of its name><first letter of its phase><digest of its request>`. */
   readonly finished: readonly string[];
-  /** When the record last changed, while there is work left. The progress deadline counts from it. */
+  /** When the record last changed, while there is work left. The progress deadline counts from it, or from `stuckSince`. */
   readonly progressAt?: number;
+  /** Since this time the record has changed only by restarts that were called off and tried again. */
+  readonly stuckSince?: number;
   /** The manifest is gone; the record stays while claims do. */
   readonly deleted?: true;
 }
@@ -88,6 +90,8 @@ export interface InstanceRecord {
   readonly afterJoin?: Task;
   readonly switchover?: Switchover;
   readonly restart?: Restart;
+  /** The UID of a Pod whose restart was called off. Trying it again is no progress. */
+  readonly calledOff?: string;
   /** A Pod that has to be restarted although its revision may be current. */
   readonly stale?: Stale;
   readonly resize?: Resize;

@@ -105,7 +105,8 @@ function overtakes(
       return instance && !isUp(facts, instance) && (!claimed || request.lost);
     });
   }
-  const overdue = facts.now >= (seen.record?.progressAt ?? Number.POSITIVE_INFINITY) + deadlineMs(facts);
+  const overdue =
+    facts.now >= (seen.record?.stuckSince ?? seen.record?.progressAt ?? Number.POSITIVE_INFINITY) + deadlineMs(facts);
   const failing = record.instances.some(
     (one) => one.state === "active" && livePodOf(facts, one)?.problem !== undefined,
   );

@@ -1,9 +1,11 @@
 import { sameJson } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Lane, Phase } from "../../api/plan.ts";
+import type { WorkloadRecord } from "../../api/record.ts";
 import { type Work, write } from "../effects/work.ts";
 import type { Known } from "../facts/facts.ts";
 import type { WaitKind } from "../facts/waits.ts";
+import { amend, type Instance } from "../record/draft.ts";
 
 export interface Conclusion {
   readonly lane: Lane;
@@ -22,9 +24,12 @@ export function conclude(work: Work<Known>, deadlineMs: number): Conclusion {
   const blocked = has("blocked");
   const onlyObjects = !out.working && [...out.kinds].every((kind) => kind === "hold" || kind === "objects");
   const changed = !sameJson(record, seen.record);
+  if (changed)
+    record.stuckSince = isOnlyRetry(record, seen.record) ? (record.stuckSince ?? record.progressAt) : undefined;
   // A time that is still to come was written by a machine whose clock is ahead.
   if (changed || (record.progressAt === undefined ? waiting : record.progressAt > now)) record.progressAt = now;
-  if (!changed && !out.working && !waiting && !timed && !blocked) record.progressAt = undefined;
+  if (!changed && !out.working && !waiting && !timed && !blocked)
+    amend(record, { progressAt: undefined, stuckSince: undefined });
 
   const dirty = changed || record.progressAt !== seen.record?.progressAt;
   const [actions, working] = [out.actions.splice(0), out.working];
@@ -34,9 +39,21 @@ export function conclude(work: Work<Known>, deadlineMs: number): Conclusion {
   const lane = { key: keyOf(work.id), first, actions: dirty && !first ? [] : actions };
 
   const active = !unwritable && (dirty || working || timed);
-  const overdue = !active && waiting && out.reached((record.progressAt ?? now) + deadlineMs);
+  const stuck = record.stuckSince !== undefined && (active || waiting) && out.reached(record.stuckSince + deadlineMs);
+  const overdue = stuck || (!active && waiting && out.reached((record.progressAt ?? now) + deadlineMs));
   const busy = active || (waiting && !overdue && !unwritable && (!blocked || has("transit")));
   const phase = blocked || unwritable || overdue ? "Stalled" : busy ? "Progressing" : "Converged";
   // Where only plain objects are awaited, their own lane says whether waiting is of use.
   return { lane, phase, moving: busy && !(onlyObjects && !dirty) };
+}
+
+/** Whether all that differs is restarts that have been called off, and have not got past `beforeRestart` since. */
+function isOnlyRetry(record: WorkloadRecord, stored: WorkloadRecord | undefined): boolean {
+  const isRetried = ({ calledOff, restart }: Instance): boolean => calledOff !== undefined && !restart?.before?.done;
+  if (!stored || !record.instances.some(isRetried)) return false;
+  const instances = record.instances.map((one, index) => {
+    const { restart, calledOff } = stored.instances[index] ?? {};
+    return isRetried(one) ? { ...one, restart, calledOff } : one;
+  });
+  return sameJson({ ...record, instances }, stored);
 }

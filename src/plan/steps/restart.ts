@@ -105,6 +105,7 @@ class Restarts {
         !instance.stale?.force &&
         (!restart.before || restart.after || this.gate.facts.census.missed.some(isRival));
       if (due && !calledOff) return;
+      if (due) instance.calledOff = pod.uid;
       // The Pod stays for now, so its StatefulSet goes back: an eviction must not carry the revision past the gate.
       assign(instance, pod.revision);
     }

@@ -74,6 +74,7 @@ export function trackPods(work: Work<Declared>): void {
       advanceJoining(instance, runs ? advance(work, "afterJoin", instance, afterJoin) : afterJoin, ready);
     }
     if (instance.stale && instance.stale.podUid !== podOf(work, instance)?.uid) instance.stale = undefined;
+    if (instance.calledOff !== pod?.uid) instance.calledOff &&= undefined;
     if (instance.resize && instance.resize.podUid !== pod?.uid) setResize(instance, undefined);
     // A change that reached the StatefulSet and was taken back before it reached the Pod.
     if (pod && pod.revision === target && !instance.resize) assign(instance, target);
