@@ -18,6 +18,7 @@ import {
 import {
   majorityStands,
   noRoleMoving,
+  notPausing,
   othersAnswerAfresh,
   othersAvailable,
   roleHandedOver,
@@ -41,7 +42,7 @@ import {
 } from "./revision.ts";
 
 /** What the others, the whole and the subject's role have to allow before an instance that is up goes down. */
-const SPARES_QUORUM = [othersAvailable, noRoleMoving, othersAnswerAfresh, wholeIsHealthy, roleHandedOver];
+const SPARES_QUORUM = [notPausing, othersAvailable, noRoleMoving, othersAnswerAfresh, wholeIsHealthy, roleHandedOver];
 
 /** What each disruption needs, in the order in which that is asked. The first need that is not met is the wait. */
 const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
@@ -71,7 +72,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   remove: [firstInLine, slotIsFree, hasSuccessors, hasComeUp, ...SPARES_QUORUM],
   rebuild: [firstInLine, slotIsFree, ...SPARES_QUORUM],
   // Scaling in under `Parallel` with no `decommission` hook does what a StatefulSet does. A replacement is no scale-in.
-  removeTogether: [slotIsFree, hasSuccessors, hasComeUp, wholeIsHealthy, roleHandedOver],
+  removeTogether: [slotIsFree, hasSuccessors, hasComeUp, notPausing, wholeIsHealthy, roleHandedOver],
   // It takes nothing away by leaving, and a quorum may admit nobody until it has left.
   removeDown: [],
   // It provably never ran.

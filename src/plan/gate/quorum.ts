@@ -48,6 +48,12 @@ export const othersAvailable: Need = (facts, intent) => {
   return undefined;
 };
 
+/** While a pause is being made, nothing that works goes down: it would lose the work that the pause is to save. */
+export const notPausing: Need = (facts, { subject }) => {
+  if (facts.record.upgrade?.drain?.phase !== "pausing" || isFaulty(facts, subject)) return undefined;
+  return later(waitBecause(subject, hindrance("NotDrained", facts.rollout.undrained ?? "the pause is not complete")));
+};
+
 export const noRoleMoving: Need = ({ record }, { subject }) => {
   const running = record.operations.find(({ type, phase }) => type === "Switchover" && phase === "Running");
   return (
