@@ -50,7 +50,7 @@ import {
   trackPods,
 } from "./steps/track.ts";
 import { runTrials } from "./steps/trial.ts";
-import { endUpgrade, warnOfVolumes } from "./steps/upgrade.ts";
+import { endUpgrade, warnOfStop, warnOfVolumes } from "./steps/upgrade.ts";
 
 const DEFAULT_DEADLINE_MS = 600_000;
 
@@ -78,6 +78,7 @@ function planWorkload(start: Work<Declared>, operations: readonly Operation[], l
   noteTargets(work);
   const outdated = rolloutOf(work);
   warnOfVolumes(work, outdated);
+  warnOfStop(work);
   const rollout = extend(outdated, { undrained: pauseDependents(work, outdated) });
 
   // Who may go now. Each of these asks the gate, in the order of their right of way.

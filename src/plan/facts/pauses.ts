@@ -10,6 +10,11 @@ export function dependentId(dependent: Dependent): string {
   return `${dependent.kind} ${keyOf(dependent)}`;
 }
 
+export function describeRunning(dependents: readonly Dependent[]): string {
+  const verb = dependents.length > 1 ? "keep" : "keeps";
+  return `${dependents.map(dependentId).join(", ")} ${verb} running: only a change under a PauseAndDrain rule pauses dependents`;
+}
+
 export function asDependent({ namespace, name }: Named): Dependent {
   return { kind: "Workload", namespace, name };
 }

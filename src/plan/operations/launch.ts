@@ -1,11 +1,12 @@
 import type { Operation } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
+import { keyOf } from "../../api/names.ts";
 import type { Work } from "../effects/work.ts";
 import { whyBackupIsUnusable } from "../facts/backups.ts";
 import type { DiagnosticCode, WaitCode } from "../facts/codes.ts";
 import { instanceNamed } from "../facts/facts.ts";
 import { healthOf, isAvailable, isBeingAsked } from "../facts/health.ts";
-import { dependentId } from "../facts/pauses.ts";
+import { describeRunning } from "../facts/pauses.ts";
 import type { WaitKind } from "../facts/waits.ts";
 import { amend, type OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
@@ -86,14 +87,8 @@ function warnOfOperation(work: Work, { name, request, origin }: Operation): void
   const warn = (code: DiagnosticCode, pointer: string, text: string): void =>
     work.out.diagnose("warning", code, `Operation ${name} ${text}`, placeOf(origin, pointer));
   if (request.type !== "Restart" && request.type !== "RebuildInstance" && request.type !== "Stop") return;
-  const careful = work.workload.rollout.rules.some(({ strategy }) => strategy === "PauseAndDrain");
-  const running = careful && work.pauses.pausesBefore(work.id);
-  if (running)
-    warn(
-      "NoDrain",
-      "/spec/type",
-      `takes ${work.id.name} down while ${dependentId(running)} runs: a PauseAndDrain rule covers changes only`,
-    );
+  const running = work.pauses.closure(keyOf(work.id)).filter((one) => !work.pauses.isDrained(one));
+  if (running.length > 0) warn("NoDrain", "/spec/type", `takes ${work.id.name} down, and ${describeRunning(running)}`);
   for (const lost of request.type === "RebuildInstance" && request.lost ? request.instances : []) {
     const instance = instanceNamed(work, lost);
     if (instance && isAvailable(work, instance))

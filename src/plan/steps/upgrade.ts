@@ -1,4 +1,6 @@
+import { keyOf } from "../../api/names.ts";
 import { diagnose, type Work } from "../effects/work.ts";
+import { describeRunning } from "../facts/pauses.ts";
 import type { Instance } from "../record/draft.ts";
 import { droppedData, type Move, type Rollout } from "../rollout/moves.ts";
 import type { Approach } from "../rollout/strategy.ts";
@@ -14,6 +16,15 @@ export function warnOfVolumes(work: Work, rollout: Rollout): void {
     const pointer = dropped && `${move.target.pool.pointer}/volumeClaimTemplates`;
     if (dropped) diagnose(work, dropped.refused ? "error" : "warning", "VolumeDropped", dropped.message, pointer);
   }
+}
+
+/** Stopping a Workload in its manifest pauses nobody either. */
+export function warnOfStop(work: Work): void {
+  const { declared, workload, pauses, seen, id } = work;
+  if (!declared.stopped || !workload.stopped || !Object.values(seen.sets).some(({ replicas }) => replicas > 0)) return;
+  const running = pauses.closure(keyOf(id)).filter((one) => !pauses.isDrained(one));
+  if (running.length > 0)
+    diagnose(work, "warning", "NoDrain", `${id.name} is stopped, and ${describeRunning(running)}`, "/spec/stopped");
 }
 
 export function countMoved({ moved }: Rollout, instance: Instance): void {
