@@ -48,6 +48,8 @@ export type WorkloadChange = { readonly workload: Named } & (
       readonly blueprint: Blueprint;
       readonly replicas: 0 | 1;
     }
+  /** A dry run: would the server let in the Pod that such a StatefulSet makes? It is `refused` if not. */
+  | { readonly type: "CheckPod"; readonly instance: string; readonly stamp: Stamp; readonly blueprint: Blueprint }
   /** Leaves the template as it is. */
   | { readonly type: "ScaleSet"; readonly instance: string; readonly uid: string; readonly replicas: 0 | 1 }
   | { readonly type: "DeleteSet"; readonly instance: string; readonly uid: string }

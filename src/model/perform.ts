@@ -66,6 +66,8 @@ export function performWrite(state: ModelState, change: Write): Outcome {
       if (change.ifUnbound && own(parts.claims, change.name)?.bound) return CONFLICT;
       update(parts.claims, change.name, change.uid, { terminating: true });
       return DONE;
+    case "CheckPod":
+      return DONE;
     case "ApplySet":
       return applySet(state, parts, change);
     case "ScaleSet":

@@ -21,7 +21,7 @@ import {
 import { assessHealth, healthOf, TERMINATING } from "./facts/health.ts";
 import { trouble } from "./facts/waits.ts";
 import { spreadsWithNoNode } from "./goal/nodes.ts";
-import { objectsReferred, targetsOf } from "./goal/revision.ts";
+import { limitsPods, objectsReferred, targetsOf } from "./goal/revision.ts";
 import { PerInstanceHost } from "./hosts/per-instance.ts";
 import type { ObjectPlan } from "./objects/context.ts";
 import { receiveOperations, settleOverrides } from "./operations/arrival.ts";
@@ -149,8 +149,11 @@ export function planDeclared(
     return why && `${object ? describeObject(object) : key} ${why}`;
   };
   const targets = targetsOf(declared, world.catalog);
+  const limits = [...objects.pending.keys()].filter((key) => limitsPods(key, namespace));
   const pendingObject =
-    objects.pending.size > 0 ? objectsReferred(namespace, targets).map(whyPending).find(Boolean) : undefined;
+    objects.pending.size > 0
+      ? [...objectsReferred(namespace, targets), ...limits].map(whyPending).find(Boolean)
+      : undefined;
   const emptySpreads = spreadsWithNoNode(declared, world.observed.nodes);
   const work = extend(known, { declared, workload: declared, targets, pendingObject, emptySpreads });
   const suspension = suspensionOf(known);

@@ -38,6 +38,11 @@ export class Writer {
     this.dryRun = options.dryRun ?? false;
   }
 
+  /** The same writer, for dry runs. */
+  rehearsing(): Writer {
+    return new Writer(this.#client, this.#cache, { ...this.#options, dryRun: true });
+  }
+
   /** Reads one object past the cache, and tells the cache. */
   async get(address: Address): Promise<Reply> {
     const { urgent, timeoutMs } = this.#options;

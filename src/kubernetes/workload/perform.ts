@@ -18,6 +18,7 @@ import {
   versionOf,
 } from "../wire/resource.ts";
 import { outcomeOf, type Writer } from "../wire/writer.ts";
+import { checkPod } from "./admission.ts";
 import { CONFIG_RESOURCES, renderCopy } from "./copies.ts";
 import { editedTemplates, exclusivePath, partDrift, templateHashOf } from "./drift.ts";
 import { forgetFinishedEvictions } from "./evictions.ts";
@@ -107,6 +108,10 @@ class WorkloadWriter {
         return this.#removeUnless(CLAIMS, change.name, change.uid, hasBeenBound, "has been bound");
       case "ApplySet":
         return this.#apply(STATEFUL_SETS, change.instance, (live) => this.#renderSet(change, live));
+      case "CheckPod": {
+        const set = renderSet(owner, { ...change, start: { peers: "", bootstrap: "existing" } });
+        return checkPod(this.#writer, this.#at(PODS, podName(change.instance)), objectAt(set, "spec", "template"));
+      }
       case "ScaleSet":
         return this.#patch(STATEFUL_SETS, change.instance, {
           metadata: { uid: change.uid },

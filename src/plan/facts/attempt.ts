@@ -21,7 +21,7 @@ export function beginAttempt(previous: Attempt | undefined, action: Action): Att
 }
 
 /** The changes whose success the cluster does not show. A webhook may alter what a resize asks for. */
-const REMEMBERED: readonly Change["type"][] = ["RunHook", "ResizePod"];
+const REMEMBERED: readonly Change["type"][] = ["RunHook", "CheckPod", "ResizePod"];
 
 /** Undefined means that there is nothing to remember: the cluster itself shows a write that succeeded. */
 export function endAttempt(

@@ -38,6 +38,7 @@ export type WaitCode =
   | "PauseOrder"
   | "Paused"
   | "PlacementUnknown"
+  | "PodRefused"
   | "Queued"
   | "RecordKept"
   | "Refused"

@@ -1,3 +1,4 @@
+import { nextPodAdmitted } from "./admission.ts";
 import type { Disruption, GateFacts, Intent, Need, Verdict } from "./intent.ts";
 import {
   backupIsReady,
@@ -50,16 +51,16 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   move: [rolloutNotPaused, noFailedTrial, keepsItsData, insideCanary, objectsApplied, dependentsDrained],
   // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next three.
   replace: [nodeCanEndPod, nodeTakesItBack],
-  restart: [notPausedForAnother, ...SPARES_QUORUM],
+  restart: [notPausedForAnother, nextPodAdmitted, ...SPARES_QUORUM],
   // The same for a restart that has begun. Additions and removals now wait for it, and not it for them.
   finishRestart: [notPausedForAnother, ...SPARES_QUORUM],
   // It is down, so replacing it costs nothing. But a bad revision must not keep it down.
-  heal: [revisionNotFailing],
+  heal: [revisionNotFailing, nextPodAdmitted],
   // The Operation said `force`.
   force: [],
   // Labels and annotations disturb no process.
   relabel: [],
-  resize: [oneResizeAtATime, sizeHasHurtNobody],
+  resize: [oneResizeAtATime, nextPodAdmitted, sizeHasHurtNobody],
   // A trial ends in a removal, so it begins only where a restart could.
   trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
 

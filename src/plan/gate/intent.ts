@@ -10,7 +10,7 @@ import type { Census } from "./census.ts";
 interface Details {
   move: { readonly move: Move };
   replace: { readonly move?: Move };
-  restart: object;
+  restart: { readonly move?: Move };
   finishRestart: object;
   /** `alongside` is another instance that this plan has just healed onto the same revision. */
   heal: { readonly move?: Move; readonly alongside?: Instance };

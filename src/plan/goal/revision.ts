@@ -100,6 +100,11 @@ export function objectsReferred(namespace: string, byPool: ReadonlyMap<string, T
   ]);
 }
 
+/** Whether the object with this key has a say in which Pods the namespace lets in. */
+export function limitsPods(key: string, namespace: string): boolean {
+  return key.startsWith(`/LimitRange/${namespace}/`) || key.startsWith(`/ResourceQuota/${namespace}/`);
+}
+
 export function poolLabel({ name }: { readonly name: string }): string {
   return name === "" ? "the unnamed pool" : `pool ${name}`;
 }

@@ -142,7 +142,7 @@ class Restarts {
     const podUid = livePodOf(work, subject)?.uid ?? "";
     const begun = isRestartPending(work, subject) ? subject.restart : undefined;
     // One that was called off first ends its maintenance mode.
-    if (begun?.after || !this.gate.allows({ disruption: begun ? "finishRestart" : "restart", subject })) return;
+    if (begun?.after || !this.gate.allows({ disruption: begun ? "finishRestart" : "restart", subject, move })) return;
     subject.switchover &&= undefined;
     const before = advance(work, "beforeRestart", subject, begun?.before ?? { since: work.now });
     setRestart(subject, { podUid, before });

@@ -9,6 +9,7 @@ import { forecast } from "../../model/index.ts";
 import { beginAttempt, endAttempt, probeActions } from "../../plan/index.ts";
 
 const QUESTIONS_AT_ONCE = 24;
+const ADMITTING = ["Namespace", "LimitRange", "ResourceQuota", "ServiceAccount", "PriorityClass", "RuntimeClass"];
 
 interface Answer {
   readonly action: Action;
@@ -70,11 +71,19 @@ export async function rehearse(
 /** Each object, and of the instances that share a template the first. */
 function questionsOf(actions: readonly Action[]): Action[] {
   const questions = new Map<string, Action>();
+  // A Pod cannot be judged before the objects that decide on its admission are applied. The run asks once they are.
+  const unsettled = new Set(
+    actions.flatMap(({ change }) => {
+      if (change.type !== "ApplyObject" || !ADMITTING.includes(change.object.kind)) return [];
+      return change.object.kind === "Namespace" ? change.object.name : change.object.namespace;
+    }),
+  );
   for (const action of actions) {
     const { change } = action;
     let key: string | undefined;
     if (change.type === "ApplyObject") key = action.key;
     if (change.type === "ApplySet") key = `${keyOf(change.workload)} ${change.stamp.revision}`;
+    if (change.type === "CheckPod" && !unsettled.has(change.workload.namespace) && !unsettled.has("")) key = action.key;
     if (key !== undefined && !questions.has(key)) questions.set(key, action);
   }
   return [...questions.values()];
@@ -82,7 +91,7 @@ function questionsOf(actions: readonly Action[]): Action[] {
 
 /** The engine explains a refused object by itself. */
 function explain({ action: { change }, outcome }: Answer, desired: Desired): Diagnostic[] {
-  if (change.type !== "ApplySet") return [];
+  if (change.type !== "ApplySet" && change.type !== "CheckPod") return [];
   const workload = desired.workloads.find((each) => keyOf(each) === keyOf(change.workload));
   const pool = workload?.pools.find(({ name }) => name === change.stamp.pool);
   const place = workload && placeOf(workload.origin, `${pool?.pointer ?? "/spec"}/template`);

@@ -114,6 +114,10 @@ export const EVENTS = {
     simulation.roundsResizes = how === "rounded";
     simulation.resizeTrouble = ["Infeasible", "Deferred"].includes(how) ? how : undefined;
   },
+  /** Admission refuses a Pod that asks for more CPU than this. With no number, it refuses none. */
+  limit(simulation, [cpu]) {
+    simulation.mostCpu = Number(cpu ?? Number.POSITIVE_INFINITY);
+  },
   /** An autoscaler sets a Deployment's replicas. */
   autoscale({ state }, [name, replicas]) {
     const key = `apps/Deployment/default/${name}`;

@@ -22,12 +22,14 @@ export function connect(simulation) {
     },
     async perform(change) {
       if (connection.dead || happens("fails")) return FAILED;
+      const refusal = change.type === "CheckPod" && simulation.refusalOf(change.blueprint);
+      if (refusal) return { status: "refused", output: simulation.unlessKnown("admission", refusal) };
       invariants.view = connection.view;
       invariants.before(change, cluster.state);
       const victim = cluster.state.workloads[`default/${change.workload?.name}`]?.pods[change.instance];
       const performing = cluster.perform(simulation.admit(change));
       const isWrite =
-        change.type !== "RunHook" || !["role", "memberId", "healthy", "clusterHealthy"].includes(change.call.hook);
+        change.type !== "CheckPod" && !["role", "memberId", "healthy", "clusterHealthy"].includes(change.call?.hook);
       if (isWrite) simulation.writes++;
       if (isWrite && happens("kill")) connection.dead = true;
       const outcome = await performing;

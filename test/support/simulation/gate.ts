@@ -40,6 +40,11 @@ function checkDecisions(next, truth) {
     }
     const begins = subject.restart?.before && !was?.restart?.before;
     if (begins && truth.isUp(subject.name)) checkWhole(subject, truth, "is restarted");
+    // A revision that reaches an instance from a restart of before is judged by the answer that began that restart.
+    const moves =
+      was?.revision !== undefined && subject.revision !== was.revision && !was.restart && subject.restart?.before;
+    const refusal = moves && truth.simulation.refusalOf(next.revisions[subject.revision]);
+    if (refusal) throw new Violation("admission", `${subject.name} is restarted, and its next Pod would be refused`);
     if (!was || isPastGate(before, was) || !isPastGate(next, subject) || !truth.isUp(subject.name)) continue;
     if (!truth.account.members.has(subject.name)) continue;
     if (!isParallelScaleIn(subject, truth)) checkOthers(subject, next, truth, "is removed");

@@ -146,6 +146,7 @@ export function mishap(dice, { db, names }) {
     `fail ${hook}`,
     `fail ${hook} ${name}`,
     `fail healthy cpu ${dice.between(2, 3)}`,
+    `limit ${dice.between(1, 2)}`,
     "mend",
     `leader ${name}`,
     `edit ${name}`,
@@ -168,6 +169,7 @@ export const CALM = [
   "recover",
   "mend",
   "resizes fine",
+  "limit",
   "snapshot nightly ready",
   ...ZONES.map(
     (zone, i) =>

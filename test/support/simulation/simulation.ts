@@ -22,6 +22,7 @@ export class Simulation {
   /** By `hook`, `hook.until`, or either with ` instance` or ` cpu N` after it. */
   hookFailures = new Map();
   resizeTrouble = undefined;
+  mostCpu = Number.POSITIVE_INFINITY;
   faults = undefined;
   dice = random(0);
   writes = 0;
@@ -79,6 +80,12 @@ export class Simulation {
     const cpu = this.podOf(workload, subject)?.resources.main?.requests?.cpu;
     const failures = this.hookFailures;
     return failures.get(`${name} ${subject}`) ?? failures.get(`${name} cpu ${cpu}`) ?? failures.get(name);
+  }
+
+  /** Why admission would refuse a Pod of this blueprint. */
+  refusalOf(blueprint) {
+    const cpu = blueprint?.template.spec.containers[0].resources?.requests?.cpu;
+    return Number(cpu) > this.mostCpu ? `maximum cpu usage per Container is ${this.mostCpu}` : undefined;
   }
 
   /** The change as a mutating webhook leaves it. */
