@@ -101,10 +101,15 @@ export function stateOf(view: ClusterView, now: number, prefix: string): ModelSt
   };
   for (const workload of Object.values(view.workloads)) {
     const system = systemOf(state, workload);
+    const stamps: Record<string, Stamp> = {};
+    system.stamps = stamps;
     Object.assign(system.blueprints, workload.record?.revisions);
     for (const [instance, { role, node }] of Object.entries(workload.pods)) {
       if (role !== undefined) system.roles[instance] = role;
       if (node !== undefined) system.homes[instance] = node;
+      // A Pod that has no node yet goes on asking for the place that its StatefulSet asks for now.
+      const stamp = node === undefined ? own(workload.sets, instance)?.stamp : undefined;
+      if (stamp) stamps[instance] = stamp;
     }
   }
   return state;

@@ -39,5 +39,5 @@ function amountOf(pod: JsonObject, name: string): bigint | undefined {
   const inits = objectsAt(pod, "spec", "initContainers");
   const lasting = [...objectsAt(pod, "spec", "containers"), ...inits.filter((one) => one.restartPolicy === "Always")];
   const sum = lasting.reduce((total, container) => total + amount(container), 0n);
-  return inits.map(amount).reduce((most, one) => (one > most ? one : most), sum);
+  return [sum, ...inits.map(amount)].sort((a, b) => Number(b - a))[0];
 }

@@ -6,18 +6,21 @@ import { ROOT } from "../pawl.ts";
 
 /**
  * Bundles the explorer, which then runs much faster than under the test runner, and gives its URL to `use`.
- * `edit` replaces the text `guard` in one `file` of the source by `broken`.
+ * Each of the `edits` replaces the text `guard` in one `file` of the source by `broken`.
  */
-export async function withExplorer(use, edit = undefined) {
-  const path = edit && join(ROOT, "src", edit.file);
-  const source = edit && readFileSync(path, "utf8");
-  if (edit && source.split(edit.guard).length !== 2)
-    throw new Error(`${edit.file} no longer has this guard exactly once: ${edit.guard}`);
+export async function withExplorer(use, edits = []) {
+  const sources = new Map();
+  for (const { file, guard, broken } of edits) {
+    const path = join(ROOT, "src", file);
+    const source = sources.get(path) ?? readFileSync(path, "utf8");
+    if (source.split(guard).length !== 2) throw new Error(`${file} no longer has this guard exactly once: ${guard}`);
+    sources.set(path, source.replace(guard, broken));
+  }
   const edited = {
     name: "edited",
     setup: (bundle) =>
-      bundle.onLoad({ filter: /\.ts$/ }, (module) =>
-        module.path === path ? { contents: source.replace(edit.guard, edit.broken), loader: "ts" } : undefined,
+      bundle.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+        sources.has(path) ? { contents: sources.get(path), loader: "ts" } : undefined,
       ),
   };
   // From here the bundle finds the packages that it leaves out.

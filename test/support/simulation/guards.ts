@@ -1,95 +1,107 @@
 import { withExplorer } from "./bundle.ts";
 
-const MOST_SEEDS = 400;
+const MOST_SEEDS = 1500;
 
-/** For each invariant, an edit to the source that removes its guard. The search starts at `seed`, which only saves time. */
+const edit = (file, guard, broken) => ({ file: `plan/${file}`, guard, broken });
+
+/** Makes the gate skip a need, for the disruptions given or for all. */
+function without(need, ...disruptions) {
+  const applies = disruptions.length > 0 ? `${JSON.stringify(disruptions)}.includes(intent.disruption)` : "true";
+  return edit(
+    "gate/gate.ts",
+    "= need(facts, intent);",
+    `= need === ${need} && ${applies} ? undefined : need(facts, intent);`,
+  );
+}
+
+/**
+ * Each guard of the engine, with the invariant that a seed must break once it is edited out, and the edits. The search
+ * starts at the seed given, which only saves time.
+ */
 export const BREAKAGES = [
-  { invariant: "the gate", file: "plan/gate.ts", guard: "if (!hindrance) continue;", broken: "continue;", seed: 3 },
-  {
-    invariant: "one decommission",
-    file: "plan/decommission.ts",
-    guard: "} else if (record.slot) {",
-    broken: "} else if (false) {",
-    seed: 142,
-  },
-  {
-    invariant: "hook before removal",
-    file: "plan/decommission.ts",
-    guard: "if (record.slot.decommission.done) clear",
-    broken: "clear",
-    seed: 5,
-  },
-  {
-    invariant: "consent",
-    file: "plan/removal.ts",
-    guard: 'record.retention.whenDeleted === "Delete"',
-    broken: "true",
-    seed: 14,
-  },
-  {
-    invariant: "identity",
-    file: "plan/identity.ts",
-    guard: "instance.pool !== pool.name ||",
-    broken: "!(instance.pool = pool.name, true) ||",
-    seed: 447,
-  },
-  {
-    invariant: "exactly once",
-    file: "plan/track.ts",
-    guard: "podOf(pass, instance)?.uid) instance.stale = undefined;",
-    broken: "podOf(pass, instance)?.uid && pod) instance.stale = { ...instance.stale, podUid: pod.uid };",
-    seed: 1,
-  },
-  {
-    invariant: "drained first",
-    file: "plan/moves.ts",
-    guard: "if (moves.undrained && !mends)",
-    broken: "if (false)",
-    seed: 22,
-  },
-  {
-    invariant: "converges",
-    file: "plan/restart.ts",
-    guard: "if (down.length === 0) return;",
-    broken: "return;",
-    seed: 20,
-  },
-  {
-    invariant: "writes nothing",
-    file: "plan/track.ts",
-    guard: "record.declared = manifestDigest(pass);",
-    broken: "record.declared = manifestDigest(pass) + Math.floor(pass.now / 50_000);",
-    seed: 1,
-  },
-  {
-    invariant: "comes to rest",
-    file: "plan/conclude.ts",
-    guard: "const overdue = !active &&",
-    broken: "const overdue = false &&",
-    seed: 2,
-  },
-  {
-    invariant: "no silent nothing",
-    file: "plan/moves.ts",
-    guard: 'if (manner !== "silently")',
-    broken: "if (false)",
-    seed: 1,
-  },
-  {
-    invariant: "the forecast",
-    file: "model/forecast.ts",
-    guard: "if (!standing.moving || wakeAt === undefined)",
-    broken: "if (true)",
-    seed: 17,
-  },
-];
+  ["the gate before a restart", "the gate", 0, without("othersAvailable", "restart", "finishRestart")],
+  ["the gate before a removal", "the gate", 0, without("othersAvailable", "remove", "rebuild")],
+  ["the gate before a trial", "the gate", 0, without("othersAvailable", "trial")],
+  ["the gate before a replacement under Parallel", "the gate", 0, edit("gate/order.ts", " && !exit?.replaced", "")],
+  [
+    "the healthy hook",
+    "the gate",
+    0,
+    edit("facts/health.ts", "if (!hooks.healthy) return AVAILABLE;", "return AVAILABLE;"),
+    without("othersAnswerAfresh"),
+  ],
+  ["the clusterHealthy hook", "the whole", 0, without("wholeIsHealthy")],
+  ["the switchover", "hand-over", 0, without("roleHandedOver")],
+  ["the majority", "the majority", 0, without("majorityStands")],
+  ["the check after a resize", "one size at a time", 0, without("sizeHasHurtNobody")],
+  ["the dry run of the next Pod", "admission", 0, without("nextPodAdmitted")],
+  ["the decommission slot", "one decommission", 0, without("slotIsFree")],
+  [
+    "the wait for a decommission",
+    "hook before removal",
+    0,
+    edit(
+      "steps/leave.ts",
+      "{ ...slot, decommission: task };",
+      "{ ...slot, decommission: task }; clear(work, subject, true);",
+    ),
+  ],
+  ["the retention", "consent", 0, edit("steps/removal.ts", 'record.retention.whenDeleted === "Delete"', "true")],
+  [
+    "the pool of a name",
+    "identity",
+    0,
+    edit("layout/identity.ts", "instance.pool !== pool.name ||", "!(instance.pool = pool.name, true) ||"),
+  ],
+  [
+    "the end of a Restart",
+    "exactly once",
+    0,
+    edit(
+      "steps/track.ts",
+      "?.uid) instance.stale = undefined;",
+      "?.uid && pod) instance.stale = { ...instance.stale, podUid: pod.uid };",
+    ),
+  ],
+  [
+    "the drain",
+    "drained first",
+    0,
+    without("dependentsDrained"),
+    edit("gate/quorum.ts", '!== "pausing" ||', '!== "" ||'),
+  ],
+  ["healing", "converges", 0, edit("steps/restart.ts", "for (const subject of down) {", "for (const subject of []) {")],
+  [
+    "the steady digest",
+    "writes nothing",
+    0,
+    edit(
+      "steps/track.ts",
+      "declared: manifestDigest(work),",
+      "declared: manifestDigest(work) + Math.floor(work.now / 50_000),",
+    ),
+  ],
+  ["the deadline", "comes to rest", 0, edit("report/conclude.ts", "stuck || (!active &&", "stuck || (false &&")],
+  [
+    "the waits of a verdict",
+    "no silent nothing",
+    0,
+    edit("gate/intent.ts", "later({ kind, code, message })", "later()"),
+  ],
+  [
+    "the forecast's clock",
+    "the forecast",
+    0,
+    { file: "model/forecast.ts", guard: "if (!standing.moving || wakeAt === undefined)", broken: "if (true)" },
+  ],
+].map(([guard, invariant, seed, ...edits]) => ({ guard, invariant, seed, edits }));
 
-/** Explores with an engine built without one guard. Returns the shrunk scenario of the first seed that notices. */
-export async function exploreBroken({ invariant, seed: first, ...edit }) {
-  const { explore, shrink } = await withExplorer((url) => import(url), edit);
+/** Explores with an engine built without one guard. Returns the first seed that notices, and how it shrinks. */
+export async function exploreBroken({ invariant, seed: first, edits }) {
+  const { explore, shrink } = await withExplorer((url) => import(url), edits);
   for (let seed = first; seed < first + MOST_SEEDS; seed++) {
     const failure = await explore(seed);
-    if (failure?.error.invariant === invariant) return shrink(seed, failure);
+    if (failure?.error.invariant === invariant) return { seed, shrink: () => shrink(seed, failure) };
   }
   return undefined;
 }

@@ -70,9 +70,11 @@ export class Simulation {
     return this.state.workloads[`default/${name}`].pods[instance];
   }
 
-  callKey(workload, { hook, part, subject }) {
-    const pod = this.podOf(workload, subject);
-    return `${hook} ${part} ${subject} ${pod?.uid} ${pod?.resources.main?.requests?.cpu}`;
+  /** A plan takes a hook to fail only while the Pods that it is about stay as they are. */
+  callKey({ name }, { hook, part, subject }) {
+    const { pods } = this.state.workloads[`default/${name}`];
+    const about = hook === "clusterHealthy" ? Object.values(pods) : [pods[subject]];
+    return [hook, part, subject, ...about.map((pod) => `${pod?.uid} ${pod?.resources.main?.requests?.cpu}`)].join(" ");
   }
 
   hookFailure(workload, { hook, part, subject }) {
