@@ -1,7 +1,7 @@
 import type { Operation, Workload } from "../../api/desired.ts";
 import { type Diagnostic, type Origin, placeOf } from "../../api/diagnostic.ts";
 import { stringAt } from "../../api/json.ts";
-import { ANNOTATIONS, claimName, keyOf, LABELS, parseKey } from "../../api/names.ts";
+import { ANNOTATIONS, claimName, keyOf, parseKey } from "../../api/names.ts";
 import { objectKey } from "../../api/objects.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { claimTemplateName } from "../build/merge.ts";
@@ -9,8 +9,10 @@ import { DEPENDS_ON_POINTER } from "../build/object.ts";
 import { workloadKey } from "../build/workload.ts";
 import { describePlace, quote, reporter } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
+import { checkBudgets } from "./budgets.ts";
 import { cycles } from "./cycles.ts";
 import { listed } from "./metadata.ts";
+import { checkPodNames } from "./pod-names.ts";
 import { covers, ordinalIn, prefixOf } from "./pools.ts";
 
 /** What only the files together can show. With `partial`, some of them could not be read. */
@@ -20,6 +22,7 @@ export function checkCommit(manifests: Manifests, partial: boolean): Diagnostic[
   checkCollisions(manifests, diagnostics);
   checkReserved(manifests, diagnostics);
   checkBudgets(manifests, diagnostics);
+  checkPodNames(manifests, diagnostics);
   checkDependencies(manifests, partial, diagnostics);
   return diagnostics;
 }
@@ -89,25 +92,6 @@ function checkReserved({ objects }: Manifests, diagnostics: Diagnostic[]): void 
       "NameCollision",
       `pawl keeps its own state under names such as ${name}. Rename this one.`,
     );
-  }
-}
-
-function checkBudgets({ workloads, objects }: Manifests, diagnostics: Diagnostic[]): void {
-  const budgeted = new Set(workloads.filter((workload) => workload.disruptionBudget).map(keyOf));
-  const remedy = "Remove this one, or set disruptionBudget: false.";
-  for (const { kind, namespace, name, body, origin } of objects) {
-    if (kind !== "PodDisruptionBudget") continue;
-    const report = reporter(origin, diagnostics);
-    const selected = stringAt(body, "spec", "selector", "matchLabels", LABELS.workload);
-    if (budgeted.has(`${namespace}/${name}`)) {
-      report("", "NameCollision", `Workload ${name} has a budget of its own by this name. ${remedy}`);
-    } else if (selected !== undefined && budgeted.has(`${namespace}/${selected}`)) {
-      report(
-        "",
-        "TwoBudgets",
-        `Workload ${selected} has a budget of its own, and a Pod under two cannot be evicted. ${remedy}`,
-      );
-    }
   }
 }
 

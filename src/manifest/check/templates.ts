@@ -115,6 +115,10 @@ function checkPod(pool: Pool, report: Report): void {
     if (spec[field] !== undefined)
       report(`/template/spec/${field}`, "InvalidValue", `An instance cannot have ${field}.`);
   }
+  for (const field of ["hostname", "subdomain"].filter((field) => spec[field] !== undefined)) {
+    const message = `${field} has no effect: an instance's Pod is named after it, and has its own Service. For a StatefulSet's DNS names, use spec.statefulSet.`;
+    report(`/template/spec/${field}`, "Overwritten", message, "warning");
+  }
   const volumes = namesOf(objectsAt(spec, "volumes"));
   forEachRepeat(volumes, (name, index) =>
     report(`/template/spec/volumes/${index}/name`, "DuplicateName", `Two volumes are named ${quote(name)}.`),

@@ -1,7 +1,9 @@
 import type { Workload } from "../../api/desired.ts";
+import { at } from "../../api/json.ts";
 import type { WorkloadManifest } from "../build/workload.ts";
 import type { Report } from "../findings/report.ts";
 import { checkHooks } from "./hooks.ts";
+import { checkOrdinalUse } from "./pod-names.ts";
 import { checkPools } from "./pools.ts";
 import { checkRules } from "./rules.ts";
 import { checkTemplates } from "./templates.ts";
@@ -14,6 +16,7 @@ export function checkWorkload(
   report: Report,
 ): void {
   checkTemplates(workload, body, report);
+  for (const field of ["template", "pools"]) checkOrdinalUse(at(body, "spec", field), `/spec/${field}`, report);
   checkPools(workload, written.spec, report);
   checkHooks(workload, written.spec, report);
   checkRules(workload, newFields, report);
