@@ -32,7 +32,7 @@ export function actionSpan({ action, destructive }: Pick<Step, "action" | "destr
 
 export function reasonOf(step: Parameters<typeof stepTags>[0]): string {
   const tags = stepTags(step);
-  return `${safeLine(step.reason)}${tags.length > 0 ? ` (${tags.join(", ")})` : ""}`;
+  return `${safeLine(step.reason)}${tags.length > 0 ? ` (${safeLine(tags.join(", "))})` : ""}`;
 }
 
 export function stepLine(step: Step, style: Style = PLAIN): string {

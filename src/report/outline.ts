@@ -5,6 +5,7 @@ import { describeObject } from "../api/objects.ts";
 import { commandFor } from "../status/commands.ts";
 import { count, listOf } from "../status/plain-text.ts";
 import { describeOverride, describeStrategy, holdsBack, shortCommit, workloadKeyOf } from "../status/wording.ts";
+import { lossesIn } from "./losses.ts";
 import type { OperationOutlook, PlanDocument, PlanOverride, PlanStep, WorkloadOutlook } from "./plan.ts";
 
 // What the terminal and the comment both say about a plan, as plain text that they escape.
@@ -163,8 +164,11 @@ export function caveats(plan: PlanDocument): readonly string[] {
 }
 
 /** What marks a step out, apart from its reason. */
-export function stepTags(step: Pick<PlanStep, "underWay" | "drift" | "operation" | "reason">): readonly string[] {
+export function stepTags(
+  step: Pick<PlanStep, "underWay" | "drift" | "operation" | "reason" | "diff">,
+): readonly string[] {
   const tags = [
+    ...lossesIn(step.diff ?? []),
     step.operation !== undefined && !step.reason.includes(step.operation) && `Operation ${step.operation}`,
     step.drift && !/drift/i.test(step.reason) && "corrects drift",
     step.underWay && "already under way",

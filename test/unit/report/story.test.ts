@@ -6,6 +6,7 @@ import { emptyCluster, forecast, ModelCluster } from "../../../src/model/index.t
 import { endAttempt, plan } from "../../../src/plan/index.ts";
 import { planComment, planText } from "../../../src/report/index.ts";
 import { snapshotOf } from "../../../src/status/index.ts";
+import { object, pod, workload, yaml } from "../manifest/load.ts";
 import { Branch, NOON } from "../status/samples.ts";
 import { planOf, rendered } from "./plans.ts";
 
@@ -99,4 +100,31 @@ test("the engine's own output fits the schemas, plans the same from the snapshot
   expect(comments[2]).toMatch(/db-2 \(follower, on node-\d\)[\s\S]*db-0 \(leader, on node-\d\)/);
   expect(branch.files.get("README.md")).toMatch(/Stalled[\s\S]*ImagePullBackOff/);
   expect(branch.files.get("operations/shop/bad-disk.md")).toContain("Succeeded");
+});
+
+const data = { name: "data", mountPath: "/data" };
+const logs = { name: "logs", mountPath: "/logs" };
+const readinessProbe = { tcpSocket: { port: 1 } };
+
+test.each([
+  [{}, "(unmounts /data from db, unmounts /logs from db, drops the readiness probe of db)"],
+  [{ volumeMounts: [logs], readinessProbe }, "(unmounts /data from db)"],
+  [{ volumeMounts: [{ ...data, mountPath: "/new" }, logs], readinessProbe }, "(unmounts /data from db)"],
+  [{ volumeMounts: [logs, data], readinessProbe: { tcpSocket: { port: 2 } } }, undefined],
+])("a step's own line says what a container loses by becoming %j", async (container, words) => {
+  const declaring = (fields) => {
+    const volumes = [data, logs].map(({ name }) => ({ name, emptyDir: {} }));
+    const template = { metadata: { labels: { a: "b" } }, ...pod(fields, { volumes }) };
+    const plain = object("apps/v1", "Deployment", "web", { spec: { selector: { matchLabels: { a: "b" } }, template } });
+    return desiredOf({ "a.yaml": yaml(workload({ template }), plain) });
+  };
+  const cluster = new ModelCluster({ source: "default", state: emptyCluster(NOON) });
+  await settle(cluster, await declaring({ volumeMounts: [data, logs], readinessProbe }));
+  const desired = await declaring(container);
+  const observed = { ...(await cluster.observe(desired)), attempts: {}, witness: NO_WITNESS };
+  const planned = planOf(forecast(desired, observed, cluster.now()), { desired });
+  const unfolded = rendered(planComment(planned)).texts.filter(({ within }) => !within.includes("details"));
+  for (const text of [planText(planned), unfolded.map(({ text }) => text).join("")]) {
+    expect(text.match(/\((unmounts|drops).*?\)/g) ?? []).toEqual(words ? [words, words] : []);
+  }
 });
