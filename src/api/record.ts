@@ -25,6 +25,8 @@ export interface WorkloadRecord {
   /** Set while this Workload is paused for another's upgrade, or its own. */
   readonly pause?: Pause;
   readonly overrides: readonly Override[];
+  /** The latest that were written into the manifest as their Operations' files went. A revert brings them back. */
+  readonly folded?: readonly Override[];
   /** Unfinished Operations and the latest finished ones, in order of arrival. */
   readonly operations: readonly OperationRecord[];
   /** Older finished Operations, each as `<digest of its name><first letter of its phase><digest of its request>`. */

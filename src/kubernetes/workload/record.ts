@@ -53,6 +53,7 @@ function isRecord(value: JsonObject | undefined): value is JsonObject & Workload
     isListOf(Object.values(value.revisions), isBlueprint) &&
     isListOf(value.instances, isInstance) &&
     isListOf(value.overrides, (override) => isObject(override.target)) &&
+    isListOf(value.folded ?? [], (override) => isObject(override.target)) &&
     isListOf(value.operations, (each) => hasStrings(each, "name", "type", "phase") && isList(each.participants)) &&
     isList(value.finished)
   );

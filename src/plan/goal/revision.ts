@@ -4,6 +4,7 @@ import { memoised } from "../../api/object-body.ts";
 import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Blueprint, ConfigVersion } from "../../api/record.ts";
 import { type ConfigReference, configReferences, frozenReferences } from "../../api/references.ts";
+import { generatedPointers, withStandIns } from "../../api/stand-ins.ts";
 import { ruleFor } from "./rules.ts";
 
 /** The commit's plain objects by `objectKey`. */
@@ -33,10 +34,10 @@ export function targetsOf(workload: Workload, catalog: Catalog): ReadonlyMap<str
 function targetOf(workload: Workload, pool: Pool, catalog: Catalog): Target {
   const frozen = frozenReferences(pool.template);
   const configs = configReferences(pool.template).flatMap((reference): ConfigVersion[] => {
-    const content = configContent(catalog, workload.namespace, reference);
+    const copy = configCopy(catalog, workload.namespace, reference);
     const rule = ruleFor(workload.rollout.rules, [{ key: "config" }, { item: reference.name }]);
     const reloads = !frozen.some(({ kind, name }) => kind === reference.kind && name === reference.name);
-    return !content || (rule?.strategy === "Direct" && reloads) ? [] : [{ ...reference, digest: digest(content) }];
+    return !copy || (rule?.strategy === "Direct" && reloads) ? [] : [{ ...reference, digest: copy.digest }];
   });
   const blueprint = { template: pool.template, volumes: pool.volumes, configs };
   return { pool, blueprint, revision: digest(blueprint) };
@@ -46,10 +47,23 @@ function coreKey(kind: string, namespace: string, name: string): string {
   return objectKey({ apiVersion: "v1", kind, namespace, name });
 }
 
-/** What a copy of this ConfigMap or Secret holds; undefined if the commit has none that can be copied. */
-export function configContent(catalog: Catalog, namespace: string, reference: ConfigReference): JsonObject | undefined {
-  const body = catalog.get(coreKey(reference.kind, namespace, reference.name))?.body;
-  if (!body) return undefined;
+export interface ConfigCopy {
+  /** It goes by stand-ins, so a plan with no key knows it and nobody can test a guess against it. */
+  readonly digest: string;
+  /** Absent while the original cannot be decrypted. */
+  readonly content?: JsonObject;
+}
+
+/** The copy of this ConfigMap or Secret; undefined if the commit has none that can be copied. */
+export function configCopy(catalog: Catalog, namespace: string, reference: ConfigReference): ConfigCopy | undefined {
+  const { body, withheld } = catalog.get(coreKey(reference.kind, namespace, reference.name)) ?? {};
+  // Only the cluster knows the value that a chart once generated.
+  if (!body || generatedPointers(body).length > 0) return undefined;
+  const content = contentOf(body, reference);
+  return content && { digest: digest(contentOf(withStandIns(body), reference)), ...(!withheld && { content }) };
+}
+
+function contentOf(body: JsonObject, reference: ConfigReference): JsonObject | undefined {
   const text = Object.entries(stringMapAt(body, "stringData"));
   const encoded = Object.fromEntries(text.map(([key, value]) => [key, Buffer.from(value).toString("base64")]));
   const data = { ...objectAt(body, "data"), ...encoded };

@@ -1,25 +1,25 @@
 import { copyName } from "../../api/action.ts";
-import { digest, type JsonObject, own } from "../../api/json.ts";
+import { own } from "../../api/json.ts";
 import type { Blueprint, ConfigVersion } from "../../api/record.ts";
 import { type Work, write } from "../effects/work.ts";
 import { blueprintOf, type Known } from "../facts/facts.ts";
-import { configContent } from "../goal/revision.ts";
+import { type ConfigCopy, configCopy } from "../goal/revision.ts";
 
 function copyKey({ id }: Known, config: ConfigVersion): string {
   return `${config.kind}/${copyName(id.name, config)}`;
 }
 
-/** The content of a copy, if the commit still has it. An older one exists only in the cluster and in git's history. */
-function contentOf({ catalog, id }: Known, config: ConfigVersion): JsonObject | undefined {
-  const content = configContent(catalog, id.namespace, config);
-  return content && digest(content) === config.digest ? content : undefined;
+/** The copy, if the commit still has its content. An older one exists only in the cluster and in git's history. */
+function declaredCopy({ catalog, id }: Known, config: ConfigVersion): ConfigCopy | undefined {
+  const copy = configCopy(catalog, id.namespace, config);
+  return copy?.digest === config.digest ? copy : undefined;
 }
 
 /** Whether the blueprint's copies exist, as far as they can. */
 export function hasCopies(known: Known, blueprint: Blueprint): boolean {
   return blueprint.configs.every((config) => {
     const copy = own(known.seen.copies, copyKey(known, config));
-    return copy ? !copy.terminating : !contentOf(known, config);
+    return copy ? !copy.terminating : !declaredCopy(known, config);
   });
 }
 
@@ -40,15 +40,15 @@ export function provideCopies(work: Work): void {
     for (const config of blueprint?.configs ?? []) configs.set(copyKey(work, config), config);
   for (const [key, config] of configs) {
     if (own(work.seen.copies, key)) continue;
-    const [name, content] = [copyName(work.id.name, config), contentOf(work, config)];
-    if (content) {
+    const [name, copy] = [copyName(work.id.name, config), declaredCopy(work, config)];
+    if (copy?.content) {
       write(
         work,
         `create ${config.kind} ${name}`,
-        { type: "CreateCopy", config, name, content },
+        { type: "CreateCopy", config, name, content: copy.content },
         { token: config.digest },
       );
-    } else {
+    } else if (!copy) {
       const message = `${config.kind} ${name}, a copy that an older revision of ${work.id.name} reads, is gone; a Pod of that revision cannot start again`;
       work.out.diagnose("warning", "CopyMissing", message);
     }

@@ -5,7 +5,7 @@ import { keyOf } from "../../api/names.ts";
 import type { Output } from "../effects/output.ts";
 import type { Work } from "../effects/work.ts";
 import type { Declared } from "../facts/facts.ts";
-import { standingOverrides } from "../goal/overrides.ts";
+import { declaredValue, sameField, standingOverrides } from "../goal/overrides.ts";
 import type { OperationEntry } from "../record/draft.ts";
 import { archive, isFinished, type Ledger, operationDigest } from "./ledger.ts";
 import { callOff, finish, refuse, withdraw } from "./progress.ts";
@@ -14,13 +14,36 @@ import { retarget } from "./start.ts";
 const FORGOTTEN =
   "the record and the status branch's copy are both lost, so it may have run already; delete it, or rename it to run it";
 
+const FOLDS_KEPT = 100;
+
 /** Settles which overrides stand, once edits and finished Operations have had their say. */
 export function settleOverrides(work: Work<Declared>): void {
   const { record } = work;
   if (record.overrides.length > 0) {
     const isRunning = (name: string): boolean =>
       record.operations.some((one) => one.name === name && one.phase === "Running");
+    const folded = record.overrides.filter(
+      ({ target, value, base }) => value !== base && value === declaredValue(work.declared, target),
+    );
+    if (folded.length > 0) record.folded = [...(record.folded ?? []), ...folded].slice(-FOLDS_KEPT);
     record.overrides = standingOverrides(work.declared, record.overrides, isRunning);
+  }
+  retarget(work);
+}
+
+/**
+ * Reverting a fold restores the old line and the Operation's file, and together they mean what they meant before. An
+ * override whose file stayed is forgotten: going back to the old line is then an edit like any other.
+ */
+function restoreFolded(work: Work<Declared>, files: ReadonlyMap<string, Operation>): void {
+  const { record } = work;
+  const back = record.folded?.filter(({ operation }) => files.has(operation)) ?? [];
+  if (back.length === 0) return;
+  const rest = record.folded?.filter((one) => !back.includes(one));
+  record.folded = rest?.length ? rest : undefined;
+  for (const one of back.toReversed()) {
+    const isFree = !record.overrides.some((other) => sameField(one, other));
+    if (isFree && declaredValue(work.declared, one.target) === one.base) record.overrides = [...record.overrides, one];
   }
   retarget(work);
 }
@@ -30,6 +53,7 @@ export function receiveOperations(work: Work<Declared>, operations: readonly Ope
   const { record } = work;
   if (operations.length + record.operations.length === 0) return;
   const declared = new Map(operations.map((operation) => [operation.name, operation]));
+  restoreFolded(work, declared);
   admit(work, operations, ledger);
   for (const entry of record.operations) {
     const operation = declared.get(entry.name);
