@@ -66,6 +66,8 @@ inputs:
   no-wait:
     description: Do what can be done now, and do not wait for the cluster.
     default: "false"
+  notify-url:
+    description: Where to post each change of state, one URL a line. Take it from a secret.
   comment:
     description: Keep the plan in a comment on the pull request.
     default: "true"
@@ -142,6 +144,7 @@ runs:
         PAWL_INPUT_DRIFT: ${{ inputs.drift }}
         PAWL_INPUT_TIMEOUT: ${{ inputs.timeout }}
         PAWL_INPUT_NO_WAIT: ${{ inputs.no-wait }}
+        PAWL_INPUT_NOTIFY_URL: ${{ inputs.notify-url }}
         PAWL_INPUT_COMMENT: ${{ inputs.comment }}
         PAWL_INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}
         PAWL_INPUT_COMMIT_STATUS: ${{ inputs.commit-status }}

@@ -42,8 +42,8 @@ await build({
   bundle: true,
   // Each dynamic import becomes a chunk, so a command loads only what it uses.
   splitting: true,
-  // The demo carries the examples that it deploys.
-  loader: { ".yaml": "text" },
+  // The demo carries the examples that it deploys, and a stall quotes the manual.
+  loader: { ".yaml": "text", ".md": "text" },
   format: "esm",
   platform: "node",
   target: "node20",
@@ -53,5 +53,17 @@ await build({
   },
   alias: { yaml },
   plugins: [leanKubeconfig],
+  logLevel: "warning",
+});
+
+// The page runs in a browser. The command reads these files when it serves them.
+await build({
+  absWorkingDir: root,
+  entryPoints: ["index.html", "icon.svg", "style.css", "main.tsx"].map((file) => `src/ui/page/${file}`),
+  outdir: resolve(outdir, "page"),
+  bundle: true,
+  minify: true,
+  loader: { ".html": "copy", ".svg": "copy" },
+  format: "esm",
   logLevel: "warning",
 });

@@ -3,11 +3,21 @@ import { defineConfig } from "vitest/config";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
+/** As the build does, which bundles a page of the manual. */
+const markdownAsText = {
+  name: "markdown-as-text",
+  transform: (text: string, id: string) => (id.endsWith(".md") ? `export default ${JSON.stringify(text)};` : undefined),
+};
+
 /** The limits only end a test that hangs: speed belongs in the benchmarks. */
 function project(name: string, minutes: number, options = {}) {
   const limit = minutes * 60_000;
   const include = [`test/${name}/**/*.test.ts`];
-  return { root, test: { name, include, testTimeout: limit, hookTimeout: limit, ...options } };
+  return {
+    root,
+    plugins: [markdownAsText],
+    test: { name, include, testTimeout: limit, hookTimeout: limit, ...options },
+  };
 }
 
 export default defineConfig({

@@ -59,6 +59,9 @@ export interface Cluster {
   /** The source that the inventory is bound to. */
   readBinding(): Promise<SourceBinding | undefined>;
   writeProgress(progress: Progress): Promise<void>;
+  /** What the notifier has sent and has yet to, as text that only it reads. */
+  readNotifications(): Promise<string | undefined>;
+  writeNotifications(text: string): Promise<void>;
   /** These two need no Lease. `resume` with no Workload lifts every suspension, and tells which there were. */
   suspend(suspension: Suspension): Promise<void>;
   resume(workload: string | undefined): Promise<readonly Suspension[]>;

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { Failure, messageOf } from "../api/failure.ts";
+import type { Address } from "../reconcile/listen.ts";
 import { DEFAULT_SETTINGS, parseDuration, parseLabel, type Settings } from "../reconcile/settings.ts";
 
 /** An Option belongs to one command, so a shared flag is a way to make one. */
@@ -40,6 +41,23 @@ export function durationFlag(flags: string, help: string, fallback?: string): Fl
   return flag(`${flags} <duration>`, help, fallback, parseDuration);
 }
 
+export function addressFlag(flags: string, help: string, fallback?: string): Flag {
+  return flag(`${flags} <[host:]port>`, help, fallback, parseAddress);
+}
+
+/** With no host it is loopback: every interface has to be asked for by name. */
+function parseAddress(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:(?:\[([^\]]+)\]|([^:]*)):)?(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535) throw new Failure("Write a port or host:port, as in 0.0.0.0:8080.");
+  return { host: bracketed || plain || "127.0.0.1", port: Number(port) };
+}
+
+function parseForge(text: string): string {
+  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) throw new Failure("Write an https:// or http:// URL.");
+  const { origin, pathname } = new URL(text);
+  return origin + pathname.replace(/\/+$/, "");
+}
+
 export function choiceFlag(flags: string, help: string, choices: readonly [string, ...string[]]): Flag {
   return () => new Option(flags, help).choices(choices).default(choices[0], choices[0]);
 }
@@ -67,6 +85,17 @@ export const FLAGS = {
   rebind: flag("--rebind", "take over a status branch that is bound to another cluster"),
   noAdvance: flag("--no-advance", "uphold the last accepted commit, and take no newer one"),
   drift: choiceFlag("--drift <mode>", "what to do about drift", ["correct", "report"]),
+  forgeUrl: flag(
+    "--forge-url <url>",
+    "the repository's web page, for links (default: from --repo)",
+    undefined,
+    parseForge,
+  ),
+  // Not checked here, since a complaint would quote it. The variable may hold several.
+  notifyUrl: () =>
+    new Option("--notify-url <url>", "post each change of state here; may be repeated").argParser(
+      (text, earlier: readonly string[] = []) => [...earlier, ...text.split(/\s+/).filter(Boolean)],
+    ),
   output: choiceFlag("-o, --output <format>", "how to print the result", ["text", "json", "markdown"]),
 } as const;
 

@@ -42,3 +42,7 @@ export function interruption(): AbortSignal {
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
   return controller.signal;
 }
+
+export function whenAborted(signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve) => (signal.aborted ? resolve(undefined) : signal.addEventListener("abort", resolve)));
+}

@@ -13,6 +13,7 @@ import { registerPlan } from "./plan.ts";
 import { registerReconcile } from "./reconcile.ts";
 import { registerRun } from "./run.ts";
 import { registerStatus } from "./status.ts";
+import { registerUi } from "./ui.ts";
 import { registerValidate } from "./validate.ts";
 
 const FOOTER = `
@@ -33,6 +34,7 @@ export function createProgram(): Command {
   registerReconcile(program);
   registerRun(program);
   registerStatus(program);
+  registerUi(program);
   registerOp(program);
   registerFold(program);
   registerBrake(program);

@@ -13,7 +13,6 @@ import {
   withFlags,
 } from "./flags.ts";
 import { interruption, print } from "./output.ts";
-import { printStatus } from "./status.ts";
 
 interface Options extends Partial<Settings>, ReconcileOptions {
   readonly output: Format;
@@ -36,6 +35,7 @@ export function registerReconcile(program: Command): void {
     durationFlag("--timeout", "stop waiting after this long (default: 15m, or more for a longer progress deadline)"),
     flag("--no-wait", "do what can be done now, and do not wait for the cluster"),
     flag("--ref <ref>", "apply exactly this branch, tag or commit"),
+    FLAGS.notifyUrl,
     FLAGS.allowRollback,
     FLAGS.noAdvance,
     FLAGS.allowPrune,
@@ -56,15 +56,16 @@ export function registerReconcile(program: Command): void {
 
 /** Progress shares standard output with the result only when both are text. */
 async function reconcileAloud(settings: Settings, options: ReconcileOptions, format: Format): Promise<Reconciled> {
-  const [{ reconcile }, { showProgress }] = await Promise.all([
+  const [{ reconcile }, { showProgress }, { printStatus }] = await Promise.all([
     import("../reconcile/run/once.ts"),
     import("./live.ts"),
+    import("./show-status.ts"),
   ]);
   const progress = showProgress(format === "text" ? process.stdout : process.stderr);
   if (settings.simulate)
     progress.listener({ type: "notice", message: "Simulated: this runs on a model, and touches no cluster." });
   const result = await reconcile(settings, options, progress.listener).finally(progress.end);
   if (format === "text") print("\n");
-  await printStatus(result.status, format);
+  printStatus(result.status, format);
   return result;
 }

@@ -2,9 +2,9 @@ import { readFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { Failure, messageOf } from "../api/failure.ts";
 import type { DaemonOptions } from "../reconcile/daemon/index.ts";
-import type { Address } from "../reconcile/daemon/server.ts";
 import type { Settings } from "../reconcile/settings.ts";
 import {
+  addressFlag,
   CLUSTER_FLAGS,
   choiceFlag,
   durationFlag,
@@ -35,9 +35,12 @@ export function registerRun(program: Command): void {
     command,
     durationFlag("--poll", "how often to ask for the branch's tip", "30s"),
     durationFlag("--drift-interval", "the longest time between two passes", "5m"),
-    flag("--listen <[host:]port>", "for /webhook, /metrics, /healthz and /readyz", "127.0.0.1:8080", parseAddress),
+    addressFlag("--listen", "for /webhook, /metrics, /healthz and /readyz", "127.0.0.1:8080"),
+    addressFlag("--ui-listen", "serve the page here, live (default: no page)"),
+    FLAGS.forgeUrl,
     flag("--webhook-secret-file <file>", "holds the webhook's secret (default: $PAWL_WEBHOOK_SECRET, or no webhook)"),
     choiceFlag("--log-level <level>", "the least that is logged", ["info", "debug", "warn", "error"]),
+    FLAGS.notifyUrl,
     FLAGS.noAdvance,
     FLAGS.allowRollback,
     FLAGS.drift,
@@ -47,13 +50,6 @@ export function registerRun(program: Command): void {
     ...CLUSTER_FLAGS,
   );
   withExamples(command, ["pawl run --repo https://example.com/shop.git --poll 15s", "Listens on loopback only"]);
-}
-
-/** With no host it is loopback: every interface has to be asked for by name. */
-function parseAddress(text: string): Address {
-  const [, bracketed, plain, port] = /^(?:(?:\[([^\]]+)\]|([^:]*)):)?(\d{1,5})$/.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65_535) throw new Failure("Write a port or host:port, as in 0.0.0.0:8080.");
-  return { host: bracketed || plain || "127.0.0.1", port: Number(port) };
 }
 
 /** Never a flag's value, which every user of the machine can see. */

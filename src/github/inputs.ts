@@ -78,6 +78,7 @@ export function readInputs(env: Environment, job: Job): Inputs {
       cacheDir: text("cache-dir"),
       simulate: flag("simulate"),
       allowUnknownFields: flag("allow-unknown-fields"),
+      notifyUrl: text("notify-url")?.split(/\s+/),
       env: { ...env, GITHUB_TOKEN: token },
     },
     kubeconfigText: inline ? kubeconfig : undefined,

@@ -26,7 +26,7 @@ export async function reconcileStep(step: Step, signal: AbortSignal | undefined)
     throw error;
   }
 
-  const { status, steps, exitCode } = result;
+  const { status, statusRefused, steps, exitCode } = result;
   runner.log(statusText(status));
   runner.annotate(status.diagnostics);
   await runner.setOutputs({
@@ -42,8 +42,16 @@ export async function reconcileStep(step: Step, signal: AbortSignal | undefined)
   );
   await report(step, status.commit, STATES[exitCode], statusVerdict(status));
 
+  if (statusRefused) {
+    const advice = "It needs `contents: write`, and no rule that protects that branch.";
+    runner.say(
+      "error",
+      `The status branch cannot be pushed, so plans of pull requests go by an old snapshot. ${advice}`,
+    );
+  }
+
   // Work that is left over is what `no-wait` asks for.
-  if (exitCode === 0 || (exitCode === 2 && inputs.course.wait === false)) return 0;
+  if (exitCode === 0 || (exitCode === 2 && inputs.course.wait === false)) return statusRefused ? 1 : 0;
   runner.say("error", statusVerdict(status));
   return exitCode;
 }

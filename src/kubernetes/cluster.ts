@@ -109,6 +109,14 @@ export class KubernetesCluster implements Cluster {
     await this.#documents.writeProgress(progress, await this.#fencedWriter());
   }
 
+  readNotifications(): Promise<string | undefined> {
+    return this.#documents.readNotifications();
+  }
+
+  async writeNotifications(text: string): Promise<void> {
+    await this.#documents.writeNotifications(text, await this.#fencedWriter());
+  }
+
   suspend(suspension: Suspension): Promise<void> {
     return this.#documents.suspend(suspension);
   }

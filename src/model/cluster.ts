@@ -102,6 +102,14 @@ export class ModelCluster implements Cluster {
     this.state.progress = progress;
   }
 
+  async readNotifications(): Promise<string | undefined> {
+    return this.state.notifications;
+  }
+
+  async writeNotifications(text: string): Promise<void> {
+    this.state.notifications = text;
+  }
+
   async suspend(suspension: Suspension): Promise<void> {
     this.state.suspensions = [
       ...this.state.suspensions.filter(({ workload }) => workload !== suspension.workload),

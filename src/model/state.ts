@@ -44,6 +44,7 @@ export interface ModelState extends Mutable<Omit<ClusterView, "workloads">> {
   readonly workloads: Record<string, Parts>;
   readonly systems: Record<string, System>;
   progress?: Progress;
+  notifications?: string;
 }
 
 /** What goes wrong in the model. With none of these, everything that is started works. */

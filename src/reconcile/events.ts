@@ -1,6 +1,7 @@
 import type { Step } from "../api/action.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import type { Standing } from "../api/plan.ts";
+import type { Stall } from "../status/index.ts";
 import type { PlacedWait } from "./unseen.ts";
 
 /** What a reconciler tells as it works. The terminal, the log, the metrics and Kubernetes Events all come from these. */
@@ -19,8 +20,10 @@ export type ReconcileEvent =
   | { readonly type: "step"; readonly step: Step }
   /** A write failed or was refused. The standing that follows says what that means. */
   | { readonly type: "setback"; readonly action: string; readonly status: string; readonly output: string }
+  /** A stall that no run has told of, with its explanation. */
+  | { readonly type: "stall"; readonly stall: Stall }
   | { readonly type: "published"; readonly branch: string; readonly commit: string }
   | { readonly type: "notice"; readonly message: string }
-  | { readonly type: "trouble"; readonly part: "git" | "status" | "cluster"; readonly message: string };
+  | { readonly type: "trouble"; readonly part: "git" | "status" | "cluster" | "notify"; readonly message: string };
 
 export type Listener = (event: ReconcileEvent) => void;

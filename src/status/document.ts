@@ -136,11 +136,12 @@ export interface StatusInput {
   readonly capabilities?: Capabilities;
   /** Those of the commit in force. */
   readonly declaredOperations?: readonly Operation[];
-  /** By `describeObject`, as far as they have been worked out. For the others, the last status stands. */
+  /** By `stallTitle`, as far as they have been worked out. For the others, the last status stands. */
   readonly causes?: ReadonlyMap<string, Cause>;
-  readonly remaining?: ReadonlyMap<string, readonly ComingStep[]>;
   /** By code. */
   readonly help?: ReadonlyMap<string, Help>;
+  /** The steps that are expected of the Workload with this key, if any were foreseen. */
+  readonly remaining?: (key: string) => readonly ComingStep[] | undefined;
   /** Every `standing.drift` seen since the status was last published. Repeats are fine. */
   readonly drift: readonly Drift[];
   /** The steps that have succeeded since the status was last published, in order. */

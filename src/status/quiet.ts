@@ -78,9 +78,9 @@ function timelessStatus(status: Status, looping: Looping): unknown {
     author: undefined,
     // Two writers may spell their flags differently.
     flags: undefined,
-    // These follow from the rest.
+    // These follow from the rest, but for a stall's explanation, which may come a moment after it.
     unsettled: undefined,
-    stalls: status.stalls?.length ?? 0,
+    stalls: (status.stalls ?? []).map(({ commits, help }) => [commits, help !== undefined]),
     // The same cluster has one address from inside and another from a runner.
     cluster: status.cluster.id,
     diagnostics: status.diagnostics.map((found) => ({ ...found, message: timeless(found.message) })),

@@ -28,7 +28,7 @@ export function composeUnsettled(previous: Status | undefined, input: StatusInpu
   const sameCommit = lastInForce === (input.upheld ?? input.commit);
   return (input.standing ? unsettledIn(input.standing) : []).map((subject) => {
     const known = before.get(describeObject(subject));
-    const expected = input.remaining?.get(describeObject(subject));
+    const expected = subject.kind === "Workload" ? input.remaining?.(keyOf(subject)) : undefined;
     const taken = () => input.steps.filter((step) => workloadKeyOf(step) === keyOf(subject));
     // A forecast from the middle of a stall foresees nothing, so what an earlier run foresaw stands.
     const remaining = expected ?? (sameCommit && known?.remaining ? withoutSteps(known.remaining, taken()) : undefined);

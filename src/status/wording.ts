@@ -124,6 +124,12 @@ export function reservations(status: Status): string {
   return parts.length > 0 ? `, but ${parts.join(" and ")}` : "";
 }
 
+export function branchAhead(commit: string, tip: string | undefined): readonly Diagnostic[] {
+  if (tip === undefined || tip === commit) return [];
+  const message = `The branch is at ${shortCommit(tip)}, and this status is about ${shortCommit(commit)}`;
+  return [{ severity: "notice", code: "BranchAhead", message }];
+}
+
 /** Why the status is what it is, without the phase or the commit. */
 export function statusCause(status: Status): string {
   const error = status.diagnostics.find((found) => found.severity === "error");

@@ -7,6 +7,7 @@ import { TestRepository } from "../support/git.ts";
 import { listen, serveGit } from "../support/git-server.ts";
 import { pawl } from "../support/pawl.ts";
 import { configMap, database, shop, told } from "../support/shop.ts";
+import { receiver } from "../support/simulated-site.ts";
 
 const cluster = sharedCluster();
 const TOKEN = "the-right-token";
@@ -16,7 +17,13 @@ async function site(onTestFinished) {
   const server = await serveGit(repo.root, { token: TOKEN });
   onTestFinished(() => server.close().then(() => repo.remove()));
   const sandbox = await cluster.sandbox("story");
-  const env = { PAWL_GIT_TOKEN: TOKEN, PAWL_REPO: `${server.url}/origin.git`, PAWL_STATUS_BRANCH: "pawl-status" };
+  const chat = await receiver(onTestFinished);
+  const env = {
+    PAWL_GIT_TOKEN: TOKEN,
+    PAWL_NOTIFY_URL: chat.url,
+    PAWL_REPO: `${server.url}/origin.git`,
+    PAWL_STATUS_BRANCH: "pawl-status",
+  };
   const run = (command, args = [], more = {}) =>
     pawl([command, ...sandbox.flags, ...args], { env: { ...env, ...more } });
   async function json(code, command, ...args) {
@@ -24,12 +31,12 @@ async function site(onTestFinished) {
     expect(result.code, result.output).toBe(code);
     return JSON.parse(result.stdout);
   }
-  return { repo, run, json, ...sandbox };
+  return { repo, run, json, chat, ...sandbox };
 }
 
 describe.concurrent("on a real control plane", () => {
   it("deploys, plans, rolls out, stalls on a bad image and heals on a revert", async ({ onTestFinished }) => {
-    const { repo, run, json, namespace, countRequests } = await site(onTestFinished);
+    const { repo, run, json, chat, namespace, countRequests } = await site(onTestFinished);
     const first = repo.commit(shop());
     const creation = await json(0, "plan");
     const deployed = await json(0, "reconcile");
@@ -52,7 +59,8 @@ describe.concurrent("on a real control plane", () => {
     await watcher.sync();
     expect(watcher.restarts("db")).toEqual(live.steps.map(({ instance }) => instance));
 
-    repo.commit({ "db.yaml": database({ image: "db:broken", deadline: 3 }) });
+    chat.events();
+    const bad = repo.commit({ "db.yaml": database({ image: "db:broken", deadline: 3 }) });
     // On a busy machine the deadline can pass before the Pod has shown its reason.
     const stalled = await until("the reason", async () => {
       const result = await run("reconcile");
@@ -61,6 +69,12 @@ describe.concurrent("on a real control plane", () => {
     expect(stalled.code).toBe(1);
     expect(await json(0, "status")).toMatchObject({ phase: "Stalled", workloads: [{ available: 2 }] });
     expect(repo.file("pawl-status", "README.md")).toContain("ImagePullBackOff");
+    expect((await run("reconcile")).code).toBe(1);
+    expect(chat.events()).toEqual(["RolloutStarted", "Stalled"]);
+    const events = await cluster.api.list(at("events", namespace), "pawl.dev/workload=db");
+    expect(events).toMatchObject([
+      { reason: "Stalled", message: expect.stringContaining(`git revert --no-edit ${bad.slice(0, 7)}`) },
+    ]);
 
     repo.revert();
     expect((await json(0, "reconcile")).phase).toBe("Converged");
@@ -72,7 +86,7 @@ describe.concurrent("on a real control plane", () => {
   it("records drift under --drift=report, and otherwise corrects it and still records it", async ({
     onTestFinished,
   }) => {
-    const { repo, json, namespace } = await site(onTestFinished);
+    const { repo, json, chat, namespace } = await site(onTestFinished);
     repo.commit({ "a.yaml": configMap("a") });
     await json(0, "reconcile", "--no-wait");
     const path = at("configmaps", namespace, "a");
@@ -84,12 +98,13 @@ describe.concurrent("on a real control plane", () => {
     await json(0, "reconcile");
     expect((await cluster.api.get(path)).data.value).toBe("one");
     expect(recorded()).toMatchObject([{ name: "a", state: "corrected" }]);
+    expect(chat.events()).toEqual(["RolloutStarted", "RolloutFinished", "DriftCorrected"]);
   });
 
   it("finds in a plan what the server would refuse", async ({ onTestFinished }) => {
     const { repo, json, countRequests } = await site(onTestFinished);
     const files = shop({
-      image: "db:1\n          volumeDevices: [{name: data, devicePath: /a}, {name: data, devicePath: /a}]",
+      image: "db:1\n          volumeDevices: [{name: data, devicePath: /a/../b}]",
     });
     repo.commit({ ...files, "service.yaml": files["service.yaml"].replace("5432", "99999") });
     const requests = countRequests();

@@ -4,11 +4,11 @@ import { expect, it } from "vitest";
 import { ROOT } from "../support/pawl.ts";
 
 const FILES = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8" })
-  .filter((file) => /\.[jt]s$/.test(file))
+  .filter((file) => /\.[jt]sx?$/.test(file))
   .map((file) => file.replaceAll("\\", "/"));
 
 /** What the entry points bundle from outside `src`. */
-const ASSETS = { cli: ["../package.json", "../examples/"], github: ["../schemas/"] };
+const ASSETS = { cli: ["../package.json", "../examples/"], github: ["../schemas/"], reconcile: ["../docs/stalls.md"] };
 
 const ARCHITECTURE = readFileSync(join(ROOT, "docs/architecture.md"), "utf8");
 const ROWS = [...ARCHITECTURE.matchAll(/^\| `(\w+)` \|.+\| (.+) \|$/gm)];

@@ -16,7 +16,7 @@ const STATE_VERSION = 1;
 const KEY = "state.json";
 const SWAP_ATTEMPTS = 20;
 
-type Document = "cluster" | "progress" | "suspensions";
+type Document = "cluster" | "progress" | "suspensions" | "notifications";
 
 const STATE_SELECTION: Selection = {
   label: STATE_LABEL,
@@ -54,6 +54,15 @@ export class StateDocuments {
     await this.#swap("progress", writer, (found) =>
       found && canonicalJson(readProgress(found)) === canonicalJson(progress) ? undefined : { ...progress },
     );
+  }
+
+  async readNotifications(): Promise<string | undefined> {
+    const configMap = await this.#get("notifications");
+    return configMap && stringAt(contentOf(configMap), "memory");
+  }
+
+  async writeNotifications(memory: string, writer: Writer): Promise<void> {
+    await this.#swap("notifications", writer, () => ({ memory }));
   }
 
   /** A brake that cannot be seen must not count as released, so this throws where others would report. */

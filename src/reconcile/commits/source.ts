@@ -8,6 +8,7 @@ import { cacheDirOf, type Settings } from "../settings.ts";
 export interface Reading extends Loaded {
   readonly commit: string;
   readonly subject: string;
+  readonly author: string;
 }
 
 /** What the manifests are read for. */
@@ -92,6 +93,11 @@ export class Source {
     return loadManifests(tree, this.#options);
   }
 
+  /** The manifests of an earlier commit, to compare and not to apply, so nothing is decrypted. */
+  async past(commit: string): Promise<Loaded> {
+    return loadManifests(await this.repository.tree(commit), { ...this.#options, reveal: false });
+  }
+
   /** Undefined if the repository does not have it. */
   async find(commit: string): Promise<Commit | undefined> {
     try {
@@ -104,7 +110,7 @@ export class Source {
 
   async #readAfresh(commit: string): Promise<Reading> {
     const tree = await this.repository.tree(commit);
-    const { message } = await this.repository.commit(commit);
-    return { commit, subject: message.split(/\r?\n/, 1)[0] ?? "", ...(await this.load(tree)) };
+    const { message, author } = await this.repository.commit(commit);
+    return { commit, author, subject: message.split(/\r?\n/, 1)[0] ?? "", ...(await this.load(tree)) };
   }
 }

@@ -68,6 +68,8 @@ export function logTo(log: Log): Listener {
         const { action, status, output } = event;
         return log[status === "conflict" ? "debug" : "warn"]({ action, status, detail: output }, "write failed");
       }
+      case "stall":
+        return log.warn(event.stall, "stalled");
       case "published":
         return log.info({ branch: event.branch, commit: event.commit }, "status pushed");
       case "notice":

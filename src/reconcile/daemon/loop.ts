@@ -45,6 +45,10 @@ export class Daemon implements Routes {
     this.#parts = parts;
   }
 
+  get leads(): boolean {
+    return this.#role === "leader";
+  }
+
   health(): string | undefined {
     const overdue = Date.now() - this.#heartbeat - this.#parts.options.driftInterval;
     return overdue > STUCK_TIME ? "the loop is stuck" : undefined;

@@ -45,7 +45,7 @@ export class Metrics {
   readonly #setbacks = this.#counter("pawl_failed_writes_total", "Writes that did not succeed.", "status");
   readonly #errors = this.#counter(
     "pawl_errors_total",
-    "Times that git, the status push or the cluster failed.",
+    "Times that git, the status push, a notification or the cluster failed.",
     "part",
   );
   readonly #pushes = this.#counter("pawl_status_commits_total", "Commits pushed to the status branch.");
@@ -58,7 +58,7 @@ export class Metrics {
 
   constructor() {
     collectDefaultMetrics({ register: this.#registry, eventLoopMonitoringPrecision: 1000 });
-    for (const part of ["git", "status", "cluster"]) this.#errors.inc({ part }, 0);
+    for (const part of ["git", "status", "cluster", "notify"]) this.#errors.inc({ part }, 0);
   }
 
   readonly listener: Listener = (event) => {

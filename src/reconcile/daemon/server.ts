@@ -1,17 +1,12 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
-import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
-import { Failure, messageOf } from "../../api/failure.ts";
+import { messageOf } from "../../api/failure.ts";
+import { type Address, type Listening, listen } from "../listen.ts";
 import type { Log } from "./log.ts";
 
 /** GitHub's own cap on a payload. The body is hashed as it arrives, and never kept. */
 const BODY_LIMIT = 25 * 1024 * 1024;
 const REQUEST_TIME = 15_000;
-
-export interface Address {
-  readonly host: string;
-  readonly port: number;
-}
 
 export interface Routes {
   /** These two tell what is wrong, if anything is. */
@@ -27,12 +22,7 @@ interface Reply {
   readonly headers?: Readonly<Record<string, string>>;
 }
 
-export async function serve(
-  { host, port }: Address,
-  secret: string | undefined,
-  routes: Routes,
-  log: Log,
-): Promise<{ readonly url: string; close(): Promise<void> }> {
+export function serve(address: Address, secret: string | undefined, routes: Routes, log: Log): Promise<Listening> {
   const server = createServer({ requestTimeout: REQUEST_TIME, headersTimeout: REQUEST_TIME }, (request, response) => {
     answer(request, secret, routes, log).then(
       ({ status, body, headers }) =>
@@ -43,21 +33,7 @@ export async function serve(
       },
     );
   });
-  const name = host.includes(":") ? `[${host}]` : host;
-  try {
-    await once(server.listen(port, host), "listening");
-  } catch (error) {
-    throw new Failure(`Cannot listen on ${name}:${port}: ${messageOf(error)}. Choose another address with --listen.`);
-  }
-  const bound = server.address();
-  return {
-    url: `http://${name}:${typeof bound === "object" && bound ? bound.port : port}`,
-    close: async () => {
-      const closed = once(server.close(), "close");
-      server.closeAllConnections();
-      await closed;
-    },
-  };
+  return listen(server, address, "--listen");
 }
 
 async function answer(request: IncomingMessage, secret: string | undefined, routes: Routes, log: Log): Promise<Reply> {

@@ -1,10 +1,11 @@
+import { isAbsolute } from "node:path";
 import type { Step } from "../../api/action.ts";
 import type { ClusterIdentity } from "../../api/cluster.ts";
 import { Failure, messageOf } from "../../api/failure.ts";
 import { canonicalJson } from "../../api/json.ts";
 import { NO_WITNESS, type Witness } from "../../api/observed.ts";
 import type { Drift } from "../../api/plan.ts";
-import { type Files, type Repository, sameFiles } from "../../git/index.ts";
+import { type Files, GitFailure, type Repository, sameFiles } from "../../git/index.ts";
 import {
   checkBinding,
   defaultStatusBranch,
@@ -20,6 +21,7 @@ import {
 import { repositoryOf } from "../commits/source.ts";
 import type { Listener } from "../events.ts";
 import type { Settings } from "../settings.ts";
+import { Pace } from "./pace.ts";
 
 /** Changes within this time share a commit. */
 const GATHER_TIME = 3000;
@@ -66,6 +68,7 @@ export class Journal {
   readonly #repository: Repository;
   readonly #settings: Settings;
   readonly #listener: Listener;
+  readonly #pace = new Pace();
   #rebind: boolean;
   #branch: StatusBranch | undefined;
   #parsed: { readonly files: Files; readonly branch: StatusBranch } | undefined;
@@ -76,6 +79,7 @@ export class Journal {
   #timer: NodeJS.Timeout | undefined;
   #turns: Promise<unknown> = Promise.resolve();
   #failure: string | undefined;
+  #refused = false;
   #askingSince: number | undefined;
 
   constructor(repository: Repository, settings: Settings, rebind: boolean, listener: Listener) {
@@ -87,6 +91,16 @@ export class Journal {
 
   get witness(): Witness {
     return this.#witness;
+  }
+
+  /** What the branch said when it was last read or written. */
+  get published(): Status | undefined {
+    return this.#branch?.status.value;
+  }
+
+  /** The last push was turned down, and not just lost. */
+  get isRefused(): boolean {
+    return this.#failure !== undefined && this.#refused;
   }
 
   get isRead(): boolean {
@@ -130,12 +144,7 @@ export class Journal {
   publishSoon(lost: AbortSignal): void {
     this.#timer ??= setTimeout(
       () => {
-        // A process that has just started knows no answers yet, and that is no news of the cluster.
-        if (
-          this.#steps.length === 0 &&
-          this.#askingSince !== undefined &&
-          Date.now() - this.#askingSince < ASKING_TIME
-        ) {
+        if (this.#isEarly()) {
           this.#timer = undefined;
           if (!lost.aborted) this.publishSoon(lost);
           return;
@@ -148,6 +157,12 @@ export class Journal {
       },
       this.#failure === undefined ? GATHER_TIME : RETRY_TIME,
     ).unref();
+  }
+
+  #isEarly(): boolean {
+    // A process that has just started knows no answers yet, and that is no news of the cluster.
+    const asking = this.#askingSince !== undefined && Date.now() - this.#askingSince < ASKING_TIME;
+    return (asking && this.#steps.length === 0) || !this.#pace.allows(Date.now());
   }
 
   /** Publishes now. A failure is told to the listener, and is not thrown. */
@@ -170,6 +185,7 @@ export class Journal {
         for (const key of drift) this.#drift.delete(key);
         this.#failure = undefined;
       } catch (error) {
+        this.#refused = error instanceof GitFailure && (error.problem === "rejected" || error.problem === "denied");
         this.#failure = `The status was not pushed to ${statusBranchOf(this.#settings)}: ${messageOf(error)}`;
         this.#listener({ type: "trouble", part: "status", message: this.#failure });
       }
@@ -197,6 +213,7 @@ export class Journal {
     if (calledOff) return false;
     // Once taken over, the branch is guarded again: two daemons with --rebind must not take it in turns.
     this.#rebind = false;
+    if (changed && !isAbsolute(this.#repository.location)) this.#pace.note(Date.now());
     if (changed && commit) this.#listener({ type: "published", branch: name, commit });
     return true;
   }

@@ -38,6 +38,7 @@ export function logProgress(write: (line: string) => void, style: Style, waits =
         return event.status === "conflict"
           ? []
           : once(event.action, `${event.action} ${event.status}: ${event.output}`);
+      case "stall":
       case "published":
         return [];
       case "notice":

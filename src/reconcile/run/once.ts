@@ -12,6 +12,7 @@ import { Journal } from "../publish/journal.ts";
 import type { Settings } from "../settings.ts";
 import { type Parts, type Pass, Reconciler } from "./reconciler.ts";
 import { defaultTimeout } from "./timeout.ts";
+import { unapplied } from "./unapplied.ts";
 import { EXIT_CODES, failedOperations, isSettled, type Verdict, verdictOf } from "./verdict.ts";
 
 const POLL_TIME = 5000;
@@ -35,6 +36,8 @@ export interface Reconciled {
   readonly verdict: Verdict;
   readonly exitCode: 0 | 1 | 2;
   readonly status: Status;
+  /** The repository turned the status down, which no later run will mend by itself. */
+  readonly statusRefused: boolean;
   /** All that this run took, in order. */
   readonly steps: readonly Step[];
 }
@@ -71,10 +74,10 @@ export async function reconcile(
     })
     .finally(() => options.signal?.removeEventListener("abort", abandon));
   try {
-    return await reconcileOn(
-      { settings, course: options, cluster: connection.cluster, source, journal, listener },
-      head,
-    );
+    const parts = { settings, course: options, cluster: connection.cluster, source, journal, listener };
+    const { status, ...result } = await reconcileOn(parts, head);
+    const notices = await unapplied(source, settings, options, status.commit);
+    return { ...result, status: { ...status, diagnostics: [...status.diagnostics, ...notices] } };
   } finally {
     await connection.close();
   }
@@ -245,6 +248,12 @@ class Run {
   #result(verdict: Verdict): Reconciled {
     const status = this.#reconciler.status();
     if (!status) throw new Error("a run ended before its first pass");
-    return { verdict, exitCode: EXIT_CODES[verdict], status, steps: this.#steps };
+    return {
+      verdict,
+      exitCode: EXIT_CODES[verdict],
+      status,
+      statusRefused: this.#journal.isRefused,
+      steps: this.#steps,
+    };
   }
 }

@@ -1,26 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import type { Cluster, ClusterIdentity, Lease } from "../../api/cluster.ts";
+import type { ClusterIdentity, Lease } from "../../api/cluster.ts";
 import type { Status } from "../../status/index.ts";
 import { type Ended, Executor, type Round } from "../cluster/executor.ts";
 import { sleep } from "../cluster/wakeup.ts";
 import { type Course, Follower, headOf, type Target } from "../commits/follower.ts";
-import type { Source } from "../commits/source.ts";
-import type { Listener } from "../events.ts";
-import type { Journal } from "../publish/journal.ts";
-import type { Settings } from "../settings.ts";
+import { Publisher, type PublisherParts } from "../publish/publisher.ts";
 import { NewWaits } from "../unseen.ts";
 
 /** How long a writer that is leaving waits for its actions to end. */
 const PARTING_TIME = 10_000;
 
-export interface Parts {
-  readonly settings: Settings;
+export interface Parts extends PublisherParts {
   readonly course: Course;
-  readonly cluster: Cluster;
-  readonly source: Source;
-  readonly journal: Journal;
-  readonly listener: Listener;
 }
 
 export interface Pass {
@@ -40,6 +32,7 @@ export class Reconciler {
   readonly #parts: Parts;
   readonly #follower: Follower;
   readonly #executor: Executor;
+  readonly #publisher: Publisher;
   readonly #waits = new NewWaits();
   readonly #holder = `${hostname()}-${process.pid}-${randomBytes(3).toString("hex")}`;
   #identity: ClusterIdentity = { id: "", description: "" };
@@ -48,6 +41,7 @@ export class Reconciler {
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#publisher = new Publisher(parts);
     this.#follower = new Follower(parts.cluster, parts.source, parts.course, parts.settings.name);
     this.#executor = new Executor(parts.cluster, (ended) => this.#ended(ended));
   }
@@ -62,7 +56,11 @@ export class Reconciler {
 
   /** Asks the cluster who it is and what it has accepted. */
   async meetCluster(): Promise<void> {
-    [this.#identity] = await Promise.all([this.#parts.cluster.identify(), this.#follower.readProgress()]);
+    [this.#identity] = await Promise.all([
+      this.#parts.cluster.identify(),
+      this.#follower.readProgress(),
+      this.#publisher.recall(),
+    ]);
   }
 
   /** Throws if the status branch, as last read, belongs to another cluster. No commit is taken and no pass made without it. */
@@ -111,37 +109,23 @@ export class Reconciler {
     const patience = new AbortController();
     await Promise.race([this.#executor.finishWrites(), sleep(PARTING_TIME, patience.signal)]);
     patience.abort();
-    await this.#parts.journal.flush(term.lease.lost);
+    await this.#publisher.flush(term.lease.lost);
     this.#term = undefined;
     await term.lease.release();
   }
 
   /** One round for the commit in force. Undefined while no commit has been read. */
   async pass(): Promise<Pass | undefined> {
-    const { cluster, journal, listener, settings } = this.#parts;
+    const { cluster, journal, listener } = this.#parts;
     const { target } = this;
     const term = this.#term;
     this.#executor.forgetWake();
     this.checkBinding();
     if (!target) return undefined;
-    const { head, inForce } = target;
+    const { inForce } = target;
     const began = performance.now();
     const round = inForce && (await this.#executor.round(inForce.desired, journal.witness, term?.over.signal));
-    journal.note({
-      now: cluster.now(),
-      name: settings.name,
-      cluster: this.#identity,
-      simulated: settings.simulate,
-      commit: head.commit,
-      subject: head.subject,
-      invalid: !head.manifests,
-      upheld: head.manifests ? undefined : inForce?.commit,
-      diagnostics: target.diagnostics,
-      standing: round?.plan.standing,
-      view: round?.view,
-      capabilities: inForce?.capabilities,
-    });
-    if (term) journal.publishSoon(term.over.signal);
+    this.#publisher.notePass(this.#identity, target, round, term?.over.signal);
     if (round) {
       listener({ type: "round", standing: round.plan.standing, seconds: (performance.now() - began) / 1000 });
       for (const wait of this.#waits.of(round.plan.standing, round.working, cluster.now()))
@@ -158,7 +142,7 @@ export class Reconciler {
     if (!target.recorded || round?.needsLease) return true;
     if (round?.working) return false;
     if (round && target.inForce && this.#follower.hasSpentConsent(target.inForce.desired, round.observed)) return true;
-    return this.#parts.journal.current()?.unpublished ?? true;
+    return this.#publisher.hasNews;
   }
 
   wait(until: number, signal?: AbortSignal): Promise<void> {
@@ -171,13 +155,13 @@ export class Reconciler {
   }
 
   status(): Status | undefined {
-    return this.#parts.journal.current()?.status;
+    return this.#publisher.status();
   }
 
   #ended({ action, outcome, ok }: Ended): void {
-    const { cluster, journal, listener } = this.#parts;
+    const { listener } = this.#parts;
     if (ok && action.step) {
-      journal.noteStep(action.step, cluster.now());
+      this.#publisher.noteStep(action.step);
       listener({ type: "step", step: action.step });
     } else if (outcome.status !== "done" && action.change.type !== "RunHook") {
       listener({ type: "setback", action: action.key, status: outcome.status, output: outcome.output });

@@ -167,6 +167,14 @@ describe("a reconcile", () => {
     expect([code, outputs.phase, github.statuses[0].state]).toEqual([1, "Stalled", "failure"]);
   });
 
+  it("fails when the forge refuses the status branch", async () => {
+    const { origin, run } = await setUp();
+    writeFileSync(join(origin.bare, "hooks/pre-receive"), "#!/bin/sh\necho protected >&2\nexit 1\n", { mode: 0o755 });
+    const { code, log, outputs } = await run("push");
+    expect([code, outputs.phase]).toEqual([1, "Converged"]);
+    expect(log).toMatch(/^::warning .*StatusNotPushed::.*protected.*^::error .*status branch cannot be pushed/ms);
+  });
+
   it("warns of a push to a branch that it does not follow, and leaves no kubeconfig behind", async () => {
     const { run } = await setUp();
     const inputs = { kubeconfig: "apiVersion: v1\nkind: Config" };
@@ -186,6 +194,13 @@ it.each([
   const { code, log } = await (await setUp()).run(event, { inputs });
   expect(code).toBe(1);
   expect(log.match(/^::error.*/gm)).toEqual([expect.stringContaining(message)]);
+});
+
+it("keeps within the ten annotations of a severity that a step shows", () => {
+  const lines = [];
+  new Runner({}, (text) => lines.push(text)).annotate(Array(12).fill({ severity: "error", code: "X", message: "m" }));
+  expect(lines).toHaveLength(8);
+  expect(lines.at(-1)).toContain("5 more errors");
 });
 
 it("lets no text issue a workflow command", () => {

@@ -1,0 +1,25 @@
+import { parseAddress } from "./address.ts";
+import { GitFailure } from "./failure.ts";
+import { runProgram } from "./program.ts";
+import type { Repository } from "./repository.ts";
+
+/** The repository's web page, with no credentials. For a checkout it is that of its `origin`. */
+export async function forgeOf({
+  location,
+  checkout,
+}: Pick<Repository, "location" | "checkout">): Promise<string | undefined> {
+  try {
+    const origin =
+      checkout && (await runProgram(["git", "-C", checkout.root, "config", "remote.origin.url"], { env: process.env }));
+    const address = parseAddress(origin?.stdout.toString().trim() || location);
+    if (address.kind === "local") return undefined;
+    const page =
+      address.kind === "http"
+        ? address.location
+        : `https://${address.destination.replace(/.*@/, "")}/${address.path.replace(/^\//, "")}`;
+    return page.replace(/\.git$/, "");
+  } catch (error) {
+    if (error instanceof GitFailure) return undefined;
+    throw error;
+  }
+}

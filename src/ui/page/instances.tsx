@@ -1,0 +1,87 @@
+import type { JSX } from "preact";
+import type { InstanceView, Stage, WorkloadView } from "../view.ts";
+import { Badge, type Tone, useFirst } from "./parts.tsx";
+
+const STAGES: Readonly<Record<Stage, readonly [Tone, string]>> = {
+  well: ["good", "Available"],
+  done: ["good", "Done"],
+  moving: ["busy", "Moving"],
+  stuck: ["bad", "Stuck"],
+  waiting: ["held", "Waiting"],
+  down: ["bad", "Down"],
+  off: ["quiet", "Off"],
+};
+
+const MOST_MARKS = 12;
+
+/** One small mark for each instance, for a row of a table. */
+export function Marks({ workload: { instances, available, replicas } }: { workload: WorkloadView }): JSX.Element {
+  return (
+    <span class="marks">
+      {instances.length <= MOST_MARKS &&
+        instances.map(({ name, stage }) => (
+          <span key={name} title={`${name}: ${STAGES[stage][1]}`}>
+            <Badge tone={STAGES[stage][0]}>{null}</Badge>
+          </span>
+        ))}
+      <span>
+        {available} of {replicas} available
+      </span>
+    </span>
+  );
+}
+
+export function Instances({ workload }: { workload: WorkloadView }): JSX.Element {
+  const [shown, more] = useFirst(workload.instances);
+  const ordered = workload.instances.some(({ stage }) => stage === "waiting" || stage === "done");
+  return (
+    <section>
+      <h2>Instances{ordered && <span class="dim">in the order of the rollout</span>}</h2>
+      {shown.length === 0 && <p class="dim">It has none.</p>}
+      <ol class={ordered ? "instances ordered" : "instances"}>
+        {shown.map((instance) => (
+          <Instance key={instance.name} instance={instance} />
+        ))}
+      </ol>
+      {more}
+    </section>
+  );
+}
+
+function Instance({ instance }: { instance: InstanceView }): JSX.Element {
+  const { name, stage, role, revision, updated, node, pool, condition, wait } = instance;
+  const [tone, word] = STAGES[stage];
+  const facts = [
+    ["Role", role],
+    [
+      "Revision",
+      revision && (
+        <>
+          <code>{revision}</code> {updated ? "" : "old"}
+        </>
+      ),
+    ],
+    ["Pool", pool],
+    ["Node", node],
+  ] as const;
+  return (
+    <li class={`card ${tone} ${stage}`}>
+      <h3>
+        {name} <Badge tone={tone}>{word}</Badge>
+      </h3>
+      <p>{condition}</p>
+      <dl>
+        {facts.map(
+          ([label, value]) =>
+            value && (
+              <div key={label}>
+                <dt>{label}</dt>
+                <dd>{value}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+      {wait && <p class="wait">Waits: {wait}</p>}
+    </li>
+  );
+}

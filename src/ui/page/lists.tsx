@@ -1,0 +1,139 @@
+import type { JSX } from "preact";
+import type { NameView, WorkloadView } from "../view.ts";
+import { Marks } from "./instances.tsx";
+import { Ago, Badge, Commit, OnForge, Phase, Table, workloadHref } from "./parts.tsx";
+import { matches } from "./route.ts";
+
+export interface ListProps {
+  readonly name: NameView;
+  readonly search?: string;
+}
+
+const emptyText = (search: string, what: string) => (search ? `No ${what} matches.` : `There is no ${what}.`);
+
+export function matchingWorkloads(name: NameView, search: string): readonly WorkloadView[] {
+  return name.workloads.filter(({ key, health, notes }) => matches(search, name.name, key, health, ...notes));
+}
+
+export function Workloads({
+  name,
+  search = "",
+  workloads = matchingWorkloads(name, search),
+}: ListProps & { workloads?: readonly WorkloadView[] }): JSX.Element {
+  return (
+    <Table
+      headings={["Workload", "Phase", "Instances", "Detail"]}
+      items={workloads}
+      keyOf={({ key }) => key}
+      empty={emptyText(search, "Workload")}
+      cells={(workload) => [
+        <a key="link" href={workloadHref(name, workload.key)}>
+          {workload.key}
+        </a>,
+        <Phase key="phase" of={workload.health} />,
+        <Marks key="marks" workload={workload} />,
+        workload.waits[0]?.message ?? workload.notes.join(", "),
+      ]}
+    />
+  );
+}
+
+export function Operations({
+  name,
+  search = "",
+  operations = name.operations,
+}: ListProps & { operations?: NameView["operations"] }): JSX.Element {
+  return (
+    <Table
+      headings={["Operation", "Phase", "What", "Participants", "When"]}
+      items={operations.filter((one) => matches(search, one.namespace, one.name, one.type, one.workload, one.phase))}
+      keyOf={(entry) => `${entry.namespace}/${entry.name} ${entry.startedAt}`}
+      empty={emptyText(search, "Operation")}
+      cells={({
+        namespace,
+        name: title,
+        phase,
+        type,
+        workload,
+        message,
+        participants,
+        commit,
+        startedAt,
+        finishedAt = startedAt,
+      }) => [
+        `${namespace}/${title}`,
+        <Phase key="phase" of={phase} />,
+        <>
+          {type} of <a href={workloadHref(name, `${namespace}/${workload}`)}>{workload}</a>
+          {message && `: ${message}`}
+        </>,
+        participants.map((one) => (phase === "Running" ? `${one.name} (${one.condition})` : one.name)).join(", "),
+        <>
+          <Commit id={commit} /> {finishedAt && <Ago at={finishedAt} />}
+        </>,
+      ]}
+    />
+  );
+}
+
+export function Objects({ name, search = "" }: ListProps): JSX.Element {
+  const drift = name.drift.filter(({ text }) => matches(search, text));
+  return (
+    <>
+      {drift.length > 0 && (
+        <Table
+          headings={["Drift", "State", "Seen"]}
+          items={drift}
+          keyOf={({ text }) => text}
+          empty=""
+          cells={({ text, open, seenAt }) => [
+            text,
+            <Badge key="state" tone={open ? "held" : "good"}>
+              {open ? "Open" : "Corrected"}
+            </Badge>,
+            <Ago key="seen" at={seenAt} />,
+          ]}
+        />
+      )}
+      <Table
+        headings={["Object", "Phase", "Detail"]}
+        items={name.objects.filter(({ title, health, drift }) => matches(search, title, health, drift && "drifted"))}
+        keyOf={({ title }) => title}
+        empty={emptyText(search, "object")}
+        cells={({ title, health, message, drift }) => [
+          title,
+          <>
+            <Phase of={health} /> {drift && <Badge tone="held">Drifted</Badge>}
+          </>,
+          message ?? drift,
+        ]}
+      />
+    </>
+  );
+}
+
+export function Diagnostics({ name, search = "" }: ListProps): JSX.Element {
+  const pathOf = (file: string, line = 1) =>
+    `blob/${name.commit}/${file.split("/").map(encodeURIComponent).join("/")}#L${line}`;
+  return (
+    <Table
+      headings={["Severity", "Where", "What"]}
+      items={name.diagnostics.filter(({ severity, code, message, place }) =>
+        matches(search, severity, code, message, place),
+      )}
+      keyOf={({ place, message }) => `${place} ${message}`}
+      empty={emptyText(search, "diagnostic")}
+      cells={({ severity, code, message, place, file, line }) => [
+        <Phase key="severity" of={severity} />,
+        file && (
+          <OnForge key="place" path={pathOf(file, line)}>
+            <code>{place}</code>
+          </OnForge>
+        ),
+        <>
+          {message} <code class="dim">{code}</code>
+        </>,
+      ]}
+    />
+  );
+}

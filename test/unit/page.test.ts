@@ -1,0 +1,190 @@
+import { get } from "node:http";
+import { describe, expect, it } from "vitest";
+import { forgeOf } from "../../src/git/forge.ts";
+import { timelineOf } from "../../src/ui/timeline.ts";
+import { startServing, useBrowser } from "../support/browser.ts";
+import { git, TestRepository } from "../support/git.ts";
+import { serveGit } from "../support/git-server.ts";
+import { pawl, scratch } from "../support/pawl.ts";
+import { configMap, database, INVALID, operation, shop } from "../support/shop.ts";
+import { until } from "../support/wait.ts";
+
+const open = useBrowser();
+const FORGE = "https://forge.invalid/shop/ops";
+const HOSTILE = '<img src=x onerror="throw 1"> **bold**';
+const ROLES = "  roles: [follower, leader]\n  hooks: {role: {exec: {command: [role]}}}\n";
+
+const under = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
+const texts = async (locator) => (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
+
+/** A repository behind HTTP, whose names each have a folder and a simulated cluster. */
+async function site(onTestFinished) {
+  const repo = new TestRepository();
+  const server = await serveGit(repo.root);
+  onTestFinished(() => server.close().then(() => repo.remove()));
+  const env = { HOME: scratch("home") };
+  const reconcile = (name) =>
+    pawl(["reconcile", "--simulate", "--repo", repo.bare, "--name", name, "--path", name], { env });
+  const serve = () =>
+    startServing(
+      ["ui", "--repo", `${server.url}/origin.git`, "--listen", "0", "--poll", "1s", "--forge-url", FORGE],
+      onTestFinished,
+    );
+  return { repo, server, reconcile, serve };
+}
+
+describe.skipIf(!open)("the page", () => {
+  it("leads from the worst name to a stall, follows its revert, and says when its sources are away", async ({
+    onTestFinished,
+  }) => {
+    const { repo, server, reconcile, serve } = await site(onTestFinished);
+    const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {word: swordfish}\n";
+    const files = { ...shop({ extra: ROLES }), "login.yaml": secret, "op.yaml": operation("again", "type: Restart") };
+    repo.commit({ ...under("dev", shop()), ...under("prod", files) }, "First");
+    await reconcile("prod");
+    const bad = repo.commit({ "prod/db.yaml": database({ image: "db:broken", extra: ROLES }) }, HOSTILE);
+    await Promise.all([reconcile("dev"), reconcile("prod")]);
+    const ui = await serve();
+    const { page, faults } = await open(ui.url, onTestFinished);
+
+    await page.getByText("Overview").waitFor();
+    expect(await texts(page.locator("h2"))).toEqual(["prod Stalled", "dev Converged"]);
+    await page.keyboard.press("/");
+    await page.keyboard.type("stalled db");
+    await until("the search", async () => (await page.locator("h2").count()) === 1);
+    await page.getByRole("link", { name: "default/db" }).press("Enter");
+
+    await page.getByText("Steps that remain").waitFor();
+    expect(await page.evaluate("document.activeElement.tagName")).toBe("H1");
+    expect(await texts(page.locator(".instances h3"))).toEqual(["db-2 Stuck", "db-1 Waiting", "db-0 Waiting"]);
+    expect((await texts(page.locator(".instances li"))).at(-1)).toMatch(
+      /available Role \w+ .* old .*Waits: db-1 goes first/,
+    );
+    expect((await texts(page.locator(".stall"))).join()).toMatch(/db-2-0.*db:1 → db:broken.*onerror.*git revert/);
+    expect(await page.locator(".stall").getByRole("link").first().getAttribute("href")).toBe(`${FORGE}/commit/${bad}`);
+    await page.locator(".timeline summary", { hasText: "First" }).waitFor();
+    expect(await page.locator("main img").count()).toBe(0);
+
+    await page.goBack();
+    expect(await page.getByRole("searchbox").inputValue()).toBe("stalled db");
+    await page.goForward();
+    await page.reload();
+    await page.getByText("Steps that remain").waitFor();
+    repo.revert();
+    await page.getByText("The branch has moved on").waitFor();
+    await reconcile("prod");
+    await page.locator("h1", { hasText: "Converged" }).waitFor();
+    await page.locator(".timeline summary", { hasText: "Revert" }).waitFor();
+
+    repo.commit({ "prod/bad.yaml": INVALID });
+    await reconcile("prod");
+    await page.getByRole("link", { name: "diagnostics" }).click();
+    const place = page.getByRole("link", { name: /prod\/bad.yaml:\d/ });
+    expect(await place.getAttribute("href")).toMatch(
+      new RegExp(`^${FORGE}/blob/${repo.tip("main")}/prod/bad.yaml#L\\d$`),
+    );
+    await page.getByRole("link", { name: /^Operations/ }).click();
+    await page.getByRole("row", { name: /again.*Succeeded/ }).waitFor();
+    await page.getByRole("link", { name: /^Objects/ }).click();
+    await page.getByRole("row", { name: /Secret default\/login.*Converged/ }).waitFor();
+    expect(await (await fetch(`${ui.url}/api/site`)).text()).not.toMatch(/swordfish|c3dvcmRmaXNo/);
+
+    await server.close();
+    await page.getByText("The repository cannot be read").waitFor();
+    ui.child.kill();
+    expect((await ui.result).code).toBe(0);
+    await page.getByText("pawl does not answer").waitFor();
+    expect(await page.getByRole("row").count()).toBe(4);
+    expect(faults).toEqual([]);
+  });
+
+  it("lays out a hundred of a thousand Workloads, fits a phone, and is dark on request", async ({ onTestFinished }) => {
+    const { repo, reconcile, serve } = await site(onTestFinished);
+    const fleet = Array.from({ length: 1000 }, (_, index) => database({ name: `db${index}`, replicas: 0 }));
+    repo.commit(
+      { "big/fleet.yaml": fleet.join("---\n"), "big/settings.yaml": configMap("settings") },
+      HOSTILE.repeat(3),
+    );
+    await reconcile("big");
+    const phone = { viewport: { width: 360, height: 700 }, colorScheme: "dark" };
+    const { page, faults } = await open((await serve()).url, onTestFinished, phone);
+    await page.getByRole("link", { name: "All 1,000 Workloads" }).click();
+    await page.getByRole("button", { name: "Show more (900 not shown)" }).waitFor();
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+    expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe("rgb(18, 21, 27)");
+    await page.getByRole("searchbox").fill("db987");
+    await page.getByRole("link", { name: "default/db987" }).click();
+    await page.getByText("Timeline").waitFor();
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+    expect(faults).toEqual([]);
+  });
+
+  it("moves in the demo", async ({ onTestFinished }) => {
+    const demo = await startServing(["demo", "--ui", "--listen", "0"], onTestFinished);
+    const { page, faults } = await open(demo.url, onTestFinished);
+    await page.locator(".name", { hasText: "production" }).getByRole("link", { name: "shop/etcd" }).click();
+    await page.locator(".instances.ordered .moving").waitFor();
+    await page.locator(".instances.ordered .done").first().waitFor();
+    demo.child.kill("SIGINT");
+    expect(await demo.result).toMatchObject({ code: 0, stderr: "" });
+    expect(faults).toEqual([]);
+  });
+});
+
+describe.concurrent("its server", () => {
+  it("only reads, answers to loopback names only, and shows a damaged branch beside the others", async ({
+    onTestFinished,
+  }) => {
+    const { repo, reconcile, serve } = await site(onTestFinished);
+    repo.commit(under("dev", shop()));
+    await reconcile("dev");
+    git(repo.bare, "branch", "pawl-status-other", "main");
+    const { url } = await serve();
+    const statusFor = (host) =>
+      new Promise((resolve) => get(url, { headers: { host } }, (reply) => resolve(reply.resume().statusCode)));
+    const hosts = ["localhost:1", "[::1]:2", "rebound.example", "127.0.0.1.example"];
+    expect(await Promise.all(hosts.map(statusFor))).toEqual([200, 200, 403, 403]);
+    expect((await fetch(url, { method: "POST" })).status).toBe(405);
+    expect((await fetch(`${url}/pawl.js`)).status).toBe(404);
+    expect((await fetch(url)).headers.get("content-security-policy")).toMatch(
+      /^default-src 'none'; script-src 'self';/,
+    );
+    const view = await (await fetch(`${url}/api/site`)).json();
+    expect(view).toMatchObject({ names: [{ name: "dev" }], unreadable: [{ branch: "pawl-status-other" }] });
+  });
+
+  it("is live in the daemon, apart from the webhook", async ({ onTestFinished }) => {
+    const { repo } = await site(onTestFinished);
+    repo.commit(shop());
+    const daemon = await startServing(
+      ["run", "--simulate", "--repo", repo.bare, "--listen", "0", "--ui-listen", "0"],
+      onTestFinished,
+    );
+    const { names } = await until("the rollout", async () => {
+      const view = await (await fetch(`${daemon.url}/api/site`)).json();
+      return view.names[0]?.health === "Converged" && view;
+    });
+    expect(names).toMatchObject([{ live: true, workloads: [{ available: 3 }] }]);
+    const webhook = /"url":"([^"]+)"/.exec(daemon.seen.stdout)[1];
+    expect([(await fetch(`${webhook}/api/site`)).status, (await fetch(`${daemon.url}/metrics`)).status]).toEqual([
+      404, 404,
+    ]);
+  });
+
+  it.each([
+    ["https://forge.example/shop/ops.git", "https://forge.example/shop/ops"],
+    ["git@forge.example:shop/ops.git", "https://forge.example/shop/ops"],
+    ["ssh://git@forge.example:2222/shop/ops", "https://forge.example/shop/ops"],
+    ["https://me:token@forge.example/ops", "https://forge.example/ops"],
+    ["/srv/ops.git", undefined],
+  ])("finds the forge of %s", async (location, forge) => {
+    expect(await forgeOf({ location })).toBe(forge);
+  });
+
+  it("gives a Workload's timeline no step of one whose name begins alike", () => {
+    const message = "Subject\n\nSteps:\n- Replace shop/db-0: why\n- Replace shop/db-a-0: why\n\nPawl-Commit: abc\n";
+    const [rollout] = timelineOf([{ message, time: 0 }], "shop/db", ["shop/db", "shop/db-a"]);
+    expect(rollout.moments[0].steps).toEqual([{ action: "Replace", target: "db-0", reason: "why" }]);
+  });
+});
