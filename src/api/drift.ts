@@ -7,12 +7,17 @@ import { formatPath, type Segment } from "./path.ts";
 /**
  * The declared fields that differ by value in a live object, which should carry its `managedFields`. Whoever changes
  * a field takes it from its owner, so one that differs while pawl still owns it was changed during pawl's own apply,
- * by the server or a webhook, and applying again would change nothing. `declared` may be any part of a manifest.
+ * by the server or a webhook, and applying again would change nothing: that is `overruled`, and no drift. `declared`
+ * may be any part of a manifest.
  */
-export function findDrift(declared: JsonObject, live: JsonObject): readonly FieldDrift[] {
+export function compareWithLive(
+  declared: JsonObject,
+  live: JsonObject,
+): { readonly drift: readonly FieldDrift[]; readonly overruled: readonly string[] } {
   const everyOwner = ownersOf(live);
   const applied = everyOwner.some(isPawl);
   const found: FieldDrift[] = [];
+  const overruled: string[] = [];
 
   const report = (path: readonly Segment[], owners: readonly Owner[]) => {
     const manager = owners.findLast((owner) => !isPawl(owner))?.manager;
@@ -54,12 +59,14 @@ export function findDrift(declared: JsonObject, live: JsonObject): readonly Fiel
     const ours = owners.some(isPawl);
     if (have === undefined) {
       if (!ours) missing(want, path);
+      else if (!isBlank(want)) overruled.push(formatPath(path));
     } else if (isObject(want) && isObject(have) && (Object.keys(have).length === 0 || !isWhole(owners))) {
       members(want, have, path, owners);
     } else if (isList(want) && isList(have) && !isWhole(owners)) {
       items(want, have, path, owners);
-    } else if (!ours && !sameScalar(want, have, path) && differsAsWhole(want, have, path)) {
-      report(path, owners);
+    } else if (!sameScalar(want, have, path)) {
+      if (!ours && differsAsWhole(want, have, path)) report(path, owners);
+      if (ours && differences(have, want, path).some(({ after }) => !isBlank(after))) overruled.push(formatPath(path));
     }
   };
 
@@ -69,7 +76,11 @@ export function findDrift(declared: JsonObject, live: JsonObject): readonly Fiel
     isObject(value) ? Object.keys(value).length > 0 : value !== undefined,
   );
   members({ metadata: Object.fromEntries(written), ...content }, { metadata: {}, ...live }, [], everyOwner);
-  return found;
+  return { drift: found, overruled };
+}
+
+export function findDrift(declared: JsonObject, live: JsonObject): readonly FieldDrift[] {
+  return compareWithLive(declared, live).drift;
 }
 
 function isWhole(owners: readonly Owner[]): boolean {

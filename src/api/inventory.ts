@@ -50,14 +50,19 @@ export interface InventoryObject extends InventoryEntry {
   readonly intent?: string;
   /** The object existed before that apply, so its existence proves nothing. */
   readonly adopting?: true;
-  /** For a Job that may vanish once it has ended. */
+  /** For a hook Job, and a Job that expires: how it went, which has to outlast the Job. */
   readonly run?: JobRun;
+  /** The fields that the last apply was to remove, and did not. */
+  readonly stayed?: readonly { readonly field: string; readonly manager?: string }[];
 }
 
 export interface JobRun {
-  /** The digest of what it runs for. */
+  /** A digest of its manifest or, for a hook, of all that it belongs to. */
   readonly of: string;
-  readonly state: "started" | "succeeded" | "failed";
+  /** A hook is `skipped` where the change is none of its events. */
+  readonly state: "due" | "started" | "succeeded" | "failed" | "skipped";
+  /** The change is a first installation. */
+  readonly install?: true;
   /** Why it failed. */
   readonly message?: string;
 }

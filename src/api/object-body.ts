@@ -1,3 +1,4 @@
+import { filledPointers } from "./filled.ts";
 import {
   at,
   digest,
@@ -53,8 +54,8 @@ export function annotationOf(body: JsonObject, annotation: string): string | und
 }
 
 /**
- * The fields that keep their live values: those that a chart generates, and the JSON pointers of `pawl.dev/ignore`,
- * which commas or white space separate. It may also be a JSON list.
+ * The fields that keep their live values: those that a chart generates or a controller fills, and the JSON pointers of
+ * `pawl.dev/ignore`, which commas or white space separate. It may also be a JSON list.
  */
 export function ignoredPointers(body: JsonObject): readonly string[] {
   return (annotationOf(body, ANNOTATIONS.ignore) ?? "")
@@ -62,7 +63,7 @@ export function ignoredPointers(body: JsonObject): readonly string[] {
     .split(/[\s,]+/)
     .filter((pointer) => pointer !== "")
     .map((pointer) => (isSecretBody(body) ? pointer.replace(/^\/stringData\b/, "/data") : pointer))
-    .concat(generatedPointers(body));
+    .concat(generatedPointers(body), filledPointers(body));
 }
 
 function pointerSteps(pointer: string): readonly string[] {
@@ -79,26 +80,37 @@ function counterpart(items: readonly Json[], index: number, other: Json | undefi
   return name === undefined ? other[index] : other.find((item) => stringAt(item, "name") === name);
 }
 
-function graft(target: Json | undefined, source: Json | undefined, steps: readonly string[]): Json | undefined {
+function graft(
+  target: Json | undefined,
+  source: Json | undefined,
+  steps: readonly string[],
+  add: boolean,
+): Json | undefined {
   const [step, ...rest] = steps;
   if (step === undefined) return source;
   if (isList(target)) {
     return target.flatMap((item, index) => {
-      const next = String(index) === step ? graft(item, counterpart(target, index, source), rest) : item;
+      const next = String(index) === step ? graft(item, counterpart(target, index, source), rest, add) : item;
       return next === undefined ? [] : [next];
     });
   }
-  if (!isObject(target) || own(target, step) === undefined) return target;
-  const { [step]: child, ...others } = target;
-  const next = graft(child, at(source, step), rest);
+  const lacks = at(target, step) === undefined;
+  if (lacks && (!add || !isObject(target ?? {}))) return target;
+  const { [step]: child, ...others } = objectAt(target);
+  const next = graft(child, at(source, step), rest, add);
+  if (lacks && next === undefined) return target;
   return next === undefined ? others : { ...others, [step]: next };
 }
 
-/** `body` with the fields that it has at these pointers taken from `source`, or dropped where that has none. */
+/**
+ * `body` with the fields that it has at these pointers taken from `source`, or dropped where that has none.
+ * With "add", it also gets those that it lacks.
+ */
 export function withFieldsOf(
   source: JsonObject | undefined,
   body: JsonObject,
   pointers: readonly string[],
+  lacking?: "add",
 ): JsonObject {
   if (pointers.length === 0) return body;
   // Later items first, so that dropping one does not renumber those that are still to come.
@@ -106,7 +118,10 @@ export function withFieldsOf(
     .filter((pointer) => pointer.startsWith("/"))
     .sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
   return objectAt(
-    ordered.reduce<Json | undefined>((result, pointer) => graft(result, source, pointerSteps(pointer)), body),
+    ordered.reduce<Json | undefined>(
+      (result, pointer) => graft(result, source, pointerSteps(pointer), lacking === "add"),
+      body,
+    ),
   );
 }
 

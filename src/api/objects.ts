@@ -113,11 +113,21 @@ export interface ObservedObject {
   readonly usedBy?: readonly string[];
   /** For a Secret that is yet to be adopted: the declared keys that have another value. */
   readonly otherValues?: readonly string[];
+  /** Its `uniqueValues`. */
+  readonly occupies?: readonly string[];
+  /** Declared fields that the server or a webhook changed during pawl's own apply. */
+  readonly overruled?: readonly string[];
+  /** Fields that the last apply was to remove, and that are still there. */
+  readonly stayed?: readonly FieldDrift[];
+  /** How many of its Pods its strategy leaves on an earlier template, and why. */
+  readonly outdated?: string;
 }
 
 export interface Health {
   readonly phase: "Progressing" | "Stalled";
   readonly message: string;
+  /** When it counts as Stalled if nothing changes. */
+  readonly stallsAt?: number;
 }
 
 export const NO_OBJECTS: ObservedObjects = { live: {} };
@@ -144,6 +154,10 @@ export interface ApplyObject {
   readonly adopt?: true;
   /** If the server refuses to change an immutable field, the object is deleted and created again. */
   readonly recreate?: true;
+  /** It is, without asking: the server would accept the update and keep the old value. */
+  readonly mustRecreate?: true;
+  /** It undoes drift, so a list item that is missing may be there under an edited key. */
+  readonly corrects?: true;
 }
 
 const OBJECT_CHANGES: ReadonlySet<string> = new Set<ObjectChange["type"]>([

@@ -28,6 +28,7 @@ export function isPawl({ manager, subresource }: Owner): boolean {
 
 const PREDECESSORS = new Set([
   "kustomize-controller",
+  "helm",
   "helm-controller",
   "argocd-controller",
   "argocd-application-controller",
@@ -61,6 +62,7 @@ export function isGranular(owners: readonly Owner[]): boolean {
 
 /** A list whose items are told apart by key fields, or by their whole value. */
 export interface KeyedList {
+  readonly keys: readonly string[];
   /** The live item that a declared one stands for. */
   match(declared: Json, live: readonly Json[]): Json | undefined;
   ownersOf(item: Json): readonly Owner[];
@@ -80,6 +82,7 @@ export function keyedList(owners: readonly Owner[]): KeyedList {
   const similar = (partial: Json, whole: Json) =>
     isObject(partial) && isObject(whole) && keys.every((key) => (partial[key] ?? whole[key]) === whole[key]);
   return {
+    keys,
     match: (declared, live) =>
       live.find((item) => same(declared, item)) ??
       live.find((item) => similar(declared, item) && isObject(item) && item.protocol === undefined),
@@ -96,5 +99,10 @@ export function keyedList(owners: readonly Owner[]): KeyedList {
 export function namedList(declared: readonly Json[]): KeyedList | undefined {
   if (!byName(declared)) return undefined;
   const label = (item: Json) => stringAt(item, "name") ?? "";
-  return { label, ownersOf: () => [], match: (item, live) => live.find((other) => label(other) === label(item)) };
+  return {
+    keys: ["name"],
+    label,
+    ownersOf: () => [],
+    match: (item, live) => live.find((other) => label(other) === label(item)),
+  };
 }

@@ -1,5 +1,5 @@
 import type { Outcome } from "../api/cluster.ts";
-import { at, numberAt, objectAt, own } from "../api/json.ts";
+import { numberAt, objectAt, own } from "../api/json.ts";
 import { comparedBody, definedKinds, visibleBody, withFieldsOf } from "../api/object-body.ts";
 import {
   type ApplyObject,
@@ -10,6 +10,8 @@ import {
   type ObservedObjects,
   objectKey,
 } from "../api/objects.ts";
+import { rolloutLimit } from "../api/rollouts.ts";
+import { uniqueValues } from "../api/unique.ts";
 
 const DONE: Outcome = { status: "done" };
 const SCALABLE = new Set(["apps/Deployment", "apps/StatefulSet"]);
@@ -22,6 +24,8 @@ function applied(change: ApplyObject, before: ObservedObject | undefined, newUid
     body: visibleBody(comparedBody(written)),
     managed: true,
     applied: change.digest,
+    ...(uniqueValues(written).length > 0 && { occupies: uniqueValues(written) }),
+    ...(groupKind(change.object) === "batch/Job" && kept?.health && { health: kept.health }),
     ...(kept?.autoscaled && { autoscaled: true }),
   };
   if (!SCALABLE.has(groupKind(change.object))) return object;
@@ -106,10 +110,9 @@ function isUnsettled({ terminating, health, scale }: ObservedObject): boolean {
 
 /** Whether a controller is about to have none of its old Pods. */
 function losesOldPods({ terminating, applied, health, body }: ObservedObject): boolean {
-  const strategy = objectAt(body, "spec", "updateStrategy");
-  const holdsBack =
-    strategy.type === "OnDelete" || numberAt(strategy, "rollingUpdate", "partition") || at(body, "spec", "paused");
-  return terminating !== undefined || (!holdsBack && (applied !== undefined || health?.phase === "Progressing"));
+  return (
+    terminating !== undefined || (!rolloutLimit(body) && (applied !== undefined || health?.phase === "Progressing"))
+  );
 }
 
 function afterSettling(

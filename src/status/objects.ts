@@ -5,7 +5,7 @@ import { annotationOf } from "../api/object-body.ts";
 import type { ObservedObject, ObservedObjects } from "../api/objects.ts";
 
 function stable(key: string, object: ObservedObject, inventory: Inventory | undefined): ObservedObject {
-  const { applied, body, drift, scale, otherValues: _otherValues, ...rest } = object;
+  const { applied, body, drift, scale, health, otherValues: _otherValues, ...rest } = object;
   const entry = own(inventory?.objects, key);
   // Until pawl has applied an object, its contents are somebody else's.
   const ours =
@@ -14,6 +14,7 @@ function stable(key: string, object: ObservedObject, inventory: Inventory | unde
   const dependent = annotationOf(body ?? {}, ANNOTATIONS.dependsOn) !== undefined;
   const replicas = object.autoscaled && !dependent ? 1 : (scale?.replicas ?? 0);
   return extend(rest, {
+    ...(health && { health: { phase: health.phase, message: health.message } }),
     ...(ours && body && { body }),
     ...(ours && drift && drift.length > 0 && { drift }),
     ...(applied !== undefined && applied === entry?.intent && { applied }),

@@ -1,6 +1,7 @@
 import { at, type JsonObject, numberAt, objectsAt, stringAt } from "../../api/json.ts";
 import { isBuiltIn } from "../../api/object-body.ts";
 import { DEFINITION, groupKind, type Health, type ObjectName } from "../../api/objects.ts";
+import { partitionOf, rolloutLimit, rollsOut } from "../../api/rollouts.ts";
 
 function progressing(message: string): Health {
   return { phase: "Progressing", message };
@@ -28,7 +29,7 @@ function shortOf(actual: number, wanted: number, state: string): Health | undefi
   return actual < wanted ? progressing(`${actual} of ${wanted} Pods are ${state}`) : undefined;
 }
 
-const UNSEEN = progressing("its controller has not seen the latest change");
+export const UNSEEN = progressing("its controller has not seen the latest change");
 
 function isBehind(live: JsonObject, observedGeneration: number | undefined): boolean {
   return observedGeneration !== undefined && observedGeneration < (numberAt(live, "metadata", "generation") ?? 0);
@@ -49,15 +50,14 @@ function deployment(live: JsonObject): Health | undefined {
 }
 
 function updatesItself(live: JsonObject): boolean {
-  return stringAt(live, "spec", "updateStrategy", "type") !== "OnDelete";
+  return rolloutLimit(live) !== "OnDelete";
 }
 
 function statefulSet(live: JsonObject): Health | undefined {
   const wanted = numberAt(live, "spec", "replicas") ?? 1;
-  const partition = numberAt(live, "spec", "updateStrategy", "rollingUpdate", "partition") ?? 0;
   return (
     shortOf(count(live, "availableReplicas"), wanted, "available") ??
-    shortOf(count(live, "updatedReplicas"), updatesItself(live) ? wanted - partition : 0, "updated") ??
+    shortOf(count(live, "updatedReplicas"), updatesItself(live) ? wanted - partitionOf(live) : 0, "updated") ??
     (count(live, "replicas") > wanted ? progressing("surplus Pods are still running") : undefined)
   );
 }
@@ -128,6 +128,21 @@ const CHECKS = new Map([
 /** Undefined if it is healthy. */
 export function healthOf(name: ObjectName, live: JsonObject): Health | undefined {
   return (CHECKS.get(groupKind(name)) ?? (isBuiltIn(name) ? undefined : byConditions))?.(live);
+}
+
+const LIMITS = {
+  OnDelete: "under OnDelete, a Pod is updated only when someone deletes it",
+  partition: "its partition holds them back",
+  paused: "it is paused",
+};
+
+/** The Pods that a controller's own strategy leaves on an earlier template. */
+export function outdatedPods(name: ObjectName, live: JsonObject): string | undefined {
+  const limit = rollsOut(name) ? rolloutLimit(live) : undefined;
+  const isDaemon = name.kind === "DaemonSet";
+  const all = count(live, isDaemon ? "currentNumberScheduled" : "replicas");
+  const outdated = all - count(live, isDaemon ? "updatedNumberScheduled" : "updatedReplicas");
+  return limit && outdated > 0 ? `${outdated} of ${all} run an earlier template; ${LIMITS[limit]}` : undefined;
 }
 
 /** Why a Pod is not running, where that is more than starting up. */

@@ -18,6 +18,7 @@ import {
   type JsonObject,
   numberAt,
   objectAt,
+  objectsAt,
   stringAt,
   stringMapAt,
 } from "../../api/json.ts";
@@ -85,8 +86,10 @@ function parseBinding(value: Json | undefined): SourceBinding | undefined {
 
 function parseRun(value: Json | undefined): JobRun | undefined {
   const { of, message } = stringMapAt(value);
-  const state = oneOf(at(value, "state"), "started", "succeeded", "failed");
-  return of && state ? { of, state, ...(message && { message }) } : undefined;
+  const state = oneOf(at(value, "state"), "due", "started", "succeeded", "failed", "skipped");
+  return of && state
+    ? { of, state, ...(at(value, "install") === true && { install: true }), ...(message && { message }) }
+    : undefined;
 }
 
 function parseEntry(value: Json | undefined): InventoryEntry {
@@ -106,8 +109,10 @@ function parseObject(key: string, value: Json | undefined): InventoryObject {
   if (apiVersion === undefined || !/^[^/]*\/[^/]+\/[^/]*\/./.test(key))
     throw new Failure(`its entry ${key} is damaged`);
   const run = parseRun(at(value, "run"));
+  const stayed = objectsAt(value, "stayed").map((each) => ({ field: "", ...stringMapAt(each) }));
   return {
     apiVersion,
+    ...(stayed.length > 0 && { stayed }),
     ...(run && { run }),
     ...parseEntry(value),
     ...(uid && { uid }),

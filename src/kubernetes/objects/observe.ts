@@ -1,5 +1,5 @@
 import type { Desired } from "../../api/desired.ts";
-import { findDrift } from "../../api/drift.ts";
+import { compareWithLive } from "../../api/drift.ts";
 import { type Inventory, inventoryName } from "../../api/inventory.ts";
 import { at, extend, isList, type Json, type JsonObject, objectAt, own, sameJson } from "../../api/json.ts";
 import { comparedBody, isSecret, memoised, withSettledScope } from "../../api/object-body.ts";
@@ -15,16 +15,19 @@ import {
 import { isPawl, ownersOf } from "../../api/ownership.ts";
 import { podsCanNeed } from "../../api/pod-needs.ts";
 import { pruneSettingOf } from "../../api/retention.ts";
+import { hasStandIn, lacksValues } from "../../api/stand-ins.ts";
+import { uniqueValues } from "../../api/unique.ts";
 import type { Session } from "../session.ts";
 import type { Lookup } from "../wire/discovery.ts";
 import { isTerminating, uidOf } from "../wire/resource.ts";
-import { healthOf } from "./health.ts";
+import { healthOf, outdatedPods } from "./health.ts";
 import { readInventories } from "./inventory.ts";
 import { memoryOf } from "./memory.ts";
 import { managedBody } from "./projection.ts";
 import { locate, type Reading, readKind } from "./read.ts";
-import { hasSurroundings, scaleOf, withSurroundings } from "./scale.ts";
+import { hasSurroundings, scaleOf, withSurroundings } from "./surroundings.ts";
 import { usersOf } from "./users.ts";
+import { stillThere } from "./verify.ts";
 
 type Kinds = NonNullable<ObservedObjects["kinds"]>;
 /** A declared object, or only the name of one in the inventory. */
@@ -86,13 +89,15 @@ function differingKeys(declared: JsonObject | undefined, live: JsonObject): read
   const bytes = (value: Json | undefined) => Buffer.from(String(value), "base64");
   const values = objectAt(live, "data");
   return Object.entries(objectAt(declared, "data"))
+    .filter(([, value]) => !hasStandIn(value) && !hasStandIn(bytes(value).toString()))
     .filter(([key, value]) => own(values, key) !== undefined && !bytes(value).equals(bytes(own(values, key))))
     .map(([key]) => key);
 }
 
 function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedObject {
   const declared = name.body && comparedBody(name.body);
-  const drift = declared && !adopting ? findDrift(declared, live) : [];
+  const { drift = [], overruled = [] } = declared && !adopting ? compareWithLive(declared, live) : {};
+  const [occupies, outdated] = [uniqueValues(live), outdatedPods(name, live)];
   const otherValues = adopting && isSecret(name) ? differingKeys(declared, live) : [];
   const [health, scale] = [healthOf(name, live), scaleOf(name, live)];
   const finalizers = [
@@ -104,6 +109,9 @@ function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedOb
     body: managedBody(live, declared, adopting),
     ...(ownersOf(live).some(isPawl) && { managed: true }),
     ...(drift.length > 0 && { drift }),
+    ...(overruled.length > 0 && !lacksValues(name.body ?? {}) && { overruled }),
+    ...(occupies.length > 0 && { occupies }),
+    ...(outdated && { outdated }),
     ...(health && { health }),
     ...(scale && { scale }),
     ...(isTerminating(live) && { terminating: finalizers.filter(isList).flat().map(String) }),
@@ -158,6 +166,8 @@ export async function observeObjects(session: Session, desired: Desired): Promis
     else if (!name.body && entry?.prune !== false && podsCanNeed(groupKind(name))) {
       object = await withUsers(session, name, plain);
     }
+    const stayed = stillThere((confirms ? done.stayed : entry?.uid === plain.uid && entry.stayed) || [], found);
+    if (stayed.length > 0) object = { ...object, stayed };
     if ("unreadable" in object) reading.unreadable.set(key, object.unreadable);
     else live[key] = unchanged(own(before?.live, key), confirms ? extend(object, { applied: done.digest }) : object);
     if (reading.unwatched && (plain.health || plain.terminating)) session.cache.pollSoon();

@@ -1,5 +1,5 @@
 import { at, isList, isObject, type Json, type JsonObject, objectAt, own } from "../../api/json.ts";
-import { annotationOf, LAST_APPLIED, visibleBody, withStringDataEncoded } from "../../api/object-body.ts";
+import { annotationOf, LAST_APPLIED, visibleBody, withFieldsOf, withStringDataEncoded } from "../../api/object-body.ts";
 import { isBlank } from "../../api/object-diff.ts";
 import {
   isGranular,
@@ -12,6 +12,7 @@ import {
 } from "../../api/ownership.ts";
 import { hiddenFields } from "../../api/stand-ins.ts";
 import { decode } from "../wire/codec.ts";
+import { isFilledIn } from "./defaults.ts";
 
 /** What of a live value is asked for: the manifests that declare it, and the managers whose fields count. */
 function project(
@@ -26,7 +27,8 @@ function project(
     for (const key of Object.keys(live)) {
       const [value, below] = [live[key], ownersOfField(owners, key)];
       const declared = shapes.map((shape) => at(shape, key)).filter((shape) => shape !== undefined);
-      if (value === undefined || value === null || (declared.length === 0 && !below.some(counts))) continue;
+      const isMeant = (owner: Owner) => counts(owner) && (owner.applies || !isFilledIn(live, key));
+      if (value === undefined || value === null || (declared.length === 0 && !below.some(isMeant))) continue;
       result.push([key, typeof value === "object" ? project(value, declared, below, counts) : value]);
     }
     // The server drops a blank value, such as `hostNetwork: false`, and still notes its owner.
@@ -59,7 +61,10 @@ export function managedBody(live: JsonObject, declared: JsonObject | undefined, 
   const inherited = (owner: Owner) => adopting && isPredecessor(owner) && (owner.applies || !lastApplied);
   const shapes = [declared, lastApplied && withStringDataEncoded(lastApplied)].filter((shape) => shape !== undefined);
   const owners = ownersOf(live).filter(({ fields }) => Object.keys(fields).length > 0);
-  const body = objectAt(project(live, shapes, owners, (owner) => isPawl(owner) || inherited(owner)));
+  const owned = objectAt(project(live, shapes, owners, (owner) => isPawl(owner) || inherited(owner)));
+  // A Service is headless or not, whoever made it so.
+  const headless = live.kind === "Service" && at(live, "spec", "clusterIP") === "None";
+  const body = withFieldsOf(live, owned, headless ? ["/spec/clusterIP"] : [], "add");
   // What the manifest hides is hidden even before pawl has applied it.
   const unmarked = Object.keys(hiddenFields(declared)).map((pointer) => [pointer, "(hidden)"]);
   const hidden = { ...Object.fromEntries(unmarked), ...hiddenFields(live) };

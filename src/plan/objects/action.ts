@@ -3,7 +3,17 @@ import { own } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { annotationOf, ignoredPointers, isSecret } from "../../api/object-body.ts";
 import type { Difference } from "../../api/object-diff.ts";
-import { type ApplyObject, DEFINITION, groupKind, NAMESPACE, nameOf, refusesAsImmutable } from "../../api/objects.ts";
+import {
+  type ApplyObject,
+  DEFINITION,
+  groupKind,
+  NAMESPACE,
+  nameOf,
+  type ObjectName,
+  refusesAsImmutable,
+} from "../../api/objects.ts";
+import { formatPath } from "../../api/path.ts";
+import { replacesAnyPod, rollsOut } from "../../api/rollouts.ts";
 import {
   driftDiff,
   pendingDifferences,
@@ -17,6 +27,7 @@ import { lostWith } from "./contents.ts";
 import type { Draft } from "./draft.ts";
 import { deletesClaims, holdsData } from "./guard.ts";
 import { immutableChange, refusedField } from "./immutable.ts";
+import { warnOfRestarts } from "./standing.ts";
 import { type Cause, describeCause, isDrift, PAUSED, type Subject } from "./subject.ts";
 
 export interface ApplyAction extends Action {
@@ -35,7 +46,15 @@ function changesOf({ object, live, entry, digest, paused, autoscaled }: Subject)
   return hidden ? [...changes, SECRET_VALUES] : changes;
 }
 
-function plainApply(subject: Subject, cause: Cause, changes: readonly Difference[]): ApplyAction {
+/** Whether Kubernetes replaces the Pods of a plain controller after the apply. */
+function restartsPods({ object, live }: Subject, cause: Cause, changes: readonly Difference[]): boolean {
+  if (!live || live.scale?.replicas === 0 || !rollsOut(object) || !replacesAnyPod(object.body)) return false;
+  const fields =
+    cause.type === "edited" ? cause.fields.map(({ field }) => field) : changes.map(({ path }) => formatPath(path));
+  return fields.some((field) => field.startsWith("spec.template."));
+}
+
+function plainApply(subject: Subject, cause: Cause, changes: readonly Difference[], restarts: boolean): ApplyAction {
   const { key, object, live, entry, digest, paused, autoscaled } = subject;
   const adopt = cause.type === "unowned" || cause.type === "replaced";
   const preserve = [...ignoredPointers(object.body), ...(paused || autoscaled ? [REPLICAS.pointer] : [])];
@@ -47,19 +66,20 @@ function plainApply(subject: Subject, cause: Cause, changes: readonly Difference
     ...(live && { uid: live.uid }),
     ...(live && preserve.length > 0 && { preserve }),
     ...(adopt && { adopt }),
+    ...(cause.type === "edited" && { corrects: true }),
   };
   const step: Step = {
     action: !live ? "Create" : adopt ? "Adopt" : "Update",
     kind: object.kind,
     namespace: object.namespace,
     name: object.name,
-    reason: describeCause(cause),
+    reason: describeCause(cause) + (restarts ? "; its Pods restart, and nothing gates them" : ""),
     ...(isDrift(cause) && { drift: true }),
     diff: cause.type === "edited" ? driftDiff(object, changes, cause.fields) : shownDiff(object, changes),
   };
   // After a kill, a reverted refusal or a pause, pawl applies again to be sure. If nothing differs, that is no step.
   const repeated = entry?.intent === digest || entry?.applied === digest || entry?.applied === PAUSED + digest;
-  const silent = cause.type === "changed" && repeated && changes.length === 0;
+  const silent = cause.type === "expiry" || (cause.type === "changed" && repeated && changes.length === 0);
   return { key: `object:apply:${key}`, token: `${digest} ${live?.uid ?? ""}`, change, ...(silent ? {} : { step }) };
 }
 
@@ -67,9 +87,11 @@ function plainApply(subject: Subject, cause: Cause, changes: readonly Difference
 export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAction | { readonly immutable: string } {
   const { object, live } = subject;
   const changes = changesOf(subject);
-  const action = plainApply(subject, cause, changes);
+  const restarts = !draft.context.gated?.has(subject.key) && restartsPods(subject, cause, changes);
+  if (restarts) warnOfRestarts(draft, subject);
+  const action = plainApply(subject, cause, changes, restarts);
   // A Namespace has no immutable field. A policy may say so of a label, and that must not cost all that is in it.
-  if (!live || groupKind(object) === NAMESPACE) return action;
+  if (!live || groupKind(object) === NAMESPACE || cause.type === "expiry") return action;
   const token = `${action.token} recreate`;
   const failure = draft.failureOf(action);
   const refusal = failure?.refused && refusesAsImmutable(failure.output) ? failure.output : undefined;
@@ -93,12 +115,20 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
       diff: shownDiff(object, changes),
     };
     const body = subject.paused ? scaledToZero(object.body) : object.body;
-    return { key: action.key, token, change: { ...action.change, body, recreate: true }, step };
+    return {
+      key: action.key,
+      token,
+      change: { ...action.change, body, recreate: true, ...(known?.unrefused && { mustRecreate: true }) },
+      step,
+    };
   }
   if (refusal === undefined && !known?.certain) return action;
-  const annotations = consents.map((consent) => `${consent}: "true"`).join(" and ");
-  const advice = lost
-    ? `it is not created again, because ${lost} would go with it`
-    : `undo that, or annotate it ${annotations} to have it deleted and created again`;
+  let advice = `undo that, or annotate it ${ANNOTATIONS.recreate}: "true" to have it deleted and created again`;
+  if (losesData) advice = `undo that, or list the field in ${ANNOTATIONS.ignore}`;
+  if (lost) advice = `it is not created again, because ${lost} would go with it`;
   return { immutable: `changes ${field}, which is immutable; ${advice}${refusal ? ` (${refusal})` : ""}` };
+}
+
+export function deleteAction(key: string, name: ObjectName, uid: string): Action {
+  return { key: `object:delete:${key}`, token: uid, change: { type: "DeleteObject", object: nameOf(name), uid } };
 }

@@ -1,137 +1,73 @@
+import type { Action } from "../../api/action.ts";
 import { extend, own } from "../../api/json.ts";
-import { comparedBody } from "../../api/object-body.ts";
-import { describeObject, kindKey } from "../../api/objects.ts";
+import { keyOf } from "../../api/names.ts";
+import { appliedDigest } from "../../api/object-body.ts";
+import { describeObject, type ObservedObject } from "../../api/objects.ts";
 import { pruneSettingOf } from "../../api/retention.ts";
-import { actionFor } from "./action.ts";
+import { actionFor, deleteAction } from "./action.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
-import { declaresReplicas, REPLICAS } from "./change.ts";
+import type { WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";
+import { listSome } from "./guard.ts";
+import { hookRuns } from "./hook-runs.ts";
+import { runsToEnd } from "./jobs.ts";
+import { behindRival, behindWave, describeWaveHold, obstacle, type Pending, precondition } from "./pending.ts";
+import { rivalOf } from "./rivals.ts";
 import { heldScaleIn } from "./scale-in.ts";
+import { noteDrift, reportHealth, warnOfAutoscaler } from "./standing.ts";
 import { type Cause, causeOf, describeCause, isDrift, type Subject, subjectOf } from "./subject.ts";
+import { placeAll, Waves } from "./waves.ts";
 
-/** Why a declared object is not in place yet. */
-interface Pending {
-  /**
-   * `applying` has an action in this round; `queued` is behind an object that has a step or a wait of its own;
-   * `waiting` may clear by itself; `faulty` needs a person, and `held` is behind one that does.
-   */
-  readonly state: "applying" | "queued" | "waiting" | "faulty" | "held";
-  readonly code: string;
-  /** Worded to follow the object's name. */
-  readonly predicate: string;
-}
-
-export function beingDeleted(finalizers: readonly string[]): string {
-  return `is being deleted${finalizers.length > 0 ? `, and waits for ${finalizers.join(", ")}` : ""}`;
-}
-
-function noteDrift(draft: Draft, { object: { kind, namespace, name } }: Subject, cause: Cause): void {
-  const fields = cause.type === "edited" ? cause.fields : [];
-  const scaled = fields.every(({ field }) => field === REPLICAS.field);
-  draft.drift.push({
-    kind,
-    namespace,
-    name,
-    fields,
-    change: fields.length === 0 ? "deleted" : scaled ? "scaled" : "edited",
-  });
-}
-
-function warnOfAutoscaler(draft: Draft, { object, autoscaler, autoscaled }: Subject): void {
-  if (!autoscaled || !declaresReplicas(comparedBody(object.body))) return;
-  const message = `${describeObject(object)} declares spec.replicas, which ${autoscaler ? describeObject(autoscaler) : "an autoscaler"} also sets; pawl leaves it to the autoscaler, so remove it from the manifest`;
-  draft.diagnose(object.origin, "warning", "ReplicasAutoscaled", message);
-}
-
-function reportHealth(draft: Draft, { object, live, entry, digest }: Subject): void {
-  const health = live?.health;
-  const vanished = !live && entry?.run?.of === digest ? entry.run : undefined;
-  if (vanished?.state === "started") {
-    const message = `${describeObject(object)} ended and was removed while pawl was not looking, so whether it succeeded is not known`;
-    draft.diagnose(object.origin, "warning", "OutcomeUnknown", message);
-  }
-  if (vanished?.state === "failed") {
-    const predicate = `has failed: ${vanished.message}. It has been removed since; change its manifest to run it again`;
-    draft.wait(object, "blocked", "Unhealthy", predicate);
-  } else if (!health) draft.report(object, "Converged");
-  else if (health.phase === "Stalled") draft.wait(object, "blocked", "Unhealthy", `has failed: ${health.message}`);
-  else draft.wait(object, "progress", "NotReady", `is not ready: ${health.message}`);
-}
-
-/** What forbids any decision about the object. */
-function obstacle({ cluster }: Draft, { key, object, live, entry }: Subject): Pending | undefined {
-  const [owner, unreadable] = [own(cluster.foreign, key), own(cluster.unreadable, key)];
-  if (owner !== undefined) {
-    return {
-      state: "faulty",
-      code: "OwnedByOther",
-      predicate: `belongs to --name ${owner}; declare it in one place only`,
-    };
-  }
-  if (unreadable !== undefined)
-    return { state: "faulty", code: "Unreadable", predicate: `could not be read: ${unreadable}` };
-  if (object.withheld !== undefined)
-    return { state: "faulty", code: "NotDecrypted", predicate: `is not applied: ${object.withheld}` };
-  if (cluster.foreignUnreadable !== undefined && live && live.uid !== entry?.uid) {
-    return { state: "faulty", code: "Unreadable", predicate: `is not adopted: ${cluster.foreignUnreadable}` };
-  }
-  return live?.terminating && { state: "waiting", code: "Terminating", predicate: beingDeleted(live.terminating) };
-}
-
-/** What has to come first. `earlier` holds the objects before this one, and `head` is the first that is being applied. */
-function precondition(
-  { cluster }: Draft,
-  { object, needs, definition, stage }: Subject,
-  earlier: ReadonlyMap<string, Pending>,
-  head: Listed | undefined,
-): Pending | undefined {
-  for (const need of needs) {
-    const state = earlier.get(need.key)?.state;
-    if (state === undefined) continue;
-    const predicate = `waits for ${describeObject(need.object)}`;
-    return { state: state === "faulty" || state === "held" ? "held" : "queued", code: "NeedsObject", predicate };
-  }
-  if (own(cluster.kinds, kindKey(object)) === "Missing") {
-    if (!definition) {
-      return {
-        state: "waiting",
-        code: "UnknownKind",
-        predicate: `waits for the cluster to serve ${object.kind} in ${object.apiVersion}`,
-      };
-    }
-    const failed = own(cluster.live, definition.key)?.health?.phase === "Stalled";
-    const predicate = `waits for ${describeObject(definition.object)} to be established`;
-    return { state: failed ? "held" : "waiting", code: "NotEstablished", predicate };
-  }
-  if (!head || head.stage >= stage) return undefined;
-  return { state: "queued", code: "AppliedLater", predicate: `waits for ${describeObject(head.object)}` };
-}
-
-function apply(draft: Draft, subject: Subject, cause: Cause): Pending {
-  const { key, object, live, entry, digest } = subject;
-  const action = actionFor(draft, subject, cause);
-  if ("immutable" in action) return { state: "faulty", code: "ImmutableField", predicate: action.immutable };
+function attempt(draft: Draft, action: Action, predicate: string): Pending {
   draft.actions.push(action);
-  if (cause.type !== "edited" || action.change.recreate) {
-    const prune = pruneSettingOf(object.body);
-    const intent = { apiVersion: object.apiVersion, prune, intent: digest, adopting: action.change.adopt };
-    draft.objects.set(key, extend(entry ?? {}, intent));
-  }
   const failure = draft.failureOf(action);
   if (failure?.refused) return { state: "faulty", code: "Refused", predicate: `was refused: ${failure.output}` };
   if (failure) return { state: "waiting", code: "ApplyFailed", predicate: `could not be applied: ${failure.output}` };
-  return { state: "applying", code: "Applying", predicate: `is being ${live ? "updated" : "created"}` };
+  return { state: "applying", code: "Applying", predicate };
+}
+
+/** A hook's last Job makes room for the next. One that still runs may finish first, unless its manifest has changed. */
+function clearLastRun(draft: Draft, { key, object, entry }: Subject, { uid, health }: ObservedObject): Pending {
+  if (health?.phase === "Progressing" && (entry?.uid !== uid || entry.applied === appliedDigest(object.body))) {
+    draft.wakeBy(health.stallsAt);
+    return { state: "waiting", code: "NotReady", predicate: `waits for its last run to end: ${health.message}` };
+  }
+  return attempt(draft, deleteAction(key, object, uid), "is being created again");
+}
+
+function apply(draft: Draft, subject: Subject, cause: Cause): Pending {
+  const { key, object, live, entry, run, digest } = subject;
+  if (cause.type === "hook" && live) return clearLastRun(draft, subject, live);
+  const action = actionFor(draft, subject, cause);
+  if ("immutable" in action) return { state: "faulty", code: "ImmutableField", predicate: action.immutable };
+  if (cause.type !== "edited" || action.change.recreate) {
+    const intent = {
+      apiVersion: object.apiVersion,
+      prune: pruneSettingOf(object.body),
+      intent: digest,
+      adopting: action.change.adopt,
+      run: run?.state === "due" ? ({ ...run, state: "started" } as const) : run,
+    };
+    draft.objects.set(key, extend(entry ?? {}, intent));
+  }
+  return attempt(draft, action, `is being ${live ? "updated" : "created"}`);
 }
 
 /** Why the object has to be applied. If it need not be, it is reported here. */
 function workFor(draft: Draft, subject: Subject): Cause | undefined {
+  const { key, object, live, entry, hook, run } = subject;
   warnOfAutoscaler(draft, subject);
+  if (hook?.deletedOnSuccess && run?.state === "succeeded" && live && live.uid === entry?.uid) {
+    draft.actions.push(deleteAction(key, object, live.uid));
+    draft.report(object, "Converged");
+    return undefined;
+  }
   const cause = causeOf(subject);
   if (!cause) reportHealth(draft, subject);
   if (!cause || !isDrift(cause)) return cause;
   noteDrift(draft, subject, cause);
   if (draft.desired.policy.drift === "correct") return cause;
-  draft.wait(subject.object, "hold", "DriftReported", `is left as it is under --drift=report: ${describeCause(cause)}`);
+  draft.wait(object, "hold", "DriftReported", `is left as it is under --drift=report: ${describeCause(cause)}`);
   return undefined;
 }
 
@@ -139,6 +75,7 @@ function notePending(draft: Draft, { key, object }: Subject, { state, code, pred
   const message = `${describeObject(object)} ${predicate}`;
   draft.pending.set(key, predicate);
   if (state === "applying" || state === "queued") draft.report(object, "Progressing", predicate);
+  else if (state === "later") draft.report(object, "Progressing", predicate, false);
   else draft.wait(object, state === "waiting" ? "progress" : "blocked", code, predicate);
   if (state === "faulty") draft.diagnose(object.origin, "error", code, message);
   // Whatever installs a kind may itself be waiting for the rest, so a missing one holds up nothing, not even pruning.
@@ -152,23 +89,83 @@ function notePending(draft: Draft, { key, object }: Subject, { state, code, pred
     );
 }
 
-/** Plans the declared objects, stage by stage. */
-export function applyDeclared(draft: Draft, { listed }: Catalogue): void {
-  const earlier = new Map<string, Pending>();
-  let head: Listed | undefined;
-  for (const item of listed) {
-    const subject = subjectOf(draft, item);
+/** The declared objects of one round, as far as they have been planned. */
+class Round {
+  private readonly earlier = new Map<string, Pending>();
+  private head?: Listed;
+  /** The objects that wait for an earlier wave, by the words for what they wait for. */
+  private readonly later = new Map<string, { readonly failed: boolean; readonly labels: string[] }>();
+
+  constructor(
+    private readonly draft: Draft,
+    private readonly catalogue: Catalogue,
+  ) {}
+
+  plan(subject: Subject, hold: WaveHold | undefined): void {
+    const { draft } = this;
     const { key, entry } = subject;
-    const handedOver = own(draft.cluster.foreign, key) && own(draft.stored.objects, key)?.removal?.verdict === "kept";
-    if (entry && !handedOver) draft.objects.set(key, entry);
-    let pending = obstacle(draft, subject);
-    const cause = pending ? undefined : workFor(draft, subject);
-    const held = cause && heldScaleIn(draft, subject);
-    if (held) pending = { state: "faulty", code: "PruneHeld", predicate: `is not updated: ${held}` };
-    else if (cause) pending = precondition(draft, subject, earlier, head) ?? apply(draft, subject, cause);
-    if (!pending) continue;
-    earlier.set(key, pending);
+    const stored = own(draft.stored.objects, key);
+    const isOthers = own(draft.cluster.foreign, key) && (!stored || stored.removal?.verdict === "kept");
+    if (entry && !isOthers) draft.objects.set(key, entry);
+    const blocked = obstacle(draft, subject);
+    const cause = blocked ? undefined : workFor(draft, subject);
+    const pending = cause ? (this.whyNotNow(subject, cause, hold) ?? apply(draft, subject, cause)) : blocked;
+    if (!pending) return;
+    this.earlier.set(key, pending);
     notePending(draft, subject, pending);
-    if (pending.state === "applying") head ??= item;
+    if (pending.state === "applying" && subject.stage < (this.head?.stage ?? Number.POSITIVE_INFINITY))
+      this.head = subject;
   }
+
+  /** One wait for each cause, since a wave may have thousands of objects. */
+  explainWaves(): void {
+    for (const [why, { failed, labels }] of this.later) {
+      const message = `${listSome(labels)} ${labels.length > 1 ? "wait" : "waits"}: ${why}`;
+      this.draft.waits.push({ code: "EarlierWave", kind: failed ? "blocked" : "progress", message });
+    }
+  }
+
+  private whyNotNow(subject: Subject, cause: Cause, hold: WaveHold | undefined): Pending | undefined {
+    const { draft, catalogue, earlier } = this;
+    const scaleIn = heldScaleIn(draft, subject);
+    if (scaleIn) return { state: "faulty", code: "PruneHeld", predicate: `is not updated: ${scaleIn}` };
+    // What has passed its wave once does not wait for it again.
+    const begun = isDrift(cause) || cause.type === "expiry" || subject.entry?.intent === subject.digest;
+    if (hold && (!begun || subject.run?.state === "due")) {
+      const waiting = this.later.get(describeWaveHold(hold)) ?? { failed: hold.failed, labels: [] };
+      waiting.labels.push(describeObject(subject.object));
+      this.later.set(describeWaveHold(hold), waiting);
+      return behindWave(hold);
+    }
+    const rival = rivalOf(draft, catalogue, subject);
+    return (
+      precondition(draft, subject, earlier, this.head) ??
+      (rival && behindRival(draft, rival, catalogue.byKey.has(rival.key), earlier))
+    );
+  }
+}
+
+/** Plans the declared objects, wave by wave and stage by stage, and tells which Workloads have to wait. */
+export function applyDeclared(draft: Draft, catalogue: Catalogue): void {
+  const runs = hookRuns(draft, catalogue);
+  const placed = placeAll(draft, catalogue, runs);
+  const [waves, round] = [new Waves(placed), new Round(draft, catalogue)];
+  for (const each of placed) {
+    const { place, item, workload } = each;
+    const hold = waves.holdOn(place);
+    if (workload) {
+      if (hold) draft.behindWave.set(keyOf(workload), hold);
+      const unsettled = draft.factsOf(keyOf(workload))?.settled === false;
+      if (unsettled) waves.noteUnready(place, { label: `Workload ${keyOf(workload)}`, failed: false });
+      continue;
+    }
+    const subject = subjectOf(draft, item, runs.get(item.key), () => waves.hasLater(place));
+    round.plan(subject, each.heals ? undefined : hold);
+    const phase = draft.reports.at(-1)?.phase;
+    if (phase === "Converged") continue;
+    const unready = { label: describeObject(item.object), failed: phase === "Stalled" };
+    waves.noteUnready(place, unready);
+    if (runsToEnd(item.object) && waves.hasLater(place)) draft.unfinished ??= describeWaveHold(unready);
+  }
+  round.explainWaves();
 }

@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { placeOf } from "../../api/diagnostic.ts";
-import { at, compareText, type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
-import { definedKinds, memoised, withSettledScope } from "../../api/object-body.ts";
+import { compareText, objectAt, stringAt } from "../../api/json.ts";
+import { definedKinds, withSettledScope } from "../../api/object-body.ts";
 import {
   DEFINITION,
   type DeclaredObject,
@@ -12,7 +12,8 @@ import {
   type ObservedObjects,
   objectKey,
 } from "../../api/objects.ts";
-import { configReferences } from "../../api/references.ts";
+import { type Hook, hookOf, isNeverApplied } from "./hooks.ts";
+import { mountedBy, type Reference, referencesOf } from "./references.ts";
 
 /** A declared object, with what the rest of its commit says about it. */
 export interface Listed {
@@ -22,6 +23,9 @@ export interface Listed {
   readonly stage: number;
   /** Declared objects without which it cannot be applied, or would not work. */
   readonly needs: readonly Listed[];
+  /** Others that it refers to. They go first if they can. */
+  readonly follows: readonly Listed[];
+  readonly hook?: Hook;
   /** The CustomResourceDefinition of this commit that serves its kind. */
   readonly definition?: Listed;
   /** The declared autoscaler that sets its replicas. */
@@ -70,28 +74,6 @@ function namespaceKey(namespace: string): string {
   return `${NAMESPACE}//${namespace}`;
 }
 
-function podTemplateOf({ kind, body }: DeclaredObject): JsonObject {
-  if (kind === "Pod") return body;
-  return objectAt(kind === "CronJob" ? at(body, "spec", "jobTemplate") : body, "spec", "template");
-}
-
-const referencesOf = memoised((object: DeclaredObject): readonly string[] => {
-  const template = podTemplateOf(object);
-  const role = groupKind(object).startsWith("rbac.") ? objectAt(object.body, "roleRef") : {};
-  if (role.name !== undefined) {
-    return [`rbac.authorization.k8s.io/${role.kind}/${role.kind === "Role" ? object.namespace : ""}/${role.name}`];
-  }
-  if (template.spec === undefined) return [];
-  return [
-    ...configReferences(template),
-    { kind: "ServiceAccount", name: stringAt(template, "spec", "serviceAccountName") },
-    ...objectsAt(template, "spec", "volumes").map((volume) => ({
-      kind: "PersistentVolumeClaim",
-      name: stringAt(volume, "persistentVolumeClaim", "claimName"),
-    })),
-  ].flatMap(({ kind, name }) => (name === undefined ? [] : [`/${kind}/${object.namespace}/${name}`]));
-});
-
 function scaleTargetOf(object: DeclaredObject): string | undefined {
   if (object.kind !== "HorizontalPodAutoscaler" && object.kind !== "ScaledObject") return undefined;
   const target = objectAt(object.body, "spec", "scaleTargetRef");
@@ -116,6 +98,12 @@ export function catalogueOf(
     const object = withSettledScope(written, kinds);
     const key = objectKey(object);
     const [twin, place] = [objects.get(key), placeOf(object.origin)];
+    const hook = hookOf(object.body);
+    if (hook && isNeverApplied(hook)) {
+      const message = `${describeObject(object)} is not applied: pawl runs no ${hook.events} hook`;
+      diagnostics.push({ ...place, severity: "notice", code: "HookNotRun", message });
+      continue;
+    }
     if (twin) {
       const message = `${describeObject(object)} has no namespace in this cluster, so it is the same object as that at ${twin.origin.file}:${twin.origin.line}, which is applied; remove one`;
       diagnostics.push({ ...place, severity: "error", code: "DuplicateObject", message });
@@ -128,26 +116,41 @@ export function catalogueOf(
     }
   }
 
-  const mounted = new Set([...objects.values()].flatMap(referencesOf));
-  const staged = [...objects]
-    .map(([key, object]) => ({
-      key,
-      object,
-      stage: stageOf(groupKind(object), referenced.has(key) || mounted.has(key)),
-    }))
-    .sort((left, right) => left.stage - right.stage || compareText(left.key, right.key));
+  const mounted = new Set([...objects.values()].flatMap(mountedBy));
+  const stageAt = (key: string, object: DeclaredObject) =>
+    stageOf(groupKind(object), referenced.has(key) || mounted.has(key));
+  const keysByName = new Map(
+    [...objects].map(([key, { kind, namespace, name }]) => [`${kind}/${namespace}/${name}`, key]),
+  );
+  const keyOf = ({ kind, namespace, name }: Reference) =>
+    keysByName.get(`${kind}/${namespace}/${name}`) ?? keysByName.get(`${kind}//${name}`);
+
   const byKey = new Map<string, Listed>();
-  for (const { key, object, stage } of staged) {
-    const definition = byKey.get(definitions.get(kindKey(object)) ?? "");
-    const needs = [namespaceKey(object.namespace), definition?.key ?? "", ...referencesOf(object)];
-    byKey.set(key, {
+  const begun = new Set<string>();
+  /** Lists what an object refers to, and then the object. In a circle, the reference that closes it is dropped. */
+  const list = (key = ""): Listed | [] => {
+    const object = objects.get(key);
+    if (!object || begun.has(key)) return byKey.get(key) ?? [];
+    begun.add(key);
+    const [references, definition] = [referencesOf(object), definitions.get(kindKey(object))];
+    const needed = references.filter((reference) => reference.needed).map(keyOf);
+    const needs = [namespaceKey(object.namespace), definition, ...mountedBy(object), ...needed].flatMap((need) =>
+      list(need),
+    );
+    const item = {
       key,
       object,
-      stage,
-      needs: needs.flatMap((need) => byKey.get(need) ?? []),
-      definition,
+      stage: stageAt(key, object),
+      needs,
+      follows: references.filter((reference) => !reference.needed).flatMap((other) => list(keyOf(other))),
+      hook: hookOf(object.body),
+      definition: byKey.get(definition ?? ""),
       autoscaler: autoscalers.get(key),
-    });
-  }
+    };
+    byKey.set(key, item);
+    return item;
+  };
+  const staged = [...objects].map(([key, object]) => ({ key, stage: stageAt(key, object) }));
+  for (const { key } of staged.sort((a, b) => a.stage - b.stage || compareText(a.key, b.key))) list(key);
   return { listed: [...byKey.values()], byKey, diagnostics };
 }

@@ -9,6 +9,10 @@ export interface WorkloadFacts {
   readonly declared: boolean;
   /** It is as its manifest says, with no work left. */
   readonly settled?: boolean;
+  /** An instance is down on a revision that has never been Ready, so a new one may heal it. */
+  readonly broken?: boolean;
+  /** The `objectKey`s of what its templates refer to. */
+  readonly refers?: readonly string[];
   /** Told only of one that is not declared. */
   readonly hasVolumes: boolean;
   /** A record or any part of it remains. */
@@ -25,8 +29,17 @@ export interface ObjectContext {
   readonly inUse: ReadonlySet<string>;
   /** A pause owns their replicas: 0 is no drift, and an apply leaves them at 0. */
   readonly scaledByPause: ReadonlySet<string>;
+  /** The StatefulSets whose Pods a Workload gates, each with that Workload's key. */
+  readonly gated?: ReadonlyMap<string, string>;
   /** Why nothing may be pruned now. */
   readonly holdPruning?: string;
+}
+
+/** What an earlier wave has yet to finish. */
+export interface WaveHold {
+  /** For people: `Job shop/backup`. */
+  readonly label: string;
+  readonly failed: boolean;
 }
 
 export interface ObjectPlan {
@@ -45,5 +58,9 @@ export interface ObjectPlan {
   readonly removable: ReadonlySet<string>;
   /** What the guard holds for want of consent. */
   readonly awaitConsent: readonly Named[];
+  /** By Workload key: what its changes wait for. */
+  readonly behindWave: ReadonlyMap<string, WaveHold>;
+  /** Waiting is of use, for some other reason than a Workload in an earlier wave. */
+  readonly moving: boolean;
   readonly wakeAt?: number;
 }

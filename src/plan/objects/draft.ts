@@ -20,7 +20,7 @@ import {
 } from "../../api/objects.ts";
 import type { AttemptResult, Observed } from "../../api/observed.ts";
 import type { Drift, Wait } from "../../api/plan.ts";
-import type { ObjectContext } from "./context.ts";
+import type { ObjectContext, WaveHold, WorkloadFacts } from "./context.ts";
 
 /** One round's plan while it is put together, with the inventory as it will be written. */
 export class Draft {
@@ -35,6 +35,12 @@ export class Draft {
   readonly diagnostics: Diagnostic[] = [];
   readonly pending = new Map<string, string>();
   readonly awaitConsent: Named[] = [];
+  readonly behindWave = new Map<string, WaveHold>();
+  /** The `objectKey`s of the undeclared objects that have to go before a declared one can come. */
+  readonly inTheWay = new Set<string>();
+  moving = false;
+  wakeAt?: number;
+  private readonly facts: ReadonlyMap<string, WorkloadFacts>;
   /** Why pruning has to wait: the first thing that is declared and not in place. */
   unfinished?: string;
 
@@ -45,6 +51,15 @@ export class Draft {
   ) {
     this.cluster = observed.objects;
     this.stored = observed.objects.inventory ?? EMPTY_INVENTORY;
+    this.facts = new Map(context.workloads.map((facts) => [facts.key, facts]));
+  }
+
+  factsOf(workload: string): WorkloadFacts | undefined {
+    return this.facts.get(workload);
+  }
+
+  wakeBy(time: number | undefined): void {
+    if (time !== undefined) this.wakeAt = Math.min(time, this.wakeAt ?? time);
   }
 
   /** The entry with a note that the source has changed, in the round in which it does. */
@@ -59,7 +74,9 @@ export class Draft {
     return attempt?.token === token && attempt.result?.ok === false ? attempt.result : undefined;
   }
 
-  report(object: ObjectName, phase: ObjectReport["phase"], message?: string): void {
+  /** `moves` is false where something else says whether waiting is of use. */
+  report(object: ObjectName, phase: ObjectReport["phase"], message?: string, moves = true): void {
+    this.moving ||= moves && phase === "Progressing";
     this.reports.push(extend(nameOf(object), { phase, ...(message === undefined ? {} : { message }) }));
   }
 

@@ -80,9 +80,14 @@ export function droppedWorkloads(draft: Draft): readonly Dropped[] {
 }
 
 /** Such a Workload shows neither its volumes nor what its instances use. */
-export function unreadableWorkload({ context, observed }: Draft): string | undefined {
+function unreadableWorkload({ context, observed }: Draft): string | undefined {
   const found = context.workloads.find(({ key }) => own(observed.workloads, key)?.unreadable !== undefined);
   return found && `Workload ${found.key} could not be read`;
+}
+
+/** What holds every deletion, even of something that stands in the way of a declared object. */
+export function whyNothingGoes(draft: Draft): string | undefined {
+  return draft.context.holdPruning ?? draft.cluster.foreignUnreadable ?? unreadableWorkload(draft);
 }
 
 type Candidate = Dropped & Pruning;

@@ -6,13 +6,12 @@ import type { Draft } from "./draft.ts";
 
 /** Enters the declared Workloads, unless another `--name` has them. */
 export function enrol(draft: Draft): void {
-  const settled = new Set(draft.context.workloads.filter((facts) => facts.settled ?? true).map(({ key }) => key));
   for (const workload of draft.desired.workloads) {
     const key = keyOf(workload);
     const owner = own(draft.cluster.foreign, workloadEntryKey(key)) ?? own(draft.observed.workloads, key)?.ownedBy;
     const stored = own(draft.stored.workloads, key);
     if (owner === undefined || (stored && !stored.removal)) {
-      const rebound = stored && !settled.has(key) ? draft.noteRebinding(stored).rebound : undefined;
+      const rebound = stored && draft.factsOf(key)?.settled === false ? draft.noteRebinding(stored).rebound : undefined;
       draft.workloads.set(key, { prune: pruneSetting(workload.annotations), rebound });
     } else {
       const message = `Workload ${key} belongs to --name ${owner}; declare it in one place only`;

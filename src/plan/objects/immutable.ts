@@ -35,6 +35,8 @@ export interface ImmutableChange {
   readonly field: string;
   /** Otherwise a default may make it no change at all. */
   readonly certain: boolean;
+  /** The server would accept the update, and keep the old value. */
+  readonly unrefused?: true;
 }
 
 function patternsOf(name: ObjectName, live: JsonObject): readonly (readonly Segment[])[] {
@@ -49,6 +51,11 @@ export function immutableChange(
   live: JsonObject,
   changes: readonly Difference[],
 ): ImmutableChange | undefined {
+  const address = groupKind(name) === "/Service" && changes.find(({ path }) => formatPath(path) === "spec.clusterIP");
+  const becomesAlias = changes.some(({ after }) => after === "ExternalName");
+  if (address && address.before === "None" && !address.after && !becomesAlias) {
+    return { field: "spec.clusterIP", certain: true, unrefused: true };
+  }
   const patterns = patternsOf(name, live);
   const found = changes
     .filter(({ path }) => patterns.some((pattern) => isWithin(path, pattern)))

@@ -12,7 +12,7 @@ import { Draft } from "./draft.ts";
 import { enrol } from "./enrol.ts";
 import { prune } from "./prune.ts";
 
-export type { ObjectContext, ObjectPlan, WorkloadFacts } from "./context.ts";
+export type { ObjectContext, ObjectPlan, WaveHold, WorkloadFacts } from "./context.ts";
 
 /** The last answer, for as long as what it was computed from is the same. */
 class Latest<Value> {
@@ -36,8 +36,8 @@ function circumstances({ policy }: Desired, observed: Observed, context: ObjectC
       ? [facts, ownedBy, unreadable, Object.values(record?.revisions ?? {}).map(({ configs }) => configs)]
       : [facts, unreadable, record?.deleted, record?.retention, claims];
   });
-  const { inUse, scaledByPause, holdPruning } = context;
-  return JSON.stringify([policy, attempts, workloads, [...inUse], [...scaledByPause], holdPruning]);
+  const { inUse, scaledByPause, gated = [], holdPruning } = context;
+  return JSON.stringify([policy, attempts, workloads, [...inUse], [...scaledByPause], [...gated], holdPruning]);
 }
 
 function inventoryWrite(draft: Draft): Action | undefined {
@@ -61,7 +61,7 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
   enrol(draft);
   const removable = prune(draft, catalogue);
   const first = inventoryWrite(draft);
-  const { actions, reports, waits, drift, pending, awaitConsent } = draft;
+  const { actions, reports, waits, drift, pending, awaitConsent, behindWave, moving, wakeAt } = draft;
   const enrolled = Object.keys(draft.stored.workloads).filter((key) => draft.workloads.has(key));
   return {
     ...(first && { first }),
@@ -74,6 +74,9 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
     enrolled: new Set(enrolled),
     removable,
     awaitConsent,
+    behindWave,
+    moving,
+    wakeAt,
   };
 }
 

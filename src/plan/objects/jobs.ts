@@ -1,17 +1,53 @@
-import type { InventoryObject } from "../../api/inventory.ts";
-import { at } from "../../api/json.ts";
+import type { InventoryObject, JobRun } from "../../api/inventory.ts";
+import { at, objectAt } from "../../api/json.ts";
+import { appliedDigest, memoised } from "../../api/object-body.ts";
 import { type DeclaredObject, groupKind, type ObservedObject } from "../../api/objects.ts";
+
+export function runsToEnd(object: DeclaredObject): boolean {
+  return groupKind(object) === "batch/Job" || groupKind(object) === "/Pod";
+}
 
 /** Such a Job is meant to vanish, and bringing it back would run it again without end. */
 export function expires(object: DeclaredObject): boolean {
   return groupKind(object) === "batch/Job" && at(object.body, "spec", "ttlSecondsAfterFinished") !== undefined;
 }
 
-/** The entry with how its Job stands, which has to outlast the Job. */
-export function withRun(entry: InventoryObject, live: ObservedObject | undefined): InventoryObject {
-  if (!live || live.uid !== entry.uid || entry.applied === undefined || entry.intent !== undefined) return entry;
+/** A Job that others wait for gets its TTL only once its outcome is recorded, or it might vanish with that unseen. */
+export const withoutTtl = memoised((object: DeclaredObject): DeclaredObject => {
+  if (!expires(object)) return object;
+  const { ttlSecondsAfterFinished: _ttl, ...spec } = objectAt(object.body, "spec");
+  return { ...object, body: { ...object.body, spec } };
+});
+
+export function hasEnded(run: JobRun | undefined): boolean {
+  return run !== undefined && run.state !== "due" && run.state !== "started";
+}
+
+/** The run of a Job that is no hook. It is remembered only if the Job expires. */
+export function plainRun(
+  object: DeclaredObject,
+  entry: InventoryObject | undefined,
+  live: ObservedObject | undefined,
+): JobRun | undefined {
+  if (!expires(object)) return undefined;
+  const of = appliedDigest(object.body);
+  if (entry?.run?.of === of) return entry.run;
+  return { of, state: entry?.applied !== of ? "due" : live ? "started" : "skipped" };
+}
+
+/** The run with what its Job shows now. */
+export function observedRun(
+  run: JobRun,
+  object: DeclaredObject,
+  entry: InventoryObject | undefined,
+  live: ObservedObject | undefined,
+): JobRun {
+  const { of, install, state } = run;
+  // Nothing but a person deletes such a Job, who wants another try.
+  if (!live && state === "failed" && !expires(object)) return { of, install, state: "due" };
+  const isItsJob = live !== undefined && live.uid === entry?.uid && entry.intent === undefined && !live.terminating;
+  if (!isItsJob || state === "due" || state === "skipped") return run;
   const { health } = live;
-  if (health?.phase === "Stalled")
-    return { ...entry, run: { of: entry.applied, state: "failed", message: health.message } };
-  return { ...entry, run: { of: entry.applied, state: health ? "started" : "succeeded" } };
+  if (health?.phase === "Stalled") return { of, install, state: "failed", message: health.message };
+  return { of, install, state: health ? "started" : "succeeded" };
 }

@@ -1,4 +1,4 @@
-import type { Action } from "../../api/action.ts";
+import type { Action, Step } from "../../api/action.ts";
 import { compareText, own } from "../../api/json.ts";
 import { isBuiltIn } from "../../api/object-body.ts";
 import {
@@ -10,12 +10,13 @@ import {
   type ObjectName,
   type ObservedObject,
 } from "../../api/objects.ts";
-import { beingDeleted } from "./apply.ts";
+import { deleteAction } from "./action.ts";
 import { type Catalogue, isInterceptor } from "./catalogue.ts";
 import { contentsOf } from "./contents.ts";
 import type { Draft } from "./draft.ts";
-import { type Dropped, droppedObjects, droppedWorkloads, judge, unreadableWorkload } from "./dropped.ts";
+import { type Dropped, droppedObjects, droppedWorkloads, judge, whyNothingGoes } from "./dropped.ts";
 import { deletesClaims, holdsData } from "./guard.ts";
+import { beingDeleted } from "./pending.ts";
 import { withoutUsers } from "./users.ts";
 
 /** Custom resources go while their controller can still finalize them, and containers go last. */
@@ -26,19 +27,15 @@ function tierOf(name: ObjectName): number {
 }
 
 function deletion(key: string, name: ObjectName, { uid, body }: ObservedObject): Action {
-  return {
-    key: `object:delete:${key}`,
-    token: uid,
-    change: { type: "DeleteObject", object: name, uid },
-    step: {
-      action: "Delete",
-      kind: name.kind,
-      namespace: name.namespace,
-      name: name.name,
-      reason: `it is no longer declared${tierOf(name) === 2 ? "; whatever is left in it goes too" : ""}`,
-      destructive: holdsData(name) || deletesClaims(name, body, "whenDeleted") ? "data" : "object",
-    },
+  const step: Step = {
+    action: "Delete",
+    kind: name.kind,
+    namespace: name.namespace,
+    name: name.name,
+    reason: `it is no longer declared${tierOf(name) === 2 ? "; whatever is left in it goes too" : ""}`,
+    destructive: holdsData(name) || deletesClaims(name, body, "whenDeleted") ? "data" : "object",
   };
+  return { ...deleteAction(key, name, uid), step };
 }
 
 /** It may be the same object under a misspelt or future `apiVersion`, which also leaves its scope a guess. */
@@ -91,17 +88,18 @@ export function prune(draft: Draft, catalogue: Catalogue): ReadonlySet<string> {
   const dropped = [...droppedObjects(draft, catalogue), ...droppedWorkloads(draft)];
   const unheld = new Set(judge(draft, dropped));
   const allowed = withoutUsers(draft, catalogue, dropped, unheld);
-  const hold =
-    draft.context.holdPruning ?? draft.cluster.foreignUnreadable ?? draft.unfinished ?? unreadableWorkload(draft);
+  const hold = whyNothingGoes(draft) ?? draft.unfinished;
   // The engine's lanes do not wait for this one's write, so a verdict counts for them once it is stored.
   const workloads = allowed.filter(({ workload, entry }) => workload && entry.removal?.verdict === "allowed");
   if (hold === undefined) {
     deleteObjects(draft, catalogue, allowed);
     return new Set(workloads.map(({ key }) => key));
   }
+  const first = whyNothingGoes(draft) === undefined ? allowed.filter(({ key }) => draft.inTheWay.has(key)) : [];
+  deleteObjects(draft, catalogue, first);
   // A deleted Workload's record lingers beside its retained volumes, which is no work.
   const gone = workloads.filter(({ key }) => own(draft.observed.workloads, key)?.record?.deleted);
-  if (allowed.length > gone.length) {
+  if (allowed.length > gone.length + first.length) {
     draft.waits.push({ code: "PruneWaits", kind: "hold", message: `pruning waits: ${hold}` });
   }
   return new Set(gone.map(({ key }) => key));

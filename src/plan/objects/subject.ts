@@ -1,4 +1,4 @@
-import type { InventoryObject } from "../../api/inventory.ts";
+import type { InventoryObject, JobRun } from "../../api/inventory.ts";
 import { extend, own } from "../../api/json.ts";
 import { appliedDigest } from "../../api/object-body.ts";
 import type { FieldDrift, ObservedObject } from "../../api/objects.ts";
@@ -6,12 +6,13 @@ import { pruneSettingOf } from "../../api/retention.ts";
 import type { Listed } from "./catalogue.ts";
 import { REPLICAS } from "./change.ts";
 import { confirmed, type Draft } from "./draft.ts";
-import { expires, withRun } from "./jobs.ts";
+import { expires, hasEnded, observedRun, plainRun, withoutTtl } from "./jobs.ts";
 
 /** A declared object as it stands in this round. */
 export interface Subject extends Listed {
   readonly live?: ObservedObject;
   readonly entry?: InventoryObject;
+  readonly run?: JobRun;
   readonly paused: boolean;
   readonly autoscaled: boolean;
   /** The digest of what an apply would send now. */
@@ -21,37 +22,53 @@ export interface Subject extends Listed {
 /** Why an object has to be applied. */
 export type Cause =
   | { readonly type: "new" | "changed" | "unowned" }
+  /** A hook Job has to run; a Job that has ended gets its TTL. */
+  | { readonly type: "hook" | "expiry" }
   | { readonly type: "deleted" | "replaced" }
   | { readonly type: "edited"; readonly fields: readonly FieldDrift[] };
 
 /** Marks what was applied with its replicas held at 0, which has to be applied again when the pause ends. */
 export const PAUSED = "paused-";
 
-export function subjectOf(draft: Draft, listed: Listed): Subject {
+/** `hookRun` is set for a hook Job, and `awaited` tells whether anything waits for the object. */
+export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefined, awaited: () => boolean): Subject {
   const live = own(draft.cluster.live, listed.key);
   const stored = own(draft.stored.objects, listed.key);
   const paused = draft.context.scaledByPause.has(listed.key);
   const prune = pruneSettingOf(listed.object.body);
   let entry = stored && confirmed(stored, live);
-  if (entry && (entry.removal || entry.prune !== prune)) entry = { ...entry, removal: undefined, prune };
-  const digest = (paused ? PAUSED : "") + appliedDigest(listed.object.body);
-  if (entry) entry = entry.applied === digest ? withoutRebinding(entry) : draft.noteRebinding(entry);
-  if (entry && expires(listed.object)) entry = withRun(entry, live);
+  const recorded = hookRun ?? plainRun(listed.object, entry, live);
+  const run = recorded && observedRun(recorded, listed.object, entry, live);
+  const lasts = run && !hasEnded(run) && (hookRun !== undefined || (entry?.applied !== run.of && awaited()));
+  const object = lasts ? withoutTtl(listed.object) : listed.object;
+  const digest = (paused ? PAUSED : "") + appliedDigest(object.body);
+  if (hookRun) entry ??= { apiVersion: object.apiVersion };
+  if (entry) {
+    const rebound = entry.applied === digest ? undefined : draft.noteRebinding(entry).rebound;
+    const next = { removal: undefined, prune, rebound, run, stayed: live?.stayed };
+    const same =
+      !entry.removal &&
+      entry.prune === prune &&
+      !(entry.rebound ?? rebound ?? entry.run ?? run ?? entry.stayed ?? next.stayed);
+    if (!same) entry = { ...entry, ...next };
+  }
   const autoscaled = listed.autoscaler !== undefined || live?.autoscaled === true;
-  return extend(listed, {
-    live,
-    entry,
-    paused,
-    autoscaled,
-    digest,
-  });
+  return extend(listed, { object, live, entry, run, paused, autoscaled, digest });
 }
 
-function withoutRebinding(entry: InventoryObject): InventoryObject {
-  return entry.rebound ? { ...entry, rebound: undefined } : entry;
+export function causeOf(subject: Subject): Cause | undefined {
+  const { object, live, entry, run, hook, digest } = subject;
+  if (run && hasEnded(run)) {
+    const lacksTtl = expires(object) && entry?.applied === appliedDigest(withoutTtl(object).body);
+    if (live && live.uid === entry?.uid && lacksTtl && run.state !== "skipped") return { type: "expiry" };
+    if (hook || !live) return undefined;
+  }
+  if (!run || !hook) return plainCause(subject);
+  if (run.state === "due" || !live) return { type: "hook" };
+  return entry?.intent === digest || entry?.uid !== live.uid ? plainCause(subject) : undefined;
 }
 
-export function causeOf({ object, live, entry, digest, paused, autoscaled }: Subject): Cause | undefined {
+function plainCause({ object, live, entry, digest, paused, autoscaled }: Subject): Cause | undefined {
   const current =
     entry?.intent === undefined && (entry?.applied === digest || entry?.applied === appliedDigest(object.body));
   // An intent to put back what was applied before is still a correction of drift.
@@ -74,6 +91,10 @@ export function describeCause(cause: Cause): string {
       return "it is declared and does not exist";
     case "changed":
       return "its manifest changed";
+    case "hook":
+      return "it is a hook, and what it belongs to changes";
+    case "expiry":
+      return "it has ended, and may expire";
     case "unowned":
       return "it exists already, and pawl manages it from now on";
     case "deleted":

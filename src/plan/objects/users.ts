@@ -2,12 +2,12 @@ import type { Origin } from "../../api/diagnostic.ts";
 import { inventoryName } from "../../api/inventory.ts";
 import { type JsonObject, objectAt, own } from "../../api/json.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import { describeKey, describeObject, type ObjectName } from "../../api/objects.ts";
-import { podNeeds, podSpecsIn } from "../../api/pod-needs.ts";
+import { podNeeds } from "../../api/pod-needs.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Draft } from "./draft.ts";
 import type { Dropped } from "./dropped.ts";
+import { podSpecsOf } from "./references.ts";
 
 /** Who still needs an object, for people: `Deployment shop/web`. */
 interface User {
@@ -17,8 +17,6 @@ interface User {
   /** The Workload reads it through a copy, so without its manifest the instances would restart. */
   readonly copies?: boolean;
 }
-
-const podSpecsOf = memoised((body: JsonObject) => podSpecsIn(body.spec));
 
 /** By `objectKey`: a Pod template that needs it, be that declared or of something that stays in the cluster. */
 function templateUsers(draft: Draft, { listed }: Catalogue): ReadonlyMap<string, User> {

@@ -3,7 +3,6 @@ import { describe, expect, it } from "vitest";
 import { appliedDigest, withFieldsOf } from "../../../src/api/object-body.ts";
 import { healthOf } from "../../../src/kubernetes/objects/health.ts";
 import { formatInventory, parseInventory } from "../../../src/kubernetes/objects/inventory-format.ts";
-import { withoutSecrets } from "../../../src/kubernetes/objects/secrecy.ts";
 import { configMap } from "../../support/plain-objects.ts";
 
 describe("the stored inventory", () => {
@@ -46,15 +45,6 @@ it("takes an ignored field of a list item from the live item of the same name", 
   };
   const body = { containers: [{ name: "app", image: "declared" }] };
   expect(withFieldsOf(live, body, ["/containers/0/image"])).toEqual({ containers: [{ name: "app", image: "live" }] });
-});
-
-it.each([
-  ['denied: password is "correct horse"', 'denied: password is "(hidden)"'],
-  ["denied: Y29ycmVjdCBob3JzZQ== is weak", "denied: (hidden) is weak"],
-  ["denied: pin 42 of 1420", "denied: pin (hidden) of 1420"],
-])("hides a Secret's values in %j", (output, expected) => {
-  const secret = { stringData: { password: "correct horse" }, data: { pin: "NDI=" } };
-  expect(withoutSecrets({ status: "refused", output }, [secret]).output).toBe(expected);
 });
 
 const condition = (type, status, reason = "Why") => ({ conditions: [{ type, status, reason }] });

@@ -1,12 +1,12 @@
-import { type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
+import { at, compareText, type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { annotationOf, memoised } from "../../api/object-body.ts";
-import { groupKind, type ObjectName, type ObservedObject, objectKey } from "../../api/objects.ts";
+import { groupKind, type Health, type ObjectName, type ObservedObject, objectKey } from "../../api/objects.ts";
 import { FIELD_MANAGER, ownersOf, ownersOfField } from "../../api/ownership.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
-import { PODS, type Resource } from "../wire/resource.ts";
-import { podProblem } from "./health.ts";
+import { conditionOf, isTerminating, labelOf, nameOf, PODS, type Resource, timeAt } from "../wire/resource.ts";
+import { podProblem, UNSEEN } from "./health.ts";
 import { controllerOf, hasFinished } from "./users.ts";
 
 const AUTOSCALERS: Resource = {
@@ -20,14 +20,20 @@ const TARGETS: Selection = { significant: (autoscaler) => objectAt(autoscaler, "
 const POD_SUMMARIES: Selection = {
   trim: (pod) => {
     const { name, namespace, uid, resourceVersion } = objectAt(pod, "metadata");
+    const ready = conditionOf(pod, "Ready");
     return {
       metadata: { name, namespace, uid, resourceVersion },
       controller: controllerOf(pod, PODS),
       finished: hasFinished(pod),
       problem: podProblem(pod),
+      revision: labelOf(pod, "controller-revision-hash"),
+      unreadySince:
+        ready?.status === "True" || isTerminating(pod)
+          ? undefined
+          : (timeAt(ready, "lastTransitionTime") ?? timeAt(pod, "metadata", "creationTimestamp")),
     };
   },
-  significant: ({ controller, finished, problem }) => ({ controller, finished, problem }),
+  significant: ({ controller, finished, problem, unreadySince }) => ({ controller, finished, problem, unreadySince }),
 };
 
 const byController = memoised((pods: Items) => {
@@ -83,6 +89,42 @@ function leftToAutoscaler(object: ObservedObject): ObservedObject {
   return { ...object, autoscaled: true, drift, body: object.body && { ...object.body, spec } };
 }
 
+/** Mostly a wrong name or tag. The kubelet has tried twice by then, which outlasts a hiccup of the registry. */
+const PULL_DEADLINE_MS = 20_000;
+/** As a Deployment has by default. */
+const DEADLINE_MS = 600_000;
+const CANNOT_PULL = /^(ErrImage|ImagePull|InvalidImageName)/;
+
+/** Names the Pod that is stuck. Only a Deployment has a deadline of its own, so the others get one here. */
+function withStuckPod(name: ObjectName, live: JsonObject, health: Health, pods: readonly JsonObject[]): Health {
+  const [stuck] = pods
+    .flatMap((pod) => {
+      const [since, problem] = [numberAt(pod, "unreadySince"), stringAt(pod, "problem")];
+      if (since === undefined || (name.kind === "Job" && !problem)) return [];
+      return [
+        {
+          pod: nameOf(pod),
+          revision: pod.revision,
+          problem,
+          stallsAt: since + (CANNOT_PULL.test(problem ?? "") ? PULL_DEADLINE_MS : DEADLINE_MS),
+        },
+      ];
+    })
+    .sort((a, b) => Number(!a.problem) - Number(!b.problem) || a.stallsAt - b.stallsAt || compareText(a.pod, b.pod));
+  if (!stuck) return health;
+  const { pod, revision, problem, stallsAt } = stuck;
+  // A StatefulSet that goes in order waits for a broken Pod before it replaces any, even that one.
+  const waitsForIt =
+    at(live, "spec", "podManagementPolicy") === "OrderedReady" &&
+    problem &&
+    revision !== at(live, "status", "updateRevision");
+  const advice =
+    waitsForIt && health !== UNSEEN ? "; it runs an earlier template, so delete it to have it replaced" : "";
+  const message = `${health.message} (Pod ${pod}: ${problem ?? "not ready"}${advice})`;
+  if (name.kind === "Deployment" || health.phase === "Stalled" || health === UNSEEN) return { ...health, message };
+  return Date.now() >= stallsAt ? { phase: "Stalled", message } : { ...health, message, stallsAt };
+}
+
 /** Adds what only an object's Pods and autoscaler can tell. */
 export async function withSurroundings(
   session: Session,
@@ -96,11 +138,10 @@ export async function withSurroundings(
   // The status leaves terminating Pods out, so without the list a dependent might pass for drained.
   if ("unreadable" in listing) return isDependent(object, live) ? listing : object;
   const pods = byController(listing.items).get(objectKey(name)) ?? [];
-  const problem = pods.flatMap((pod) => stringAt(pod, "problem") ?? []).sort()[0];
   const { health, scale } = object;
   return {
     ...object,
     ...(scale && { scale: { ...scale, pods: Math.max(scale.pods, pods.length) } }),
-    ...(health && problem && { health: { ...health, message: `${health.message} (${problem})` } }),
+    ...(health && { health: withStuckPod(name, live, health, pods) }),
   };
 }

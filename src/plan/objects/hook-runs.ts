@@ -1,0 +1,90 @@
+import type { Workload } from "../../api/desired.ts";
+import type { JobRun } from "../../api/inventory.ts";
+import { digest, own } from "../../api/json.ts";
+import { keyOf } from "../../api/names.ts";
+import { appliedDigest } from "../../api/object-body.ts";
+import { segmentName } from "../../api/path.ts";
+import type { Catalogue, Listed } from "./catalogue.ts";
+import { pendingDifferences } from "./change.ts";
+import type { Draft } from "./draft.ts";
+import { runsToEnd } from "./jobs.ts";
+
+/** What a hook belongs to: its Chart, or else all that the name declares outside any Chart. */
+interface Release {
+  readonly hooks: readonly Listed[];
+  readonly objects: readonly Listed[];
+  readonly workloads: readonly Workload[];
+}
+
+/** Inventories hold it, so a new formula would run every hook again. */
+function revisionOf({ hooks, objects, workloads }: Release): string {
+  const manifests = [...hooks, ...objects].map(({ key, object }) => `${key} ${appliedDigest(object.body)}`);
+  const instances = workloads.map(({ namespace, name, pools }) => [
+    namespace,
+    name,
+    pools.map((pool) => [pool.name, pool.replicas, pool.template, pool.volumes]),
+  ]);
+  return digest([manifests.sort(), instances], 16);
+}
+
+/** Namespaces, and what the hooks themselves need, come before an installation and so are no sign of one. */
+function isInstalled(draft: Draft, { hooks, objects, workloads }: Release): boolean {
+  const needed = new Set(hooks.flatMap(({ needs }) => needs));
+  const signs = objects.filter((item) => item.stage > 0 && !item.hook && !needed.has(item));
+  if (signs.length + workloads.length === 0) return hooks.some(({ key }) => own(draft.stored.objects, key)?.uid);
+  return (
+    signs.some(({ key }) => own(draft.cluster.live, key) ?? own(draft.cluster.unreadable, key)) ||
+    workloads.some((workload) => draft.factsOf(keyOf(workload))?.exists)
+  );
+}
+
+/** Taking over what another tool installed changes only labels and annotations. */
+function differsFromCluster(draft: Draft, { objects, workloads }: Release): boolean {
+  const differs = ({ key, object, autoscaler, hook }: Listed): boolean => {
+    const live = own(draft.cluster.live, key);
+    if (!live) return !hook;
+    const applied = own(draft.stored.objects, key)?.applied;
+    if (applied !== undefined) return applied !== appliedDigest(object.body);
+    const changes = pendingDifferences(object, live, autoscaler !== undefined);
+    return (
+      live.otherValues !== undefined || changes.some(({ path: [first] }) => first && segmentName(first) !== "metadata")
+    );
+  };
+  return objects.some(differs) || workloads.some((workload) => draft.factsOf(keyOf(workload))?.settled === false);
+}
+
+function runsIn(draft: Draft, release: Release): readonly (readonly [string, JobRun])[] {
+  const { objects: entries } = draft.stored;
+  const of = revisionOf(release);
+  const nextRun = ({ key, object, hook }: Listed): JobRun => {
+    const entry = own(entries, key);
+    if (entry?.run?.of === of) return entry.run;
+    const unfinished = entry?.run !== undefined && entry.run.state !== "succeeded" && entry.run.state !== "skipped";
+    if (!isInstalled(draft, release) || (unfinished && hook?.upgrade === undefined)) {
+      return { of, state: hook?.install === undefined ? "skipped" : "due", install: true };
+    }
+    const isManaged =
+      release.objects.some((item) => own(entries, item.key)?.applied !== undefined) ||
+      release.workloads.some((workload) => own(draft.stored.workloads, keyOf(workload)));
+    const isNew = isManaged && entry?.applied !== appliedDigest(object.body);
+    const changed = entry?.run !== undefined || isNew || differsFromCluster(draft, release);
+    return { of, state: changed && hook?.upgrade !== undefined ? "due" : "skipped" };
+  };
+  return release.hooks.map((item) => [item.key, nextRun(item)]);
+}
+
+/** By `objectKey`: each hook Job's run for this commit, which is a new one if what it belongs to has changed. */
+export function hookRuns(draft: Draft, { listed }: Catalogue): ReadonlyMap<string, JobRun> {
+  const isHookJob = (item: Listed) => item.hook !== undefined && runsToEnd(item.object);
+  const names = new Set(listed.filter(isHookJob).map(({ object }) => object.release));
+  return new Map(
+    [...names].flatMap((name) => {
+      const members = listed.filter(({ object }) => object.release === name);
+      return runsIn(draft, {
+        hooks: members.filter(isHookJob),
+        objects: members.filter((item) => !isHookJob(item)),
+        workloads: draft.desired.workloads.filter(({ release }) => release === name),
+      });
+    }),
+  );
+}

@@ -1,0 +1,160 @@
+import type { Workload } from "../../api/desired.ts";
+import type { JobRun } from "../../api/inventory.ts";
+import { compareText, own, type StringMap, stringMapAt } from "../../api/json.ts";
+import { ANNOTATIONS, keyOf } from "../../api/names.ts";
+import { NAMESPACE } from "../../api/objects.ts";
+import { rollsOut } from "../../api/rollouts.ts";
+import type { Catalogue, Listed } from "./catalogue.ts";
+import type { WaveHold } from "./context.ts";
+import type { Draft } from "./draft.ts";
+import type { HookPhase } from "./hooks.ts";
+import { runsToEnd } from "./jobs.ts";
+import { rivalOf } from "./rivals.ts";
+
+/** A hook's phase, the wave or weight, and the turn among Helm's hook Jobs of that weight. */
+type Rank = readonly [phase: HookPhase, wave: number, turn: number];
+
+/** When something is applied: among all, and then among the objects of its Chart. */
+interface Place {
+  readonly outer: Rank;
+  readonly inner: Rank;
+  readonly release?: string;
+}
+
+export type Placed = { readonly place: Place } & (
+  | { readonly item: Listed; readonly workload?: undefined; readonly heals?: true }
+  | { readonly workload: Workload; readonly item?: undefined }
+);
+
+const FIRST: Rank = [0, 0, 0];
+const ORDINARY: Place = { outer: FIRST, inner: FIRST };
+
+function compareRanks(left: Rank, right: Rank): number {
+  return left[0] - right[0] || left[1] - right[1] || left[2] - right[2];
+}
+
+function precedes(left: Place, right: Place): boolean {
+  const sameChart = left.release !== undefined && left.release === right.release;
+  return (compareRanks(left.outer, right.outer) || (sameChart ? compareRanks(left.inner, right.inner) : 0)) < 0;
+}
+
+function waveIn(annotations: StringMap): number | undefined {
+  const written = own(annotations, ANNOTATIONS.wave) ?? own(annotations, "argocd.argoproj.io/sync-wave");
+  return written === undefined ? undefined : Number(written) || 0;
+}
+
+/** In a Chart that has a wave, the waves of its objects count only among themselves. */
+function plainPlace({ release, wave }: Pick<Workload, "release" | "wave">, annotations: StringMap): Place {
+  const written = waveIn(annotations);
+  if (written === undefined && release === undefined) return ORDINARY;
+  return { release, outer: [0, wave ?? written ?? 0, 0], inner: [0, written ?? 0, 0] };
+}
+
+function hookPlace(item: Listed, run: JobRun | undefined, turn: number, members: readonly Place[]): Place {
+  const { object, hook } = item;
+  const annotations = stringMapAt(object.body, "metadata", "annotations");
+  const phases = run ? [run.install ? hook?.install : hook?.upgrade] : [hook?.install, hook?.upgrade];
+  const phase = phases.includes(-1) ? -1 : phases.includes(1) ? 1 : 0;
+  if (phase === 0) return plainPlace(object, annotations);
+  const rank: Rank = [phase, waveIn(annotations) ?? hook?.weight ?? 0, turn];
+  const { release } = object;
+  if (release === undefined) return { outer: rank, inner: FIRST };
+  const waves = members.filter((place) => place.release === release).map(({ outer }) => outer[1]);
+  const wave = object.wave ?? waves.toSorted((a, b) => phase * (b - a))[0] ?? 0;
+  return { release, outer: [0, wave, 0], inner: rank };
+}
+
+function declaredPlaces(draft: Draft, { listed }: Catalogue, runs: ReadonlyMap<string, JobRun>) {
+  const places = new Map<Listed, Place>();
+  for (const item of listed) {
+    const annotations = stringMapAt(item.object.body, "metadata", "annotations");
+    if (!item.hook) places.set(item, plainPlace(item.object, annotations));
+  }
+  const gating = new Map([...(draft.context.gated ?? [])].map(([set, workload]) => [workload, set]));
+  const workloads = draft.desired.workloads.map((workload) => {
+    const set = waveIn(workload.annotations) === undefined ? gating.get(keyOf(workload)) : undefined;
+    const item = set === undefined ? undefined : listed.find(({ key }) => key === set);
+    return { workload, place: (item && places.get(item)) ?? plainPlace(workload, workload.annotations) };
+  });
+  const hooks = listed.filter(({ hook }) => hook);
+  const members = hooks.length > 0 ? [...places.values(), ...workloads.map(({ place }) => place)] : [];
+  const serial = hooks.filter(({ hook, object }) => hook?.weight !== undefined && runsToEnd(object));
+  serial.sort((a, b) => compareText(a.object.name, b.object.name));
+  for (const item of hooks) places.set(item, hookPlace(item, runs.get(item.key), serial.indexOf(item) + 1, members));
+  return { places, workloads };
+}
+
+/**
+ * The objects and Workloads in the order of their waves. What an earlier one needs moves up with it if it does not
+ * exist yet; if it does, a Job runs with it as it is, as under Helm.
+ */
+export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<string, JobRun>): readonly Placed[] {
+  const { places, workloads } = declaredPlaces(draft, catalogue, runs);
+  const healers = new Set<Listed>();
+  const moveUp = (need: Listed | undefined, place: Place, always: boolean): void => {
+    const present = need && places.get(need);
+    if (!need || !present || !precedes(place, present)) return;
+    if (!always && need.stage > 0 && own(draft.cluster.live, need.key)) return;
+    places.set(need, place);
+    for (const next of need.needs) moveUp(next, place, false);
+  };
+  const heal = (item: Listed | undefined): void => {
+    if (!item || healers.has(item)) return;
+    healers.add(item);
+    item.needs.forEach(heal);
+  };
+  for (const [item, place] of [...places]) {
+    for (const need of item.needs) moveUp(need, place, false);
+    if (own(draft.cluster.live, item.key)?.health?.phase === "Stalled" && rollsOut(item.object)) heal(item);
+  }
+  for (const { workload, place } of workloads) {
+    const facts = draft.factsOf(keyOf(workload));
+    const needs = [`${NAMESPACE}//${workload.namespace}`, ...(facts?.refers ?? [])].map((key) =>
+      catalogue.byKey.get(key),
+    );
+    for (const need of needs) moveUp(need, place, true);
+    if (!facts?.broken) continue;
+    needs.forEach(heal);
+    for (const [set, owner] of draft.context.gated ?? []) if (owner === facts.key) heal(catalogue.byKey.get(set));
+  }
+
+  // One that takes a port or an address over from another comes after that one.
+  const [ahead, behind] = [false, true].map((waits) =>
+    catalogue.listed.filter((item) => (rivalOf(draft, catalogue, item) !== undefined) === waits),
+  );
+  const objects = [...(ahead ?? []), ...(behind ?? [])].map(
+    (item): Placed => ({ item, place: places.get(item) ?? ORDINARY, ...(healers.has(item) && { heals: true }) }),
+  );
+  return [...objects, ...workloads].sort(
+    (a, b) => compareRanks(a.place.outer, b.place.outer) || compareRanks(a.place.inner, b.place.inner),
+  );
+}
+
+/** Follows the placed things in their order, and tells which of the earlier ones holds each. */
+export class Waves {
+  private readonly all: readonly Placed[];
+  /** For each Chart and rank, the first that is not ready and the first that has failed. */
+  private readonly unready = new Map<string, WaveHold & { readonly place: Place }>();
+
+  constructor(all: readonly Placed[]) {
+    this.all = all;
+  }
+
+  /** Whether anything comes after this place. Pruning does, unless it is a hook's that runs last. */
+  hasLater(place: Place): boolean {
+    const early = compareRanks(place.outer, FIRST) < 0 || compareRanks(place.inner, FIRST) < 0;
+    return early || this.all.some((other) => precedes(place, other.place));
+  }
+
+  noteUnready(place: Place, hold: WaveHold): void {
+    const slot = [place.release, place.outer, place.inner, hold.failed].join(" ");
+    if (!this.unready.has(slot)) this.unready.set(slot, { ...hold, place });
+  }
+
+  holdOn(place: Place): WaveHold | undefined {
+    if (this.unready.size === 0) return undefined;
+    const earlier = [...this.unready.values()].filter((other) => precedes(other.place, place));
+    const found = earlier.find(({ failed }) => failed) ?? earlier[0];
+    return found && { label: found.label, failed: found.failed };
+  }
+}
