@@ -46,6 +46,8 @@ export interface Workload extends Named {
   readonly offlineInstances: readonly string[];
   /** The unnamed pool, always present, and then the others by name. */
   readonly pools: readonly Pool[];
+  /** The names of the pools whose `replicas` is not written, and so a default. */
+  readonly uncounted?: readonly string[];
   readonly roles: readonly string[];
   /** Absent where the whole Workload has one holder of the last role. */
   readonly roleScope?: "Pool";

@@ -9,6 +9,8 @@ import type { InstanceState, Membership, OperationPhase, Override } from "./reco
 export interface Plan {
   readonly lanes: readonly Lane[];
   readonly standing: Standing;
+  /** The Workloads and objects whose loss the guard holds for want of consent. */
+  readonly awaitConsent: readonly Named[];
   /** When to plan again even if nothing is seen to change. */
   readonly wakeAt?: number;
 }

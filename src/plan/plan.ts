@@ -2,17 +2,18 @@ import type { Desired, Operation, Workload } from "../api/desired.ts";
 import { placeOf } from "../api/diagnostic.ts";
 import { compareText, own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
-import type { Observed, ObservedWorkload, Suspension } from "../api/observed.ts";
+import type { Observed, Suspension } from "../api/observed.ts";
 import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
 import { Output } from "./effects/output.ts";
 import { append, type World } from "./facts/facts.ts";
 import { Pauses } from "./facts/pauses.ts";
-import { catalogOf, objectsNeeded, objectsReferred, targetsOf } from "./goal/revision.ts";
+import { catalogOf, objectsNeeded } from "./goal/revision.ts";
 import { type ObjectPlan, planObjects } from "./objects/index.ts";
 import { reportEdit } from "./operations/arrival.ts";
 import { Ledger, operationDigest } from "./operations/ledger.ts";
 import { bareReport } from "./report/report.ts";
 import { planDeclared, planUndeclared } from "./workload.ts";
+import { exists, workloadFacts } from "./workload-facts.ts";
 
 /** The engine. It does no I/O and changes none of its inputs. */
 export function plan(desired: Desired, observed: Observed, now: number): Plan {
@@ -49,6 +50,10 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   );
   return {
     lanes: [lane, ...workloads.map((one) => one.lane)],
+    awaitConsent: [
+      ...objects.awaitConsent,
+      ...workloads.filter((one) => one.out.awaitsConsent).map((one) => one.report),
+    ],
     wakeAt: Number.isFinite(wakeAt) ? wakeAt : undefined,
     standing: {
       asking: outputs.some(({ kinds }) => kinds.has("asking")),
@@ -64,11 +69,6 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   };
 }
 
-function exists(seen: ObservedWorkload): boolean {
-  const parts = [seen.sets, seen.pods, seen.services, seen.copies];
-  return Boolean(seen.record ?? seen.unreadable ?? seen.budget) || parts.some((part) => Object.keys(part).length > 0);
-}
-
 function planPlainObjects(
   world: World,
   desired: Desired,
@@ -77,12 +77,8 @@ function planPlainObjects(
 ): ObjectPlan {
   const { observed } = world;
   const seen = Object.values(observed.workloads);
-  const workloads = [...new Set([...declared.keys(), ...Object.keys(observed.workloads)])].sort().map((key) => {
-    const one = own(observed.workloads, key);
-    const leftover = declared.has(key) ? undefined : one;
-    const hasVolumes = Object.values(leftover?.claims ?? {}).some(({ owner }) => owner === "ours");
-    return { key, declared: declared.has(key), hasVolumes, exists: one !== undefined && exists(one) };
-  });
+  const keys = [...new Set([...declared.keys(), ...Object.keys(observed.workloads)])].sort();
+  const workloads = keys.map((key) => workloadFacts(world, key, declared.get(key)));
   const inUse = seen.flatMap(({ namespace, record, sets }) => {
     const blueprints = Object.keys(sets).length > 0 ? Object.values(record?.revisions ?? {}) : [];
     return blueprints.flatMap((blueprint) => objectsNeeded(namespace, blueprint));
@@ -101,9 +97,7 @@ function planPlainObjects(
   );
   return planObjects(desired, observed, world.now, {
     workloads,
-    referenced: new Set(
-      desired.workloads.flatMap((workload) => objectsReferred(workload.namespace, targetsOf(workload, world.catalog))),
-    ),
+    referenced: new Set(workloads.flatMap(({ refers = [] }) => refers)),
     inUse: new Set(inUse),
     scaledByPause: world.pauses.scaledToZero(),
     holdPruning:
@@ -159,13 +153,12 @@ function concludeObjects(
   const waits = [...objects.waits, ...out.waits];
   const stalled =
     waits.some(({ kind }) => kind === "blocked") || objects.reports.some(({ phase }) => phase === "Stalled");
-  const waiting =
-    waits.some(({ kind }) => kind === "progress" || kind === "timer") ||
-    objects.reports.some(({ phase }) => phase === "Progressing");
+  const waiting = objects.moving || out.waits.some(({ kind }) => kind === "progress");
   const moving = out.working || (waiting && !failure?.refused);
+  const unfinished = moving || objects.reports.some(({ phase }) => phase === "Progressing");
   return {
     lane: { key, first, actions: out.actions },
-    phase: stalled ? "Stalled" : moving ? "Progressing" : "Converged",
+    phase: stalled ? "Stalled" : unfinished ? "Progressing" : "Converged",
     moving,
   };
 }

@@ -34,6 +34,7 @@ import { type Conclusion, conclude } from "./report/conclude.ts";
 import { instanceReports, operationReports, upgradeReport, workloadReport } from "./report/report.ts";
 import { type Rollout, rolloutOf } from "./rollout/moves.ts";
 import { pauseDependents } from "./steps/dependents.ts";
+import { holdBackLeavers } from "./steps/hold-back.ts";
 import { updateInPlace } from "./steps/in-place.ts";
 import { startNewcomers } from "./steps/join.ts";
 import { dismissLeavers } from "./steps/leave.ts";
@@ -75,6 +76,7 @@ function planWorkload(start: Work<Declared>, operations: readonly Operation[], l
 
   // What should change: who exists, and who is outdated.
   runOperations(work, operations, ledger);
+  holdBackLeavers(work);
   noteTargets(work);
   const outdated = rolloutOf(work);
   warnOfVolumes(work, outdated);
@@ -154,8 +156,17 @@ export function planDeclared(
     objects.pending.size > 0
       ? [...objectsReferred(namespace, targets), ...limits].map(whyPending).find(Boolean)
       : undefined;
+  const [behindWave, rebound] = [objects.behindWave.get(keyOf(declared)), objects.rebound.get(keyOf(declared))];
   const emptySpreads = spreadsWithNoNode(declared, world.observed.nodes);
-  const work = extend(known, { declared, workload: declared, targets, pendingObject, emptySpreads });
+  const work = extend(known, {
+    declared,
+    workload: declared,
+    targets,
+    pendingObject,
+    behindWave,
+    rebound,
+    emptySpreads,
+  });
   const suspension = suspensionOf(known);
   if (suspension) {
     const unseen = operations.some(

@@ -65,6 +65,24 @@ describe.concurrent("pruning", () => {
     expect(await project.get("persistentvolumeclaims", "data-db-0")).toBeUndefined();
   });
 
+  it("deletes no claim for a lost line", async ({ onTestFinished }) => {
+    const project = await plainProject("lost", onTestFinished);
+    const whole = database({ replicas: 2, extra: "  volumeRetention: {whenScaled: Delete}" });
+    project.declare([whole, configMap("settings")]);
+    await project.reconcile();
+    const slip = [whole.replace("  replicas: 2\n", ""), configMap("settings")];
+    project.declare(slip);
+    for (const plan of await Promise.all([project.plan(), project.plan("--offline")])) {
+      expect(plan.steps).toEqual([]);
+      expect(plan.diagnostics).toContainEqual(expect.objectContaining({ code: "PruneHeld", file: "all.yaml" }));
+    }
+    expect(await project.reconcile(1)).toContain("deletes data-db-1, is held: spec.replicas is no longer written");
+    expect(await project.api.list(project.path("pods"))).toHaveLength(2);
+    project.declare(slip, `One is enough\n\nPawl-Allow-Prune: ${project.namespace}/db`);
+    await project.reconcile();
+    expect(await project.api.list(project.path("persistentvolumeclaims"))).toHaveLength(1);
+  });
+
   it("goes by what other tools were told to keep, and refuses another repository", async ({ onTestFinished }) => {
     const [project, other] = await Promise.all(["kept", "stranger"].map((name) => plainProject(name, onTestFinished)));
     await project.api.create(project.path("secrets"), secret("s", { same: "one", rotated: "correct horse" }));

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { until } from "../support/cluster.ts";
-import { deployment, job, manifest, statefulSet } from "../support/plain-objects.ts";
+import { configMap, deployment, job, manifest, statefulSet } from "../support/plain-objects.ts";
 import { lines, plainProject } from "../support/plain-project.ts";
+import { database, told } from "../support/shop.ts";
 
 describe.concurrent("the order of plain objects", () => {
   it("puts what is referred to first, and what has a node port before its successor", async ({ onTestFinished }) => {
@@ -65,6 +66,61 @@ describe.concurrent("the order of plain objects", () => {
 
     await project.api.delete(project.path("jobs", "migrate"), { propagationPolicy: "Background" });
     await project.quietPass();
+  });
+});
+
+describe.concurrent("a Workload in a later wave", () => {
+  const backup = (image: string) => job("backup", { image, annotations: { "argocd.argoproj.io/hook": "PreSync" } });
+  const app = (image: string) => deployment("app", { container: { image }, annotations: { "pawl.dev/wave": "1" } });
+  const db = (image: string, replicas = 2, value = "1") => [
+    database({ image, replicas, deadline: image === "broken" ? 3 : 120 }),
+    configMap("settings", { value }),
+  ];
+  const podsOf = async (project) =>
+    (await project.api.list(project.path("pods"), "pawl.dev/workload=db")).map(({ metadata, spec }) => [
+      metadata.uid,
+      spec.containers[0].image,
+    ]);
+
+  it("is not touched while its backup fails, and holds what follows it", async ({ onTestFinished }) => {
+    const project = await plainProject("backup", onTestFinished);
+    project.declare([backup("task:1"), ...db("db:1"), app("app:1")]);
+    await project.reconcile();
+    const before = await podsOf(project);
+
+    project.declare([backup("failing"), ...db("db:2", 1, "2"), app("app:2")]);
+    const order = [
+      "Create Job backup",
+      "Update ConfigMap settings",
+      "Delete db-1",
+      "Replace db-0",
+      "Update Deployment app",
+    ];
+    const said = (steps) => told(steps).map((line) => line.replace("/", " "));
+    expect(said((await project.plan()).steps)).toEqual(order);
+    expect(await project.reconcile(1)).toMatch(/the rollout waits: Job \S*backup comes first, and has failed/);
+    expect(await podsOf(project)).toEqual(before);
+    expect((await project.get("configmaps", "settings")).data.value).toBe("1");
+    expect((await project.get("deployments", "app")).metadata.generation).toBe(1);
+
+    project.declare([backup("task:2"), ...db("db:2", 1, "2"), app("app:2")]);
+    expect(await project.reconcile()).toMatch(
+      /Create Job.*Update ConfigMap.*Delete \S*db-1.*Replace \S*db-0.*Update Deployment/s,
+    );
+  });
+
+  it("is healed by a revert, although its backup fails", async ({ onTestFinished }) => {
+    const project = await plainProject("heal", onTestFinished);
+    project.declare([backup("task:1"), ...db("db:1"), app("app:1")]);
+    await project.reconcile();
+    const [untouched] = await podsOf(project);
+    project.declare([backup("task:1"), ...db("broken", 2, "2"), app("app:2")]);
+    expect(await project.reconcile(1)).toMatch(/app waits: Workload \S*db comes first/);
+    expect((await project.get("deployments", "app")).metadata.generation).toBe(1);
+
+    project.declare([backup("failing"), ...db("db:1"), app("app:1")]);
+    expect(await project.reconcile(1)).toMatch(/Replace \S*db-1/);
+    expect(await podsOf(project)).toEqual([untouched, [expect.any(String), "db:1"]]);
   });
 });
 

@@ -50,13 +50,14 @@ describe("consent in a commit message", () => {
   });
 
   it("covers just what it names, as the hold suggests", async () => {
-    const { repo, run } = await deployed(pay, "pay");
+    const { repo, model, run } = await deployed(pay, "pay");
     repo.commit({ "pay/db.yaml": null, "pay/cache.yaml": null }, "Oops\n\nPawl-Allow-Prune: not for default/db");
     expect(holdOf(await run())).toContain('"Pawl-Allow-Prune: default/cache, default/db"');
     repo.commit({}, "Drop the cache\n\nPawl-Allow-Prune: default/cache");
     const partly = await run();
     expect(partly).toMatchObject({ exitCode: 1, told: ["Delete cache-0"] });
     expect(holdOf(partly)).toContain('"Pawl-Allow-Prune: default/db"');
+    expect(await model.readProgress()).not.toHaveProperty("allowPruneOf");
   });
 });
 

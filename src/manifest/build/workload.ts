@@ -34,6 +34,9 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
     naming: spec.naming ?? "Flat",
     offlineInstances: (spec.offlineInstances ?? []).toSorted(),
     pools: toPools(manifest),
+    uncounted: [{ name: UNNAMED_POOL, replicas: spec.replicas }, ...(spec.pools ?? [])].flatMap(({ name, replicas }) =>
+      replicas === undefined ? name : [],
+    ),
     roles: spec.roles ?? [],
     ...(spec.roleScope === "Pool" && { roleScope: spec.roleScope }),
     peerFormat: spec.peerFormat ?? "$(PAWL_INSTANCE)",

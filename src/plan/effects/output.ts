@@ -8,7 +8,7 @@ import type { DiagnosticCode, WaitCode } from "../facts/codes.ts";
 import type { World } from "../facts/facts.ts";
 import type { Question, Remarks, Waiting, WaitKind } from "../facts/waits.ts";
 
-const SHOWN_AS = { asking: "timer", transit: "progress", objects: "progress" } as const;
+const SHOWN_AS = { asking: "timer", transit: "progress", objects: "progress", wave: "progress" } as const;
 
 /** Collects what one lane's planning gives, and keeps back what is running already or has only just failed. */
 export class Output {
@@ -20,6 +20,8 @@ export class Output {
   wakeAt: number | undefined;
   /** Something is being tried for the first time. Retries and repeated probes are no progress. */
   working = false;
+  /** The guard holds a scale-in. */
+  awaitsConsent = false;
   private readonly said = new Set<string>();
 
   constructor(private readonly world: World) {}
@@ -55,7 +57,7 @@ export class Output {
 
   wait(kind: WaitKind, code: WaitCode, message: string, instance?: string): void {
     if (!this.once(`wait ${message}`)) return;
-    const internal = kind === "asking" || kind === "transit" || kind === "objects";
+    const internal = kind === "asking" || kind === "transit" || kind === "objects" || kind === "wave";
     this.kinds.add(kind);
     this.waits.push({ kind: internal ? SHOWN_AS[kind] : kind, code, message, instance });
   }

@@ -1,4 +1,5 @@
 import type { Policy, Pool, Spread, Workload } from "../../api/desired.ts";
+import type { SourcePart } from "../../api/inventory.ts";
 import { extend, own } from "../../api/json.ts";
 import { claimName, keyOf, type Named } from "../../api/names.ts";
 import type {
@@ -12,6 +13,7 @@ import type {
 import type { Blueprint, WorkloadRecord } from "../../api/record.ts";
 import { asksFor } from "../goal/resources.ts";
 import type { Catalog, Target } from "../goal/revision.ts";
+import type { WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
 import { resultFor } from "./attempt.ts";
 import type { Pauses } from "./pauses.ts";
@@ -46,6 +48,10 @@ export interface Declared extends Known {
   readonly targets: ReadonlyMap<string, Target>;
   /** An object that the Pods refer to, and why it is not applied yet. */
   readonly pendingObject: string | undefined;
+  /** What an earlier wave has yet to finish. */
+  readonly behindWave: WaveHold | undefined;
+  /** The part of the source that has changed since the Workload was last as declared. */
+  readonly rebound: SourcePart | undefined;
   /** The spreads that no node matches. */
   readonly emptySpreads: ReadonlySet<Spread>;
 }

@@ -3,11 +3,11 @@ import type { Wait } from "../../api/plan.ts";
 import type { WaitCode } from "./codes.ts";
 
 /**
- * The kinds of `Wait`, and three that only the engine tells apart. `asking` is a timer that stalls if the question is
+ * The kinds of `Wait`, and four that only the engine tells apart. `asking` is a timer that stalls if the question is
  * put over and over. `transit` is progress that needs no help, so a run waits for it even beside a blocked wait.
- * `objects` is progress that is up to the plain objects.
+ * `objects` is progress that is up to the plain objects. So is `wave`, which has no deadline, as a backup may take hours.
  */
-export type WaitKind = Wait["kind"] | "asking" | "transit" | "objects";
+export type WaitKind = Wait["kind"] | "asking" | "transit" | "objects" | "wave";
 
 export interface Waiting {
   readonly kind: WaitKind;

@@ -40,6 +40,8 @@ import {
   revisionNotFailing,
   rolloutNotPaused,
   sizeHasHurtNobody,
+  waveAdmitsNewcomer,
+  waveHasCome,
 } from "./revision.ts";
 
 /** What the others, the whole and the subject's role have to allow before an instance that is up goes down. */
@@ -48,7 +50,7 @@ const SPARES_QUORUM = [notPausing, othersAvailable, noRoleMoving, othersAnswerAf
 /** What each disruption needs, in the order in which that is asked. The first need that is not met is the wait. */
 const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   // Whether an instance may get the new revision at all. How it gets it is one of the next seven rows.
-  move: [rolloutNotPaused, noFailedTrial, keepsItsData, insideCanary, objectsApplied, dependentsDrained],
+  move: [rolloutNotPaused, noFailedTrial, keepsItsData, insideCanary, waveHasCome, objectsApplied, dependentsDrained],
   // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next three.
   replace: [nodeCanEndPod, nodeTakesItBack],
   restart: [notPausedForAnother, nextPodAdmitted, ...SPARES_QUORUM],
@@ -64,7 +66,14 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   // A trial ends in a removal, so it begins only where a restart could.
   trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
 
-  create: [runsAndIsNotPaused, startsOnNewRevision, objectsApplied, earlierOnesAvailable, backupIsReady],
+  create: [
+    runsAndIsNotPaused,
+    startsOnNewRevision,
+    waveAdmitsNewcomer,
+    objectsApplied,
+    earlierOnesAvailable,
+    backupIsReady,
+  ],
   // Asked again before each attempt at the hook.
   join: [hasNode, majorityStands],
 

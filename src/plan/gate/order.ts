@@ -3,7 +3,7 @@ import { isAvailable, isFaulty, isUp } from "../facts/health.ts";
 import { freshRoles, rankOf } from "../facts/roles.ts";
 import type { Remarks } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
-import { isMember, isStaying } from "../record/life.ts";
+import { isMember, isStarted, isStaying } from "../record/life.ts";
 import type { Intent } from "./intent.ts";
 
 // Who is put to the gate first, and under which row.
@@ -77,4 +77,18 @@ export function neverWasMember(facts: Facts, instance: Instance): boolean {
   if (pod?.hasRun) return false;
   if (claimsOf(facts, instance).some(({ bound }) => !bound)) return true;
   return pod ? set !== undefined && pod.createdAt - set.createdAt <= FIRST_POD_MS : !set || set.problem !== undefined;
+}
+
+/** Whether its volumes hold data that has to outlive it, unless a decommission moves that to the others. */
+export function hasNeededData({ workload, shortfalls }: Facts, instance: Instance): boolean {
+  const { exit, membership } = instance;
+  const needed = exit?.replaced || shortfalls.length > 0 || (workload.hooks.decommission && membership === "joined");
+  return Boolean(needed) && exit?.to === "retired" && isStarted(instance) && !instance.creating;
+}
+
+/** Whether its claims will be deleted once it has left. */
+export function losesClaims(facts: Facts, instance: Instance): boolean {
+  const { retention, hooks } = facts.workload;
+  const scaledAway = instance.exit?.to === "retired" && retention.whenScaled === "Delete" && !instance.keepVolumes;
+  return scaledAway && (hooks.decommission !== undefined || !hasNeededData(facts, instance));
 }

@@ -10,8 +10,9 @@ import {
   wasResized,
 } from "../facts/facts.ts";
 import { healthOf, isFaulty, isParked, isUp } from "../facts/health.ts";
-import { hindrance, trouble, waitFor } from "../facts/waits.ts";
+import { hindrance, trouble, type Waiting, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
+import { describeWaveHold, type WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
@@ -36,6 +37,31 @@ export const insideCanary: Need<"move"> = (facts, { move }) =>
   withinCanary(facts, facts.rollout, move)
     ? undefined
     : held("hold", "Canary", `the rollout holds at its canary of ${facts.workload.rollout.canary}`);
+
+export function waitForWave(hold: WaveHold, waiting: string): Waiting {
+  return {
+    kind: hold.failed ? "blocked" : "wave",
+    code: "EarlierWave",
+    message: `${waiting}: ${describeWaveHold(hold)}`,
+  };
+}
+
+/** Exempt is a restart that has begun, and the cure of what a rollout has broken: the earlier wave may need that. */
+export const waveHasCome: Need<"move"> = (facts, { subject, move }) => {
+  if (!facts.behindWave || subject.restart?.before) return undefined;
+  const reverts = move.target.revision === subject.formerRevision;
+  const cures = isStarted(subject) && isFaulty(facts, subject) && (reverts || neverWorked(facts, move));
+  return cures ? undefined : later(waitForWave(facts.behindWave, "the rollout waits"));
+};
+
+/** Exempt is one that has begun to join, and one that an Operation asks for. */
+export const waveAdmitsNewcomer: Need<"create"> = ({ behindWave, record }, { subject }) => {
+  if (!behindWave || subject.join) return undefined;
+  const asked = record.operations.some(
+    ({ phase, participants }) => phase === "Running" && participants.some(({ name }) => name === subject.name),
+  );
+  return asked ? undefined : later(waitForWave(behindWave, "new instances wait"));
+};
 
 /** What its next Pod refers to is in place. A restart that has run `beforeRestart` goes on regardless. */
 export const objectsApplied: Need = ({ pendingObject }, { disruption, subject }) => {

@@ -1,5 +1,6 @@
 import type { Action } from "../../api/action.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
+import type { SourcePart } from "../../api/inventory.ts";
 import type { Named } from "../../api/names.ts";
 import type { ObjectReport } from "../../api/objects.ts";
 import type { Drift, Wait } from "../../api/plan.ts";
@@ -7,10 +8,12 @@ import type { Drift, Wait } from "../../api/plan.ts";
 export interface WorkloadFacts {
   readonly key: string;
   readonly declared: boolean;
+  /** These four are told only of one that is declared. Its manifest is not the one that was last reconciled. */
+  readonly changed?: boolean;
   /** It is as its manifest says, with no work left. */
   readonly settled?: boolean;
-  /** An instance is down on a revision that has never been Ready, so a new one may heal it. */
-  readonly broken?: boolean;
+  /** A rollout has begun and not ended well. */
+  readonly midRollout?: boolean;
   /** The `objectKey`s of what its templates refer to. */
   readonly refers?: readonly string[];
   /** Told only of one that is not declared. */
@@ -42,6 +45,10 @@ export interface WaveHold {
   readonly failed: boolean;
 }
 
+export function describeWaveHold({ label, failed }: WaveHold): string {
+  return `${label} comes first, and ${failed ? "has failed" : "is not done"}`;
+}
+
 export interface ObjectPlan {
   /** The write of the inventory. If it fails, none of the actions may run. */
   readonly first?: Action;
@@ -60,6 +67,8 @@ export interface ObjectPlan {
   readonly awaitConsent: readonly Named[];
   /** By Workload key: what its changes wait for. */
   readonly behindWave: ReadonlyMap<string, WaveHold>;
+  /** By Workload key: the part of the source that has changed since it was last as declared. */
+  readonly rebound: ReadonlyMap<string, SourcePart>;
   /** Waiting is of use, for some other reason than a Workload in an earlier wave. */
   readonly moving: boolean;
   readonly wakeAt?: number;

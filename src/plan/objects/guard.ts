@@ -60,7 +60,7 @@ export function objectionToSize(prune: readonly Pruning[]): string | undefined {
 export function objectionToPrune(prune: readonly Pruning[], declared: number): Objection | undefined {
   if (prune.length === 0) return undefined;
   const against = (reason: string, some: readonly Pruning[]) => ({ reason, names: some.map(({ name }) => name) });
-  if (declared === 0) return against("nothing is declared any more, which a wrong --path also looks like", []);
+  if (declared === 0) return against("nothing is declared any more, which a wrong --path also looks like", prune);
   const size = objectionToSize(prune);
   if (size) return against(size, prune);
   const singled = prune.filter(({ rebound, removal }) => rebound ?? removal.remnant ?? removal.running);
@@ -98,8 +98,8 @@ export function listSome(labels: readonly string[]): string {
 /** `loss` is a noun phrase, such as "pruning of Workload shop/db". */
 export function describeHold(loss: string, { reason, names }: Objection): string {
   const distinct = [...new Set(names.map(consentName))];
-  const consent = distinct.length === 0 || distinct.length > NAMES_LISTED ? "true" : distinct.join(", ");
-  return `${loss} is held: ${reason}. To go ahead, pass --allow-prune, or push a commit with "Pawl-Allow-Prune: ${consent}" in its message`;
+  const consent = distinct.length > NAMES_LISTED ? "true" : distinct.join(", ");
+  return `${loss} is held: ${reason}. To go ahead, pass --allow-prune, or push an empty commit with "Pawl-Allow-Prune: ${consent}" in its message`;
 }
 
 export function describeScaleInHold({ name, lost }: ScaleIn, objection: Objection): string {

@@ -34,7 +34,10 @@ function isInstalled(draft: Draft, { hooks, objects, workloads }: Release): bool
   if (signs.length + workloads.length === 0) return hooks.some(({ key }) => own(draft.stored.objects, key)?.uid);
   return (
     signs.some(({ key }) => own(draft.cluster.live, key) ?? own(draft.cluster.unreadable, key)) ||
-    workloads.some((workload) => draft.factsOf(keyOf(workload))?.exists)
+    workloads.some((workload) => {
+      const { unreadable, sets = {}, claims = {} } = own(draft.observed.workloads, keyOf(workload)) ?? {};
+      return unreadable !== undefined || Object.keys(sets).length + Object.keys(claims).length > 0;
+    })
   );
 }
 
@@ -50,7 +53,7 @@ function differsFromCluster(draft: Draft, { objects, workloads }: Release): bool
       live.otherValues !== undefined || changes.some(({ path: [first] }) => first && segmentName(first) !== "metadata")
     );
   };
-  return objects.some(differs) || workloads.some((workload) => draft.factsOf(keyOf(workload))?.settled === false);
+  return objects.some(differs) || workloads.some((workload) => draft.factsOf(keyOf(workload))?.changed);
 }
 
 function runsIn(draft: Draft, release: Release): readonly (readonly [string, JobRun])[] {

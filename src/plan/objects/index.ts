@@ -12,7 +12,7 @@ import { Draft } from "./draft.ts";
 import { enrol } from "./enrol.ts";
 import { prune } from "./prune.ts";
 
-export type { ObjectContext, ObjectPlan, WaveHold, WorkloadFacts } from "./context.ts";
+export type { ObjectContext, ObjectPlan, WorkloadFacts } from "./context.ts";
 
 /** The last answer, for as long as what it was computed from is the same. */
 class Latest<Value> {
@@ -75,6 +75,7 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
     removable,
     awaitConsent,
     behindWave,
+    rebound: new Map([...draft.workloads].flatMap(([key, { rebound }]) => (rebound ? [[key, rebound]] : []))),
     moving,
     wakeAt,
   };

@@ -3,7 +3,7 @@ import { own } from "../../api/json.ts";
 import { describeKey, describeObject, kindKey } from "../../api/objects.ts";
 import { deleteAction } from "./action.ts";
 import type { Listed } from "./catalogue.ts";
-import type { WaveHold } from "./context.ts";
+import { describeWaveHold, type WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";
 import { whyNothingGoes } from "./dropped.ts";
 import type { Rival } from "./rivals.ts";
@@ -47,10 +47,6 @@ export function obstacle({ cluster }: Draft, { key, object, live, entry }: Subje
     return { state: "faulty", code: "Unreadable", predicate: `is not adopted: ${cluster.foreignUnreadable}` };
   }
   return live?.terminating && { state: "waiting", code: "Terminating", predicate: beingDeleted(live.terminating) };
-}
-
-export function describeWaveHold({ label, failed }: WaveHold): string {
-  return `${label} comes first, and ${failed ? "has failed" : "is not done"}`;
 }
 
 export function behindWave(hold: WaveHold): Pending {

@@ -33,6 +33,11 @@ function compareRanks(left: Rank, right: Rank): number {
   return left[0] - right[0] || left[1] - right[1] || left[2] - right[2];
 }
 
+function comparePlaces(left: Place, right: Place): number {
+  return compareRanks(left.outer, right.outer) || compareRanks(left.inner, right.inner);
+}
+
+/** Whether `right` waits for `left`. The order within a Chart holds nothing outside it. */
 function precedes(left: Place, right: Place): boolean {
   const sameChart = left.release !== undefined && left.release === right.release;
   return (compareRanks(left.outer, right.outer) || (sameChart ? compareRanks(left.inner, right.inner) : 0)) < 0;
@@ -47,7 +52,7 @@ function waveIn(annotations: StringMap): number | undefined {
 function plainPlace({ release, wave }: Pick<Workload, "release" | "wave">, annotations: StringMap): Place {
   const written = waveIn(annotations);
   if (written === undefined && release === undefined) return ORDINARY;
-  return { release, outer: [0, wave ?? written ?? 0, 0], inner: [0, written ?? 0, 0] };
+  return { release, outer: [0, wave ?? written ?? 0, 0], inner: release === undefined ? FIRST : [0, written ?? 0, 0] };
 }
 
 function hookPlace(item: Listed, run: JobRun | undefined, turn: number, members: readonly Place[]): Place {
@@ -93,7 +98,7 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
   const healers = new Set<Listed>();
   const moveUp = (need: Listed | undefined, place: Place, always: boolean): void => {
     const present = need && places.get(need);
-    if (!need || !present || !precedes(place, present)) return;
+    if (!need || !present || comparePlaces(place, present) >= 0) return;
     if (!always && need.stage > 0 && own(draft.cluster.live, need.key)) return;
     places.set(need, place);
     for (const next of need.needs) moveUp(next, place, false);
@@ -107,13 +112,18 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
     for (const need of item.needs) moveUp(need, place, false);
     if (own(draft.cluster.live, item.key)?.health?.phase === "Stalled" && rollsOut(item.object)) heal(item);
   }
+  // The engine waits for these too, since they decide whether a Pod is admitted.
+  const limits = catalogue.listed.filter(
+    ({ object }) => object.kind === "LimitRange" || object.kind === "ResourceQuota",
+  );
   for (const { workload, place } of workloads) {
     const facts = draft.factsOf(keyOf(workload));
     const needs = [`${NAMESPACE}//${workload.namespace}`, ...(facts?.refers ?? [])].map((key) =>
       catalogue.byKey.get(key),
     );
+    needs.push(...limits.filter(({ object }) => object.namespace === workload.namespace));
     for (const need of needs) moveUp(need, place, true);
-    if (!facts?.broken) continue;
+    if (!facts?.midRollout) continue;
     needs.forEach(heal);
     for (const [set, owner] of draft.context.gated ?? []) if (owner === facts.key) heal(catalogue.byKey.get(set));
   }
@@ -125,9 +135,7 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
   const objects = [...(ahead ?? []), ...(behind ?? [])].map(
     (item): Placed => ({ item, place: places.get(item) ?? ORDINARY, ...(healers.has(item) && { heals: true }) }),
   );
-  return [...objects, ...workloads].sort(
-    (a, b) => compareRanks(a.place.outer, b.place.outer) || compareRanks(a.place.inner, b.place.inner),
-  );
+  return [...objects, ...workloads].sort((a, b) => comparePlaces(a.place, b.place));
 }
 
 /** Follows the placed things in their order, and tells which of the earlier ones holds each. */

@@ -22,13 +22,15 @@ export function conclude(work: Work<Known>, deadlineMs: number): Conclusion {
   const timed = has("timer") || (has("asking") && out.working);
   const waiting = has("progress") || has("transit") || has("objects") || (has("asking") && !out.working);
   const blocked = has("blocked");
-  const onlyObjects = !out.working && [...out.kinds].every((kind) => kind === "hold" || kind === "objects");
+  const onlyObjects =
+    !out.working && [...out.kinds].every((kind) => kind === "hold" || kind === "objects" || kind === "wave");
   const changed = !sameJson(record, seen.record);
   if (changed)
     record.stuckSince = isOnlyRetry(record, seen.record) ? (record.stuckSince ?? record.progressAt) : undefined;
   // A time that is still to come was written by a machine whose clock is ahead.
-  if (changed || (record.progressAt === undefined ? waiting : record.progressAt > now)) record.progressAt = now;
-  if (!changed && !out.working && !waiting && !timed && !blocked)
+  if (changed || (record.progressAt === undefined ? waiting || has("wave") : record.progressAt > now))
+    record.progressAt = now;
+  if (!changed && !out.working && !waiting && !timed && !blocked && !has("wave"))
     amend(record, { progressAt: undefined, stuckSince: undefined });
 
   const dirty = changed || record.progressAt !== seen.record?.progressAt;
@@ -42,7 +44,7 @@ export function conclude(work: Work<Known>, deadlineMs: number): Conclusion {
   const stuck = record.stuckSince !== undefined && (active || waiting) && out.reached(record.stuckSince + deadlineMs);
   const overdue = stuck || (!active && waiting && out.reached((record.progressAt ?? now) + deadlineMs));
   const busy = active || (waiting && !overdue && !unwritable && (!blocked || has("transit")));
-  const phase = blocked || unwritable || overdue ? "Stalled" : busy ? "Progressing" : "Converged";
+  const phase = blocked || unwritable || overdue ? "Stalled" : busy || has("wave") ? "Progressing" : "Converged";
   // Where only plain objects are awaited, their own lane says whether waiting is of use.
   return { lane, phase, moving: busy && !(onlyObjects && !dirty) };
 }

@@ -26,7 +26,7 @@ export function pauseDependents(work: Work, rollout: Rollout): string | undefine
   const failed = record.upgrade?.failedTrial?.revision;
   const remaining = open.filter(({ target }) => target.revision !== failed || workload.rollout.promote === failed);
   const careful = inService ? remaining.filter(isCareful) : [];
-  const wanted = careful.length > 0 && !workload.rollout.paused && !work.pendingObject;
+  const wanted = careful.length > 0 && !workload.rollout.paused && !work.pendingObject && !work.behindWave;
   const continues = stored?.phase === "rolling" && !workload.stopped && (remaining.length > 0 || !isSettled(work));
 
   if (!wanted && !continues) {

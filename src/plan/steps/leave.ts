@@ -5,9 +5,9 @@ import type { Work } from "../effects/work.ts";
 import { isActing, taskResult } from "../facts/answers.ts";
 import { claimsOf, deadlineMs, type Facts, instanceNamed, isHalted } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
-import { exitIntents, goesAtOnce, neverWasMember } from "../gate/order.ts";
+import { exitIntents, goesAtOnce, hasNeededData, neverWasMember } from "../gate/order.ts";
 import type { Instance } from "../record/draft.ts";
-import { amendExit, clearExit, isMember, isStarted, phaseOf, stay } from "../record/life.ts";
+import { amendExit, clearExit, isMember, phaseOf, stay } from "../record/life.ts";
 import type { Rollout } from "../rollout/moves.ts";
 import { Gate } from "./ask-gate.ts";
 
@@ -113,10 +113,7 @@ function clear(work: Work, instance: Instance, decommissioned: boolean): void {
   const { exit, membership } = instance;
   if (!exit) return;
   const dataMoved = decommissioned && !exit.lost;
-  const dataNeeded =
-    exit.replaced || work.shortfalls.length > 0 || (workload.hooks.decommission && membership === "joined");
-  if (dataNeeded && !dataMoved && exit.to === "retired" && isStarted(instance) && !instance.creating)
-    instance.keepVolumes = true;
+  if (hasNeededData(work, instance) && !dataMoved) instance.keepVolumes = true;
   const scaledAway = exit.to === "retired" && workload.retention.whenScaled === "Delete" && !instance.keepVolumes;
   const claims = scaledAway || exit.to === "rebuilt" ? claimsOf(work, instance).map(({ uid }) => uid) : undefined;
   clearExit(instance, decommissioned || (exit.to === "rebuilt" ? membership === "left" : exit.final === true), claims);

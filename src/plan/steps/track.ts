@@ -20,11 +20,11 @@ import { advanceJoining, assign, establish, isMember, isStarted, setResize, stop
 const manifestDigests = memoised((_targets: Declared["targets"]): { value?: string } => ({}));
 
 /** Changes with anything in the manifest, or in the config that it reads, but not with where it stands. */
-export function manifestDigest({ declared, catalog }: Declared): string {
+export function manifestDigest({ declared, catalog }: Pick<Declared, "declared" | "catalog">): string {
   const targets = targetsOf(declared, catalog);
   const known = manifestDigests(targets);
   known.value ??= digest([
-    digest({ ...declared, origin: undefined }),
+    digest({ ...declared, origin: undefined, uncounted: undefined }),
     [...targets.values()].map(({ revision }) => revision),
   ]);
   return known.value;

@@ -4,6 +4,7 @@ import { digest } from "../../api/json.ts";
 import { appliedDigest } from "../../api/object-body.ts";
 import { objectKey } from "../../api/objects.ts";
 import type { Observed } from "../../api/observed.ts";
+import { hasConsent } from "../../api/retention.ts";
 import { type Commit, GitFailure, type Tree } from "../../git/index.ts";
 import { plan } from "../../plan/index.ts";
 import type { Source } from "./source.ts";
@@ -83,5 +84,5 @@ export async function consentSince(
 export function isConsentSpent(desired: Desired, observed: Observed, now: number): boolean {
   if (observed.suspensions.some(({ workload }) => workload === undefined)) return false;
   const policy = { ...desired.policy, allowPrune: false, allowPruneOf: undefined };
-  return !plan({ ...desired, policy }, observed, now).standing.waits.some(({ code }) => code === "PruneHeld");
+  return !plan({ ...desired, policy }, observed, now).awaitConsent.some((name) => hasConsent(desired.policy, name));
 }
