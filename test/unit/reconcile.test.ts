@@ -338,7 +338,7 @@ describe("a saved simulation", () => {
     ["{", "not JSON"],
     ['{"version": 1}', "holds no state"],
   ])("is refused as %s", async (text, message) => {
-    const file = join(world().repo.root, "state.json");
+    const file = join(modelSite().repo.root, "state.json");
     writeFileSync(file, text);
     await expect(readSimulation(file)).rejects.toThrow(message);
   });
