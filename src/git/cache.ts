@@ -1,4 +1,12 @@
-import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from "node:crypto";
+import {
+  type Cipher,
+  createCipheriv,
+  createDecipheriv,
+  createHash,
+  type Decipher,
+  hkdfSync,
+  randomBytes,
+} from "node:crypto";
 import { link, mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
@@ -44,8 +52,7 @@ export function openCache(directory: string | undefined, env: Environment): (nam
           const file = await readFile(path());
           const decipher = createDecipheriv(...(await keyFor(name, file.subarray(0, SALT_BYTES))));
           decipher.setAuthTag(file.subarray(SALT_BYTES, SALT_BYTES + TAG_BYTES));
-          const plain = decipher.update(file.subarray(SALT_BYTES + TAG_BYTES));
-          decipher.final();
+          const plain = inPlace(decipher, file.subarray(SALT_BYTES + TAG_BYTES));
           await optional(() => utimes(path(), new Date(), new Date()));
           return deserialize(plain);
         }),
@@ -53,14 +60,23 @@ export function openCache(directory: string | undefined, env: Environment): (nam
         optional(async () => {
           const salt = randomBytes(SALT_BYTES);
           const cipher = createCipheriv(...(await keyFor(name, salt)));
-          const sealed = [cipher.update(serialize(content)), cipher.final()];
+          const sealed = inPlace(cipher, serialize(content));
           if (!swept) await optional(() => sweep(folder()));
           swept = true;
-          await publish(path(), [salt, cipher.getAuthTag(), ...sealed], rename);
+          await publish(path(), [salt, cipher.getAuthTag(), sealed], rename);
         }),
       remove: () => optional(() => rm(path())),
     };
   };
+}
+
+/** A repository may be hundreds of megabytes, so it is not copied. GCM gives one byte for each that it takes. */
+function inPlace(cipher: Cipher | Decipher, bytes: Buffer): Buffer {
+  const step = 2 ** 16;
+  for (let start = 0; start < bytes.length; start += step)
+    cipher.update(bytes.subarray(start, start + step)).copy(bytes, start);
+  cipher.final();
+  return bytes;
 }
 
 async function optional<T>(work: () => Promise<T>): Promise<T | undefined> {

@@ -29,7 +29,9 @@ export function memoryFs(root: string, files: Map<string, Uint8Array>): PromiseF
         const content = files.get(path);
         if (content === undefined) throw NOT_FOUND;
         const encoding = typeof options === "string" ? options : options?.encoding;
-        return encoding ? Buffer.from(content).toString() : content;
+        if (encoding) return Buffer.from(content).toString();
+        // isomorphic-git copies a view, and shares an ArrayBuffer.
+        return content.byteLength === content.buffer.byteLength ? content.buffer : content;
       },
       async writeFile(path: string, content: string | Uint8Array) {
         files.set(path, typeof content === "string" ? Buffer.from(content) : content);

@@ -1,6 +1,7 @@
 import git from "isomorphic-git";
 import type { CacheFile } from "./cache.ts";
 import { GitFailure, reasonOf } from "./failure.ts";
+import { addPack, keepingPacks } from "./pack.ts";
 import { Store } from "./store.ts";
 import { httpClient, PLACEHOLDER_URL, type Transport } from "./transport.ts";
 
@@ -107,9 +108,10 @@ export class Mirror {
   async #fetch(store: Store, wanted: string | undefined, depth: number): Promise<Store> {
     const next = store.fork();
     const { latest } = store.content;
+    const packs: Uint8Array[] = [];
     const { fetchHead } = await git.fetch({
       ...next.access,
-      http: httpClient(this.#transport),
+      http: httpClient(keepingPacks(this.#transport, packs)),
       url: PLACEHOLDER_URL,
       remote: "origin",
       // isomorphic-git offers this ref as the one thing that it has.
@@ -119,6 +121,7 @@ export class Mirror {
       tags: wanted === undefined,
       depth,
     });
+    for (const pack of packs) await addPack(next, pack);
     // Reading from the new pack also checks its checksum.
     const arrived = wanted !== undefined && fetchHead ? await next.commit(fetchHead) : undefined;
     const isNew = arrived !== undefined && !(await store.commit(arrived.id));

@@ -32,7 +32,7 @@ export function runProgram(
     });
     // A program that ends without reading its input says why in its own output.
     child.stdin.on("error", () => {}).end(input);
-    child.on("close", (code) => resolve({ ok: code === 0, stdout: Buffer.concat(stdout), stderr }));
+    child.on("close", (code) => resolve({ ok: code === 0, stdout: Buffer.concat(stdout.splice(0)), stderr }));
     child.on("error", (cause) =>
       reject(
         codeOf(cause) === "ENOENT"

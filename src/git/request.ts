@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
-import { buffer } from "node:stream/consumers";
 import { checkServerIdentity, type PeerCertificate, rootCertificates } from "node:tls";
 import { GitFailure, reasonOf } from "./failure.ts";
 import type { Environment } from "./repository.ts";
@@ -53,9 +52,9 @@ export function createSender(env: Environment, signal?: AbortSignal): Send {
       };
       request.on("error", fail).on("finish", () => silence.refresh());
       request.on("response", (response) => {
-        buffer(response).then((content) => {
+        response.toArray().then((chunks) => {
           clearTimeout(silence);
-          resolve({ status: response.statusCode ?? 0, headers: response.headers, body: content });
+          resolve({ status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) });
         }, fail);
         response.on("data", () => silence.refresh());
       });

@@ -60,7 +60,7 @@ async function* streamOf(content: Buffer): AsyncIterableIterator<Uint8Array> {
 }
 
 /** isomorphic-git takes an answer that was cut short for a shorter list of refs, which would read as a lost branch. */
-function checkComplete(answer: Buffer, location: string): void {
+export function checkComplete(answer: Buffer, location: string): void {
   let complete = false;
   for (const { data, end } of packets(answer)) {
     const start = data?.toString("latin1", 0, 10) ?? "";
