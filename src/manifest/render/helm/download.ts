@@ -5,8 +5,7 @@ import type { Diagnostic } from "../../../api/diagnostic.ts";
 import { digest, objectsAt } from "../../../api/json.ts";
 import { type Exit, inPrivateFolder, oneLine, placeIn, runProgram } from "../program.ts";
 import type { Environment, Surroundings } from "../renderer.ts";
-import { helmMissing } from "./explain.ts";
-import { isLoopback, type RemoteChart } from "./release.ts";
+import { helmMissing, isLoopback, type RemoteChart } from "./release.ts";
 
 /** The chart's archive. One that was downloaded before is not asked for again, so an outage does not matter then. */
 export async function download(chart: RemoteChart, { downloads, env }: Surroundings): Promise<Uint8Array | Diagnostic> {

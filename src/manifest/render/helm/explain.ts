@@ -8,16 +8,6 @@ import type { AssembledChart } from "./assemble.ts";
 import type { Release } from "./release.ts";
 import type { Values } from "./values.ts";
 
-export function helmMissing(place: Place): Diagnostic {
-  return {
-    severity: "error",
-    code: "HelmMissing",
-    message:
-      "Rendering this needs helm, which is not on PATH. Install it from helm.sh, or add the step azure/setup-helm to the workflow.",
-    ...place,
-  };
-}
-
 /** The repository's file behind a template as Helm names it: `bus/templates/service.yaml`. */
 export function templateFile(chart: AssembledChart, name: string): { file: string; text: string } | undefined {
   const found = chart.files.get(name.slice(name.indexOf("/") + 1));

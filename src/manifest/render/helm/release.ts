@@ -1,4 +1,4 @@
-import type { Origin, Place } from "../../../api/diagnostic.ts";
+import type { Diagnostic, Origin, Place } from "../../../api/diagnostic.ts";
 import type { JsonObject } from "../../../api/json.ts";
 
 /** What a Chart, an entry of `helmCharts` or a `--path` asks Helm for. */
@@ -67,4 +67,14 @@ export function faultOfRemote({ repository, name, version }: RemoteChart): strin
     return "A remote chart needs an exact version, such as 1.2.3: a commit must say all that it applies.";
   }
   return undefined;
+}
+
+export function helmMissing(place: Place): Diagnostic {
+  return {
+    severity: "error",
+    code: "HelmMissing",
+    message:
+      "Rendering this needs helm, which is not on PATH. Install it from helm.sh, or add the step azure/setup-helm to the workflow.",
+    ...place,
+  };
 }

@@ -9,8 +9,8 @@ import { readYaml } from "../../read/yaml.ts";
 import { runProgram } from "../program.ts";
 import { failed, type Output } from "../renderer.ts";
 import type { AssembledChart } from "./assemble.ts";
-import { explainFailure, fieldsInTemplate, helmMissing, templateFile } from "./explain.ts";
-import type { Release } from "./release.ts";
+import { explainFailure, fieldsInTemplate, templateFile } from "./explain.ts";
+import { helmMissing, type Release } from "./release.ts";
 import type { Values } from "./values.ts";
 
 /** The folder of a private copy that holds the chart. */
