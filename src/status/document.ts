@@ -68,7 +68,7 @@ export type ComingStep = Pick<Step, "action" | "kind" | "name" | "instance" | "r
 export interface Stall extends Partial<Subject>, Partial<Cause> {
   readonly code: string;
   readonly message: string;
-  /** The Pod that the others wait for. */
+  /** The Pod that is down, or else the one that waits. */
   readonly pod?: { readonly name: string; readonly node?: string; readonly reason: string };
   readonly lastGood?: string;
   readonly help?: Help;

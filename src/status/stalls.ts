@@ -84,11 +84,8 @@ function workloadStall(report: WorkloadReport, { view }: StatusInput): Stall {
     report.waits.find(({ kind }) => kind === "blocked") ??
     progress.find(({ instance }) => instance === culprit?.name) ??
     progress[0];
-  const pod = culprit && {
-    name: podName(culprit.name),
-    node: culprit.node,
-    reason: own(pods, culprit.name)?.problem ?? culprit.condition,
-  };
+  const at = culprit ?? report.instances.find(({ name }) => name === wait?.instance && own(pods, name));
+  const pod = at && { name: podName(at.name), node: at.node, reason: own(pods, at.name)?.problem ?? at.condition };
   return {
     ...subjectOf(report),
     code: wait?.code ?? "NotReady",

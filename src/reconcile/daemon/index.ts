@@ -57,9 +57,10 @@ export async function runDaemon(settings: Settings, options: DaemonOptions): Pro
     const server = await serve(options.listen, options.webhookSecret, daemon, log);
     let page: Listening | undefined;
     try {
+      // With a repository of its own, so that a reader of the page holds up no push.
       page =
         options.uiListen &&
-        (await servePage(repository, options.uiListen, "--ui-listen", {
+        (await servePage(await repositoryOf(settings, transfers.signal), options.uiListen, "--ui-listen", {
           poll: options.poll,
           statusBranch: settings.statusBranch,
           forge: options.forgeUrl,

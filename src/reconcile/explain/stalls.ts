@@ -1,3 +1,4 @@
+import { Failure } from "../../api/failure.ts";
 import { keyOf } from "../../api/names.ts";
 import { describeObject } from "../../api/objects.ts";
 import type { Standing } from "../../api/plan.ts";
@@ -67,7 +68,7 @@ export class StallExplainer {
         if (cause) this.causes.set(stallTitle(stall), cause);
       } catch (error) {
         // The stall is told all the same, with its last good commit.
-        if (!(error instanceof GitFailure)) throw error;
+        if (!(error instanceof GitFailure || error instanceof Failure)) throw error;
       }
     }
     for (const [code, help] of (await import("./manual.ts")).helpByCode()) this.help.set(code, help);

@@ -43,6 +43,8 @@ export class Notifier {
   #steps: Step[] = [];
   #timer: NodeJS.Timeout | undefined;
   #saving: Promise<unknown> = Promise.resolve();
+  /** Aborts when the Lease is given up. A delivery outlasts the passes, so that its success is still recorded. */
+  #term = new AbortController();
   /** By receiver. */
   readonly #deliveries = new Map<number, Promise<void>>();
   readonly #failedAt = new Map<number, number>();
@@ -74,18 +76,19 @@ export class Notifier {
     this.#steps.push(step);
   }
 
-  tellSoon(over: AbortSignal, delay = GATHER_TIME): void {
+  tellSoon(over: AbortSignal): void {
     this.#timer ??= setTimeout(async () => {
       await Promise.race([this.#parts.explained(), sleep(ANSWER_TIME, over)]);
       this.#timer = undefined;
       if (over.aborted) return;
-      await this.tell(over);
+      await this.tell();
       if (this.#memory.pending.length > 0) this.tellSoon(over);
-    }, delay).unref();
+    }, GATHER_TIME).unref();
   }
 
-  /** Resolves once every receiver has taken what is pending, or has failed to. Nothing is begun once `stop` aborts. */
-  async tell(stop: AbortSignal): Promise<void> {
+  /** Resolves once every receiver has taken what is pending, or has failed to. */
+  async tell(): Promise<void> {
+    const stop = this.#term.signal;
     this.#gather();
     // Saved first, so that a run which is killed now leaves the news to the next.
     await this.#save(stop);
@@ -95,6 +98,12 @@ export class Notifier {
       this.#deliveries.set(receiver, delivery);
     }
     await Promise.all(this.#deliveries.values());
+  }
+
+  /** Begins nothing more until it is next asked to tell. */
+  stop(): void {
+    this.#term.abort();
+    this.#term = new AbortController();
   }
 
   get #now(): number {

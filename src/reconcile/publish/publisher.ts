@@ -103,10 +103,11 @@ export class Publisher {
       Promise.race([work, sleep(time, parting.signal)]);
     try {
       await atMost(EXPLAINING_TIME, this.#explainer.done);
-      const notifying = lost.aborted ? undefined : this.#notifier?.tell(parting.signal);
+      const notifying = lost.aborted ? undefined : this.#notifier?.tell();
       await Promise.all([this.#parts.journal.flush(lost), atMost(NOTIFYING_TIME, notifying)]);
     } finally {
       parting.abort();
+      this.#notifier?.stop();
     }
   }
 
