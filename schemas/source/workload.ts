@@ -16,6 +16,13 @@ import {
   TEXT,
 } from "./fields.ts";
 
+const WEEK = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const timeOfDay = (pattern: string) => ({
+  ...TEXT,
+  pattern: `^${pattern}$`,
+  patternErrorMessage: 'a time such as "02:00" or "23:30"',
+});
+
 const RETENTION = ["Retain", "Delete"];
 
 const probe: Definitions = {
@@ -132,11 +139,28 @@ export const WORKLOAD: Definitions = {
   Rollout: object("How changes reach running instances.", {
     paused: flag("Moves no further instance to a new revision."),
     canary: count("At most this many instances move to the new revision. Left out, all do.", 0),
+    windows: {
+      ...list("Outside these, a rollout disturbs no instance that is up. Left out, any time will do.", refTo("Window")),
+      minItems: 1,
+    },
     progressDeadlineSeconds: count("With no progress for this long, the Workload is Stalled.", 1, 600),
     assessSeconds: count("How long a Progressive trial must stay available.", 0, 60),
     promote: field("A revision to accept without assessment.", { ...TEXT, pattern: "^[0-9a-f]{10}$" }),
     rules: list("Each changed field gets the strategy of its most specific rule.", refTo("Rule")),
   }),
+  Window: object(
+    "A time of the week, by the wall clock of its zone.",
+    {
+      days: { ...set("The days on which it opens. Left out, every day.", { type: "string", enum: WEEK }), minItems: 1 },
+      from: field('When it opens, as `"02:00"`.', timeOfDay("([01]\\d|2[0-3]):[0-5]\\d")),
+      to: field(
+        "When it closes. A time before `from` is on the next day.",
+        timeOfDay("(([01]\\d|2[0-3]):[0-5]\\d|24:00)"),
+      ),
+      timeZone: field("An IANA name, such as `Europe/Berlin` or `UTC`.", TEXT),
+    },
+    ["from", "to", "timeZone"],
+  ),
   Rule: object(
     "Picks a strategy for a field.",
     {

@@ -3,6 +3,7 @@ import type { SourceBinding } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
 import type { Named } from "./names.ts";
 import type { DeclaredObject } from "./objects.ts";
+import type { Window } from "./windows.ts";
 
 /** What one valid commit asks for. Defaults are filled in; lists are sorted by key unless order has a meaning. */
 export interface Desired {
@@ -102,6 +103,8 @@ export interface Spread {
 export interface Rollout {
   readonly paused: boolean;
   readonly canary?: number;
+  /** Never empty. */
+  readonly windows?: readonly Window[];
   readonly progressDeadlineSeconds: number;
   readonly assessSeconds: number;
   readonly promote?: string;

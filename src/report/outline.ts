@@ -133,6 +133,7 @@ export function planVerdict(plan: PlanDocument): string {
     own.length > 0 ? `${plan.truncated ? "At least " : ""}${tally(own)}.` : busy ? "No new steps." : quiet,
     underWay > 0 && `${count(underWay, "step")} already under way.`,
     held && "Some work stays on hold.",
+    plan.diagnostics.some(({ code }) => code === "OutsideWindow") && "It waits for a window.",
   ];
   return sentences.filter((sentence) => sentence).join(" ");
 }

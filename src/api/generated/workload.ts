@@ -1070,6 +1070,12 @@ export interface Rollout {
    */
   canary?: number;
   /**
+   * Outside these, a rollout disturbs no instance that is up. Left out, any time will do.
+   *
+   * @minItems 1
+   */
+  windows?: Window[];
+  /**
    * With no progress for this long, the Workload is Stalled.
    */
   progressDeadlineSeconds?: number;
@@ -1085,6 +1091,29 @@ export interface Rollout {
    * Each changed field gets the strategy of its most specific rule.
    */
   rules?: Rule[];
+}
+/**
+ * A time of the week, by the wall clock of its zone.
+ */
+export interface Window {
+  /**
+   * The days on which it opens. Left out, every day.
+   *
+   * @minItems 1
+   */
+  days?: ("Mon" | "Tue" | "Wed" | "Thu" | "Fri" | "Sat" | "Sun")[];
+  /**
+   * When it opens, as `"02:00"`.
+   */
+  from: string;
+  /**
+   * When it closes. A time before `from` is on the next day.
+   */
+  to: string;
+  /**
+   * An IANA name, such as `Europe/Berlin` or `UTC`.
+   */
+  timeZone: string;
 }
 /**
  * Picks a strategy for a field.

@@ -45,6 +45,7 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
     rollout: {
       paused: rollout.paused ?? false,
       ...(rollout.canary !== undefined && { canary: rollout.canary }),
+      ...(rollout.windows && { windows: rollout.windows }),
       progressDeadlineSeconds: rollout.progressDeadlineSeconds ?? 600,
       assessSeconds: rollout.assessSeconds ?? 60,
       ...(rollout.promote ? { promote: rollout.promote } : {}),

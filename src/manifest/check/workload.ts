@@ -7,6 +7,7 @@ import { checkOrdinalUse } from "./pod-names.ts";
 import { checkPools } from "./pools.ts";
 import { checkRules } from "./rules.ts";
 import { checkTemplates } from "./templates.ts";
+import { checkWindows } from "./windows.ts";
 
 /** What is wrong with a Workload whatever the other files say. `newFields` are those that the schemas lack. */
 export function checkWorkload(
@@ -20,4 +21,5 @@ export function checkWorkload(
   checkPools(workload, written.spec, report);
   checkHooks(workload, written.spec, report);
   checkRules(workload, newFields, report);
+  checkWindows(workload, report);
 }

@@ -51,6 +51,7 @@ export type WaitCode =
   | "RoleNotMoved"
   | "RoleUnknown"
   | "RolloutPaused"
+  | "OutsideWindow"
   | "SlotTaken"
   | "SnapshotMissing"
   | "SnapshotNotReady"

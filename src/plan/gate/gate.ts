@@ -43,6 +43,7 @@ import {
   waveAdmitsNewcomer,
   waveHasCome,
 } from "./revision.ts";
+import { insideWindow } from "./window.ts";
 
 /** What the others, the whole and the subject's role have to allow before an instance that is up goes down. */
 const SPARES_QUORUM = [notPausing, othersAvailable, noRoleMoving, othersAnswerAfresh, wholeIsHealthy, roleHandedOver];
@@ -50,7 +51,16 @@ const SPARES_QUORUM = [notPausing, othersAvailable, noRoleMoving, othersAnswerAf
 /** What each disruption needs, in the order in which that is asked. The first need that is not met is the wait. */
 const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   // Whether an instance may get the new revision at all. How it gets it is one of the next seven rows.
-  move: [rolloutNotPaused, noFailedTrial, keepsItsData, insideCanary, waveHasCome, objectsApplied, dependentsDrained],
+  move: [
+    rolloutNotPaused,
+    noFailedTrial,
+    keepsItsData,
+    insideCanary,
+    insideWindow,
+    waveHasCome,
+    objectsApplied,
+    dependentsDrained,
+  ],
   // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next three.
   replace: [nodeCanEndPod, nodeTakesItBack],
   restart: [notPausedForAnother, nextPodAdmitted, ...SPARES_QUORUM],

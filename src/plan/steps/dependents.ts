@@ -5,6 +5,7 @@ import type { Work } from "../effects/work.ts";
 import type { Facts, Known } from "../facts/facts.ts";
 import { isMissed } from "../facts/health.ts";
 import { asDependent, dependentId, scalableName } from "../facts/pauses.ts";
+import { awaitedOpening } from "../gate/window.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, type Move, type Rollout, withinCanary } from "../rollout/moves.ts";
 import { isMidMove, keepStrategy } from "./upgrade.ts";
@@ -26,7 +27,11 @@ export function pauseDependents(work: Work, rollout: Rollout): string | undefine
   const failed = record.upgrade?.failedTrial?.revision;
   const remaining = open.filter(({ target }) => target.revision !== failed || workload.rollout.promote === failed);
   const careful = inService ? remaining.filter(isCareful) : [];
-  const wanted = careful.length > 0 && !workload.rollout.paused && !work.pendingObject && !work.behindWave;
+  const wanted =
+    careful.some((move) => !awaitedOpening(work, move)) &&
+    !workload.rollout.paused &&
+    !work.pendingObject &&
+    !work.behindWave;
   const continues = stored?.phase === "rolling" && !workload.stopped && (remaining.length > 0 || !isSettled(work));
 
   if (!wanted && !continues) {

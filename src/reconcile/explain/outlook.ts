@@ -1,11 +1,12 @@
 import type { Step } from "../../api/action.ts";
 import type { Desired } from "../../api/desired.ts";
-import type { Standing } from "../../api/plan.ts";
+import type { Standing, WorkloadReport } from "../../api/plan.ts";
 import { forecast } from "../../model/index.ts";
 import type { ComingStep } from "../../status/index.ts";
 import { withoutSteps } from "../../status/stalls.ts";
 import { workloadKeyOf } from "../../status/wording.ts";
 import type { Round } from "../cluster/executor.ts";
+import { withWindowsOpen } from "./windows.ts";
 
 /** A forecast plans every instance several times for each that moves, and keeps the process from all else meanwhile. */
 const MOST_WORK = 20_000;
@@ -25,9 +26,10 @@ export class Outlook {
   #basis: Basis | undefined;
 
   noteRound(desired: Desired, { observed, plan: { standing } }: Round, now: number): void {
-    if (standing.phase === "Converged") this.#basis = undefined;
+    if (standing.phase === "Converged" && !standing.workloads.some(hasWorkAhead)) this.#basis = undefined;
     else if (this.#basis?.desired.workloads !== desired.workloads) {
-      const foresee = () => byWorkload(isAffordable(standing) ? forecast(desired, observed, now).steps : []);
+      const foresee = () =>
+        byWorkload(isAffordable(standing) ? forecast(withWindowsOpen(desired), observed, now).steps : []);
       this.#basis = { desired, foresee, taken: new Map() };
     }
   }
@@ -50,9 +52,13 @@ export class Outlook {
   }
 }
 
+function hasWorkAhead({ phase, waits }: WorkloadReport): boolean {
+  return phase !== "Converged" || waits.some(({ code }) => code === "OutsideWindow");
+}
+
 function isAffordable({ workloads }: Standing): boolean {
   const sizes = workloads.map(({ instances }) => instances.length);
-  const moving = sizes.filter((_, index) => workloads[index]?.phase !== "Converged");
+  const moving = sizes.filter((_, index) => workloads[index] && hasWorkAhead(workloads[index]));
   return sizes.reduce((sum, size) => sum + size, 0) * Math.max(0, ...moving) <= MOST_WORK;
 }
 

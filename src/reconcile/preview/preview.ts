@@ -12,6 +12,7 @@ import { snapshotOf, statusOf, witnessOf } from "../../status/index.ts";
 import { connectDuring } from "../cluster/connect.ts";
 import { bindingOf } from "../commits/binding.ts";
 import { consentSince, joinConsents } from "../commits/consent.ts";
+import { windowNotices, withWindowsOpen } from "../explain/windows.ts";
 import { requireBinding } from "../publish/journal.ts";
 import { flagsOf, type Settings } from "../settings.ts";
 import { askProbes, rehearse } from "./dry-run.ts";
@@ -161,8 +162,8 @@ async function planOn(
   const now = ground.now();
   const rehearsal =
     ground.source === "live" && ground.cluster
-      ? await rehearse(ground.cluster, desired, observed, now)
-      : { forecast: forecast(desired, observed, now), diagnostics: [] };
+      ? await rehearse(ground.cluster, withWindowsOpen(desired), observed, now)
+      : { forecast: forecast(withWindowsOpen(desired), observed, now), diagnostics: [] };
 
   const restores = ground.source === "offline" && Object.keys(view.volumeSnapshots).length > 0;
   const assumptions = restores ? ["A VolumeSnapshot that pawl has not seen yet is assumed to be ready."] : [];
@@ -182,6 +183,7 @@ async function planOn(
       ...diagnostics,
       ...rehearsal.diagnostics,
       ...driftLeft(rehearsal.forecast),
+      ...windowNotices(desired, rehearsal.forecast.steps, now),
       ...reusedNames(proposal.branch.history.value?.operations ?? [], manifests.operations),
     ],
   };
@@ -194,7 +196,11 @@ async function planOn(
     const baseDesired = { ...base.manifests, policy: await policyAt(baseCommit) };
     const baseObserved = { ...observed, ...(await ground.observe(baseDesired)) };
     const remarks = [...input.diagnostics, ...changedSettings(base.manifests.workloads, manifests.workloads)];
-    return buildPlan({ ...input, diagnostics: remarks, base: forecast(baseDesired, baseObserved, now) });
+    return buildPlan({
+      ...input,
+      diagnostics: remarks,
+      base: forecast(withWindowsOpen(baseDesired), baseObserved, now),
+    });
   } catch (error) {
     if (!(error instanceof GitFailure)) throw error;
     const assumption = `Commit ${baseCommit.slice(0, 7)}, which the cluster last accepted, cannot be read, so work already under way is not told from this change's.`;

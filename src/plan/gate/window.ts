@@ -1,0 +1,45 @@
+import { nextOpening, type Opening } from "../../api/windows.ts";
+import { type Facts, isFailing, isRestartPending, isResting } from "../facts/facts.ts";
+import { isUp } from "../facts/health.ts";
+import { isStarted } from "../record/life.ts";
+import type { Move } from "../rollout/moves.ts";
+import { held, type Need } from "./intent.ts";
+
+export const insideWindow: Need<"move"> = (facts, { subject, move }) => {
+  const { workload, record, rollout, now } = facts;
+  // A pause of dependents that waits for the window holds every move with it.
+  const awaitsPause = rollout.undrained !== undefined && !record.upgrade?.drain;
+  const { windows } = workload.rollout;
+  const opening =
+    windows && awaitsPause ? nextOpening(windows, now) : awaitedOpening(facts, { ...move, instance: subject });
+  if (!opening) return undefined;
+  const verdict = held("hold", "OutsideWindow", `the rollout waits: its next window opens on ${opening.text}`);
+  return { ...verdict, questions: [{ dueAt: opening.at }] };
+};
+
+/** The opening of `rollout.windows` that a move has to wait for, if any. */
+export function awaitedOpening(facts: Facts, move: Move): Opening | undefined {
+  const { windows } = facts.workload.rollout;
+  if (!windows || disturbsNothing(facts, move) || hasBegun(facts, move) || isForOperation(facts, move))
+    return undefined;
+  return nextOpening(windows, facts.now);
+}
+
+/** It changes only labels, or the instance is stopped or failing. One that is merely starting keeps its revision. */
+function disturbsNothing(facts: Facts, { instance, approach }: Move): boolean {
+  if (approach.method === "Direct" && !approach.resizes) return true;
+  return isStarted(instance) && !isUp(facts, instance) && (isFailing(facts, instance) || isResting(facts, instance));
+}
+
+/** Once dependents are paused, the whole upgrade is one step: they must not stay paused until the next window. */
+function hasBegun(facts: Facts, { instance }: Move): boolean {
+  if (facts.record.upgrade?.drain?.phase === "rolling") return true;
+  return isRestartPending(facts, instance) || instance.resize !== undefined || instance.switchover !== undefined;
+}
+
+function isForOperation({ record }: Facts, { instance }: Move): boolean {
+  return record.operations.some(
+    ({ type, phase, participants }) =>
+      type === "VerticalScaling" && phase === "Running" && participants.some(({ name }) => name === instance.name),
+  );
+}
