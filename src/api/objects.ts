@@ -111,6 +111,8 @@ export interface ObservedObject {
   readonly keep?: true;
   /** For one that is no longer declared: the `objectKey`s of the controllers whose Pods need it. */
   readonly usedBy?: readonly string[];
+  /** A custom resource owns claims, which would go with it. */
+  readonly ownsClaims?: true;
   /** For a Secret that is yet to be adopted: the declared keys that have another value. */
   readonly otherValues?: readonly string[];
   /** Its `uniqueValues`. */

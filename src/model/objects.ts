@@ -26,6 +26,7 @@ function applied(change: ApplyObject, before: ObservedObject | undefined, newUid
     applied: change.digest,
     ...(uniqueValues(written).length > 0 && { occupies: uniqueValues(written) }),
     ...(groupKind(change.object) === "batch/Job" && kept?.health && { health: kept.health }),
+    ...(kept?.ownsClaims && { ownsClaims: true }),
     ...(kept?.autoscaled && { autoscaled: true }),
   };
   if (!SCALABLE.has(groupKind(change.object))) return object;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { until } from "../support/cluster.ts";
-import { configMap, deployment, job, manifest, secret } from "../support/plain-objects.ts";
+import { configMap, definition, deployment, job, manifest, secret, widget } from "../support/plain-objects.ts";
 import { lines, plainProject } from "../support/plain-project.ts";
 import { database } from "../support/shop.ts";
 
@@ -48,8 +48,10 @@ describe.concurrent("pruning", () => {
     project.declare([db()]);
     expect((await project.plan("--offline")).steps).toEqual([]);
     expect(await project.reconcile(1)).toMatch(/db refers in envFrom to ConfigMap \S*settings.*nothing restarts/);
-    expect((await project.get("pods", "db-0-0")).metadata).toMatchObject({ uid });
-    expect(await project.get("configmaps", "settings")).toBeDefined();
+    expect(await project.api.delete(project.path("configmaps", "settings"))).toBeDefined();
+    expect(await project.reconcile(1)).toContain("neither declared nor in the cluster");
+    const { metadata } = await project.get("pods", "db-0-0");
+    expect([metadata.uid, metadata.deletionTimestamp]).toEqual([uid, undefined]);
 
     project.declare([db("  stopped: true"), configMap("settings")]);
     await project.reconcile();
@@ -81,6 +83,25 @@ describe.concurrent("pruning", () => {
     project.declare(slip, `One is enough\n\nPawl-Allow-Prune: ${project.namespace}/db`);
     await project.reconcile();
     expect(await project.api.list(project.path("persistentvolumeclaims"))).toHaveLength(1);
+  });
+
+  it("holds a custom resource that owns a claim", async ({ onTestFinished }) => {
+    const project = await plainProject("operated", onTestFinished);
+    const group = `${project.namespace}.test`;
+    project.declare([definition(group), widget(group, "db"), widget(group, "plain")]);
+    await project.reconcile();
+    const { apiVersion, kind, metadata } = await project.api.get(
+      `/apis/${group}/v1/namespaces/${project.namespace}/widgets/db`,
+    );
+    await project.api.create(project.path("persistentvolumeclaims"), {
+      metadata: { name: "data", ownerReferences: [{ apiVersion, kind, name: "db", uid: metadata.uid }] },
+      spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+    });
+    project.declare([definition(group), widget(group, "db")]);
+    expect(await project.reconcile()).toMatch(/Delete Widget \S*plain/);
+    project.declare([definition(group)]);
+    expect((await project.plan("--offline")).diagnostics).toMatchObject([{ code: "PruneHeld" }]);
+    expect(await project.reconcile(1)).toMatch(/Widget \S*db has volumes/);
   });
 
   it("goes by what other tools were told to keep, and refuses another repository", async ({ onTestFinished }) => {

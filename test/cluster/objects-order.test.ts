@@ -105,7 +105,7 @@ describe.concurrent("a Workload in a later wave", () => {
 
     project.declare([backup("task:2"), ...db("db:2", 1, "2"), app("app:2")]);
     expect(await project.reconcile()).toMatch(
-      /Create Job.*Update ConfigMap.*Delete \S*db-1.*Replace \S*db-0.*Update Deployment/s,
+      /Create Job.*Delete \S*db-1.*Replace \S*db-0.*Update Deployment/s,
     );
   });
 

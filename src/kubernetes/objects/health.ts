@@ -1,5 +1,5 @@
 import { at, type JsonObject, numberAt, objectsAt, stringAt } from "../../api/json.ts";
-import { isBuiltIn } from "../../api/object-body.ts";
+import { annotationOf, isBuiltIn } from "../../api/object-body.ts";
 import { DEFINITION, groupKind, type Health, type ObjectName } from "../../api/objects.ts";
 import { partitionOf, rolloutLimit, rollsOut } from "../../api/rollouts.ts";
 
@@ -88,7 +88,9 @@ function job(live: JsonObject): Health | undefined {
 function pod(live: JsonObject): Health | undefined {
   const phase = stringAt(live, "status", "phase");
   if (phase === "Failed") return stalled(stringAt(live, "status", "reason") ?? "a container exited with an error");
-  if (phase === "Succeeded" || conditionOf(live, "Ready", "True")) return undefined;
+  if (phase === "Succeeded") return undefined;
+  const isHook = ["helm.sh/hook", "argocd.argoproj.io/hook"].some((key) => annotationOf(live, key) !== undefined);
+  if (conditionOf(live, "Ready", "True")) return isHook ? progressing("it has not completed") : undefined;
   return progressing(podProblem(live) ?? "it is starting");
 }
 

@@ -2,7 +2,7 @@ import type { Desired } from "../../api/desired.ts";
 import { compareWithLive } from "../../api/drift.ts";
 import { type Inventory, inventoryName } from "../../api/inventory.ts";
 import { at, extend, isList, type Json, type JsonObject, objectAt, own, sameJson } from "../../api/json.ts";
-import { comparedBody, isSecret, memoised, withSettledScope } from "../../api/object-body.ts";
+import { comparedBody, isBuiltIn, isSecret, memoised, withSettledScope } from "../../api/object-body.ts";
 import {
   type DeclaredObject,
   groupKind,
@@ -20,6 +20,7 @@ import { uniqueValues } from "../../api/unique.ts";
 import type { Session } from "../session.ts";
 import type { Lookup } from "../wire/discovery.ts";
 import { isTerminating, uidOf } from "../wire/resource.ts";
+import { ownsClaims } from "./claims.ts";
 import { healthOf, outdatedPods } from "./health.ts";
 import { readInventories } from "./inventory.ts";
 import { memoryOf } from "./memory.ts";
@@ -166,6 +167,8 @@ export async function observeObjects(session: Session, desired: Desired): Promis
     else if (!name.body && entry?.prune !== false && podsCanNeed(groupKind(name))) {
       object = await withUsers(session, name, plain);
     }
+    const owning = name.namespace !== "" && !isBuiltIn(name) && (await ownsClaims(session, name.namespace, plain.uid));
+    if (owning) object = owning === true ? { ...object, ownsClaims: true } : { unreadable: owning.unreadable };
     const stayed = stillThere((confirms ? done.stayed : entry?.uid === plain.uid && entry.stayed) || [], found);
     if (stayed.length > 0) object = { ...object, stayed };
     if ("unreadable" in object) reading.unreadable.set(key, object.unreadable);

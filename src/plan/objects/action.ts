@@ -25,7 +25,7 @@ import {
 } from "./change.ts";
 import { lostWith } from "./contents.ts";
 import type { Draft } from "./draft.ts";
-import { deletesClaims, holdsData } from "./guard.ts";
+import { holdsData, takesClaimsAlong } from "./guard.ts";
 import { immutableChange, refusedField } from "./immutable.ts";
 import { warnOfRestarts } from "./standing.ts";
 import { type Cause, describeCause, isDrift, PAUSED, type Subject } from "./subject.ts";
@@ -100,7 +100,7 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
   if (!known && refusal === undefined && !begun) return action;
 
   const field = known?.field ?? refusedField(refusal ?? "");
-  const losesData = holdsData(object) || deletesClaims(object, live.body, "whenDeleted");
+  const losesData = holdsData(object) || takesClaimsAlong(object, live);
   const consents = [ANNOTATIONS.recreate, ...(losesData ? [ANNOTATIONS.prune] : [])];
   const lost = groupKind(object) === DEFINITION ? lostWith(draft, object) : undefined;
   if (!lost && consents.every((consent) => annotationOf(object.body, consent) === "true")) {

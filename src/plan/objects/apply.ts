@@ -76,10 +76,10 @@ function notePending(draft: Draft, { key, object }: Subject, { state, code, pred
   draft.pending.set(key, predicate);
   if (state === "applying" || state === "queued") draft.report(object, "Progressing", predicate);
   else if (state === "later") draft.report(object, "Progressing", predicate, false);
-  else draft.wait(object, state === "waiting" ? "progress" : "blocked", code, predicate);
+  else draft.wait(object, state === "faulty" || state === "held" ? "blocked" : "progress", code, predicate);
   if (state === "faulty") draft.diagnose(object.origin, "error", code, message);
   // Whatever installs a kind may itself be waiting for the rest, so a missing one holds up nothing, not even pruning.
-  if (code !== "UnknownKind") draft.unfinished ??= message;
+  if (state !== "unserved") draft.unfinished ??= message;
   else
     draft.diagnose(
       object.origin,

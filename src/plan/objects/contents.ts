@@ -4,6 +4,7 @@ import { parseKey } from "../../api/names.ts";
 import { describeObject, groupKind, NAMESPACE, type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Draft } from "./draft.ts";
+import { stayingController } from "./users.ts";
 
 export interface Contents {
   readonly label: string;
@@ -70,7 +71,8 @@ export function contentsOf(draft: Draft, catalogue: Catalogue, container: Object
   if (foreign) return { label: foreign, leaving: false };
   for (const [key, entry] of draft.objects) {
     const name = inventoryName(key, entry);
-    if (holds(name)) found.push({ label: describeObject(name), leaving: entry.removal?.verdict === "allowed" });
+    const leaving = entry.removal?.verdict === "allowed" && stayingController(draft, key) === undefined;
+    if (holds(name)) found.push({ label: describeObject(name), leaving });
   }
   return found.find(({ leaving }) => !leaving) ?? found[0];
 }

@@ -20,6 +20,7 @@ import {
 } from "../../api/objects.ts";
 import type { AttemptResult, Observed } from "../../api/observed.ts";
 import type { Drift, Wait } from "../../api/plan.ts";
+import type { ObjectDiagnosticCode, ObjectWaitCode } from "./codes.ts";
 import type { ObjectContext, WaveHold, WorkloadFacts } from "./context.ts";
 
 /** One round's plan while it is put together, with the inventory as it will be written. */
@@ -30,9 +31,9 @@ export class Draft {
   readonly workloads = new Map<string, InventoryEntry>();
   readonly actions: Action[] = [];
   readonly reports: ObjectReport[] = [];
-  readonly waits: Wait[] = [];
+  readonly waits: (Wait & { readonly code: ObjectWaitCode })[] = [];
   readonly drift: Drift[] = [];
-  readonly diagnostics: Diagnostic[] = [];
+  readonly diagnostics: (Diagnostic & { readonly code: ObjectDiagnosticCode })[] = [];
   readonly pending = new Map<string, string>();
   readonly awaitConsent: Named[] = [];
   readonly behindWave = new Map<string, WaveHold>();
@@ -81,12 +82,12 @@ export class Draft {
   }
 
   /** Says why an object is not as it should be. `predicate` follows its name. */
-  wait(object: ObjectName, kind: Wait["kind"], code: string, predicate: string): void {
+  wait(object: ObjectName, kind: Wait["kind"], code: ObjectWaitCode, predicate: string): void {
     this.waits.push({ code, kind, message: `${describeObject(object)} ${predicate}` });
     this.report(object, kind === "blocked" ? "Stalled" : kind === "hold" ? "Converged" : "Progressing", predicate);
   }
 
-  diagnose(origin: Origin, severity: Diagnostic["severity"], code: string, message: string): void {
+  diagnose(origin: Origin, severity: Diagnostic["severity"], code: ObjectDiagnosticCode, message: string): void {
     this.diagnostics.push({ ...placeOf(origin), severity, code, message });
   }
 }

@@ -7,13 +7,13 @@ import type { Catalogue } from "./catalogue.ts";
 import type { WorkloadFacts } from "./context.ts";
 import { confirmed, type Draft } from "./draft.ts";
 import {
-  deletesClaims,
   describeHold,
   holdsData,
   listSome,
   objectionToPrune,
   objectionToSize,
   type Pruning,
+  takesClaimsAlong,
 } from "./guard.ts";
 
 /** Something of the inventory that is no longer declared, and is to go. */
@@ -99,7 +99,7 @@ function candidatesOf({ stored }: Draft, dropped: readonly Dropped[]): readonly 
   return dropped.map((item) => {
     const { name, entry, live, workload } = item;
     const before = entry.removal?.verdict === "held" ? entry.removal : ({ verdict: "held", of: owned } as const);
-    const hasVolumes = workload?.hasVolumes ?? deletesClaims(name, live?.body, "whenDeleted");
+    const hasVolumes = workload?.hasVolumes ?? takesClaimsAlong(name, live);
     return { ...item, rebound: entry.rebound, removal: hasVolumes ? { ...before, running: true } : before };
   });
 }

@@ -1,7 +1,14 @@
 import type { HeldRemoval, SourcePart } from "../../api/inventory.ts";
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import type { Named } from "../../api/names.ts";
-import { DEFINITION, describeObject, groupKind, NAMESPACE, type ObjectName } from "../../api/objects.ts";
+import {
+  DEFINITION,
+  describeObject,
+  groupKind,
+  NAMESPACE,
+  type ObjectName,
+  type ObservedObject,
+} from "../../api/objects.ts";
 import { consentName } from "../../api/retention.ts";
 
 const STORES = new Set([NAMESPACE, DEFINITION, "/PersistentVolumeClaim", "/PersistentVolume"]);
@@ -24,6 +31,11 @@ export function deletesClaims(
     stringAt(body, "spec", "persistentVolumeClaimRetentionPolicy", when) === "Delete" &&
     objectsAt(body, "spec", "volumeClaimTemplates").length > 0
   );
+}
+
+/** Whether deleting the object deletes claims that belong to it. */
+export function takesClaimsAlong(name: ObjectName, live: ObservedObject | undefined): boolean {
+  return live?.ownsClaims === true || deletesClaims(name, live?.body, "whenDeleted");
 }
 
 /** Why a loss needs consent. */

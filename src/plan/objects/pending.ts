@@ -3,6 +3,7 @@ import { own } from "../../api/json.ts";
 import { describeKey, describeObject, kindKey } from "../../api/objects.ts";
 import { deleteAction } from "./action.ts";
 import type { Listed } from "./catalogue.ts";
+import type { ObjectWaitCode } from "./codes.ts";
 import { describeWaveHold, type WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";
 import { whyNothingGoes } from "./dropped.ts";
@@ -13,11 +14,11 @@ import type { Subject } from "./subject.ts";
 export interface Pending {
   /**
    * `applying` has an action in this round; `queued` is behind an object that has a step or a wait of its own, and
-   * `later` behind an earlier wave; `waiting` may clear by itself; `faulty` needs a person, and `held` is behind one
-   * that does.
+   * `later` behind an earlier wave; `waiting` may clear by itself, and so may `unserved`, for a kind that the cluster
+   * lacks; `faulty` needs a person, and `held` is behind one that does.
    */
-  readonly state: "applying" | "queued" | "later" | "waiting" | "faulty" | "held";
-  readonly code: string;
+  readonly state: "applying" | "queued" | "later" | "waiting" | "unserved" | "faulty" | "held";
+  readonly code: ObjectWaitCode;
   /** Worded to follow the object's name. */
   readonly predicate: string;
 }
@@ -74,7 +75,7 @@ export function precondition(
   if (own(cluster.kinds, kindKey(object)) === "Missing") {
     if (!definition) {
       return {
-        state: "waiting",
+        state: "unserved",
         code: "UnknownKind",
         predicate: `waits for the cluster to serve ${object.kind} in ${object.apiVersion}`,
       };

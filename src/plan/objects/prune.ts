@@ -15,9 +15,9 @@ import { type Catalogue, isInterceptor } from "./catalogue.ts";
 import { contentsOf } from "./contents.ts";
 import type { Draft } from "./draft.ts";
 import { type Dropped, droppedObjects, droppedWorkloads, judge, whyNothingGoes } from "./dropped.ts";
-import { deletesClaims, holdsData } from "./guard.ts";
+import { holdsData, takesClaimsAlong } from "./guard.ts";
 import { beingDeleted } from "./pending.ts";
-import { withoutUsers } from "./users.ts";
+import { holdForLostConfigs, withoutUsers } from "./users.ts";
 
 /** Custom resources go while their controller can still finalize them, and containers go last. */
 function tierOf(name: ObjectName): number {
@@ -26,16 +26,16 @@ function tierOf(name: ObjectName): number {
   return isBuiltIn(name) && !isInterceptor(kind) ? 1 : 0;
 }
 
-function deletion(key: string, name: ObjectName, { uid, body }: ObservedObject): Action {
+function deletion(key: string, name: ObjectName, live: ObservedObject): Action {
   const step: Step = {
     action: "Delete",
     kind: name.kind,
     namespace: name.namespace,
     name: name.name,
     reason: `it is no longer declared${tierOf(name) === 2 ? "; whatever is left in it goes too" : ""}`,
-    destructive: holdsData(name) || deletesClaims(name, body, "whenDeleted") ? "data" : "object",
+    destructive: holdsData(name) || takesClaimsAlong(name, live) ? "data" : "object",
   };
-  return { ...deleteAction(key, name, uid), step };
+  return { ...deleteAction(key, name, live.uid), step };
 }
 
 /** It may be the same object under a misspelt or future `apiVersion`, which also leaves its scope a guess. */
@@ -86,6 +86,7 @@ function deleteObjects(draft: Draft, catalogue: Catalogue, dropped: readonly Dro
 /** Plans the deletions, and returns the keys of the Workloads that the engine may remove. */
 export function prune(draft: Draft, catalogue: Catalogue): ReadonlySet<string> {
   const dropped = [...droppedObjects(draft, catalogue), ...droppedWorkloads(draft)];
+  holdForLostConfigs(draft, catalogue);
   const unheld = new Set(judge(draft, dropped));
   const allowed = withoutUsers(draft, catalogue, dropped, unheld);
   const hold = whyNothingGoes(draft) ?? draft.unfinished;

@@ -51,13 +51,37 @@ function templateUsers(draft: Draft, { listed }: Catalogue): ReadonlyMap<string,
   return users;
 }
 
-/** Pods that go with their controller in this very prune do not count. */
+/** A controller whose Pods need the object. Those that go in this very prune do not count. */
+export function stayingController(draft: Draft, key: string): string | undefined {
+  return own(draft.cluster.live, key)?.usedBy?.find((each) => draft.objects.get(each)?.removal?.verdict !== "allowed");
+}
+
 function runningUser(draft: Draft, key: string): User | undefined {
   if (draft.context.inUse.has(key)) return { label: "an instance" };
-  const controller = own(draft.cluster.live, key)?.usedBy?.find(
-    (each) => draft.objects.get(each)?.removal?.verdict !== "allowed",
-  );
+  const controller = stayingController(draft, key);
   return controller === undefined ? undefined : { label: describeKey(controller) };
+}
+
+/**
+ * Configuration that has left both git and the cluster stays in the inventory, and so is looked for, while a Workload
+ * would restart into its absence.
+ */
+export function holdForLostConfigs(draft: Draft, catalogue: Catalogue): void {
+  const { live, unreadable } = draft.cluster;
+  const lost = Object.entries(draft.stored.objects).filter(
+    ([key]) => !catalogue.byKey.has(key) && !own(live, key) && own(unreadable, key) === undefined,
+  );
+  const templates = lost.length > 0 ? templateUsers(draft, catalogue) : undefined;
+  for (const [key, entry] of lost) {
+    const user = templates?.get(key);
+    if (!user?.copies || !user.declared) continue;
+    const name = inventoryName(key, entry);
+    draft.objects.set(key, entry);
+    draft.pending.set(key, "is neither declared nor in the cluster");
+    draft.wait(name, "blocked", "InUse", `is gone, and ${user.label} still uses it`);
+    const message = `${user.label} refers in ${user.declared.through} to ${describeObject(name)}, which is neither declared nor in the cluster, so nothing restarts; declare it again, or remove the reference`;
+    draft.diagnose(user.declared.origin, "error", "InUse", message);
+  }
 }
 
 function explain(draft: Draft, key: string, name: ObjectName, { label, declared, copies }: User): void {

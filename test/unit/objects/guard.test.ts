@@ -1,5 +1,14 @@
 import { describe, expect, it } from "vitest";
-import { configMap, deployment, manifest, PRUNE, RECREATE, statefulSet } from "../../support/plain-objects.ts";
+import {
+  configMap,
+  deployment,
+  inNamespace,
+  manifest,
+  namespaceOf,
+  PRUNE,
+  RECREATE,
+  statefulSet,
+} from "../../support/plain-objects.ts";
 import { World } from "./world.ts";
 
 const stay = configMap("stay");
@@ -105,6 +114,13 @@ describe("an object that a Pod needs", () => {
   it("stays with a controller that is kept", () => {
     const user = deployment("user", { ...reading("a"), annotations: { "pawl.dev/prune": "false" } });
     expect(holding(configMap("a"), user).apply([stay])).toEqual([]);
+  });
+
+  it("keeps its Namespace too, which says so at once", () => {
+    const world = holding(namespaceOf("other", PRUNE), inNamespace("other", configMap("a")));
+    world.edit("/ConfigMap/other/a", { usedBy: ["/Pod/other/debug"] });
+    expect(world.apply([stay])).toEqual([]);
+    expect(world.codes).toEqual(["InUse", "NotEmpty"]);
   });
 
   it("stays for a Pod that is not pawl's, even with consent", () => {

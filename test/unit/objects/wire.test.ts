@@ -76,3 +76,9 @@ it.each([
     phase,
   );
 });
+
+it("waits for a hook Pod to end, and for any other only to be Ready", () => {
+  const running = (annotations) => ({ metadata: { annotations }, status: condition("Ready", "True") });
+  expect(healthOf({ apiVersion: "v1", kind: "Pod" }, running({}))).toBeUndefined();
+  expect(healthOf({ apiVersion: "v1", kind: "Pod" }, running({ "helm.sh/hook": "pre-upgrade" }))).toBeDefined();
+});

@@ -1,0 +1,33 @@
+/** What a plain object, or pruning, can wait for. `docs/stalls.md` explains each. */
+export type ObjectWaitCode =
+  | "AppliedLater"
+  | "ApplyFailed"
+  | "Applying"
+  | "DeleteFailed"
+  | "DriftReported"
+  | "EarlierWave"
+  | "ImmutableField"
+  | "InUse"
+  | "NeedsObject"
+  | "NotDecrypted"
+  | "NotEmpty"
+  | "NotEstablished"
+  | "NotReady"
+  | "OwnedByOther"
+  | "PodsOutdated"
+  | "PruneHeld"
+  | "PruneWaits"
+  | "Refused"
+  | "Terminating"
+  | "Unhealthy"
+  | "UnknownKind"
+  | "Unreadable";
+
+export type ObjectDiagnosticCode =
+  | ObjectWaitCode
+  | "NotPruned"
+  | "NotRemoved"
+  | "OutcomeUnknown"
+  | "Overruled"
+  | "ReplicasAutoscaled"
+  | "UngatedRestart";
