@@ -47,6 +47,11 @@ rules:
     resources: [volumesnapshots]
     verbs: [list, watch]
 
+  # Pruning keeps a ConfigMap or Secret that an old ReplicaSet still needs.
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list, watch]
+
   # Plain objects. Name each kind that your repository declares.
   - apiGroups: ["", apps, batch, autoscaling, networking.k8s.io]
     resources: [serviceaccounts, deployments, jobs, cronjobs, horizontalpodautoscalers, ingresses, networkpolicies]
