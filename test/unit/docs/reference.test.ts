@@ -110,7 +110,8 @@ it("the page on stalls has every code of the engine, and no other", () => {
   const namesIn = (paths) => paths.flatMap((path) => read(path).match(/(?<=")(?:[A-Z][a-z]+)+(?=")/g) ?? []);
   // Codes reach a wait in many ways, so every capitalised name counts that neither the domain nor Kubernetes defines.
   const vocabulary = [...sourceOf("src/api"), "src/api/generated/kubernetes.json"];
-  const others = new Set([...namesIn(vocabulary), "RestartContainer", "ScaledObject", "Hook"]);
+  const customKinds = ["Certificate", "ClusterIssuer", "GatewayClass", "Issuer", "ScaledObject"];
+  const others = new Set([...namesIn(vocabulary), ...customKinds, "RestartContainer", "Hook"]);
   const used = new Set(namesIn(sourceOf("src/plan")));
   const firstCells = read("docs/stalls.md").match(/^\| `[^|]+/gm);
   const listed = firstCells.flatMap((cell) => cell.match(/\w+/g));
