@@ -215,4 +215,12 @@ describe("Operations", () => {
     untouched(run);
     expect([run.steps, run.status.workloads.flatMap(({ overrides }) => overrides)]).toEqual([[], []]);
   });
+
+  it("takes no step when that fold is reverted", async () => {
+    stage.repo.revert();
+    const run = await stage.change(undefined);
+    untouched(run);
+    expect(run.steps).toEqual([]);
+    expect(run.status.workloads.flatMap(({ overrides }) => overrides)).not.toEqual([]);
+  });
 });

@@ -18,14 +18,10 @@ const POD_SPEC = ["spec", "template", "spec"];
 /** A patch makes its manager own the defaults that it causes, which pawl's own entry must not. */
 const PATCH_MANAGER = "pawl-patch";
 
-function preserving(live: JsonObject, body: JsonObject, pointers: readonly string[]): JsonObject {
-  // A generated value is set once, which may be after the object's creation.
+/** A generated value is set once, which may be after the object's creation. Until then there is none to preserve. */
+function preservedPointers({ body, preserve = [] }: ApplyObject, live: JsonObject): readonly string[] {
   const unset = lacksValues(body) ? [] : generatedPointers(body, live);
-  return withFieldsOf(
-    live,
-    body,
-    pointers.filter((pointer) => !unset.includes(pointer)),
-  );
+  return preserve.filter((pointer) => !unset.includes(pointer));
 }
 
 /** A preserved field that only pawl owns would go once it is not declared, so it is sent with its live value. */
@@ -76,9 +72,10 @@ class Update {
     private readonly live: JsonObject,
     basis: JsonObject,
   ) {
-    const { preserve = [], adopt = false } = change;
+    const { adopt = false } = change;
+    const preserve = preservedPointers(change, live);
     this.dry = new Writer(session.client, session.cache, { dryRun: true });
-    const declared = preserving(live, sendable(change), preserve);
+    const declared = withFieldsOf(live, sendable(change), preserve);
     const relabelled = basis === live ? undefined : objectsAt(basis, "metadata", "managedFields");
     this.handover = takenOver(basis, declared, adopt) ?? relabelled;
     this.owners = ownersOf(this.handover ? { metadata: { managedFields: this.handover } } : live);

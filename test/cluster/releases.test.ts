@@ -1,0 +1,183 @@
+import { execFile } from "node:child_process";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, it } from "vitest";
+import { sharedCluster } from "../support/cluster.ts";
+import { git } from "../support/git.ts";
+import { pawl, ROOT, scratch } from "../support/pawl.ts";
+import { lines, plainProject } from "../support/plain-project.ts";
+import { ageKey, chart, chartFiles, dataTemplate, useRenderers } from "../support/renderers.ts";
+import { object, pod, workload, yaml } from "../unit/manifest/load.ts";
+
+useRenderers();
+const cluster = sharedCluster();
+
+function filesUnder(folder: string): Record<string, string> {
+  const paths = readdirSync(folder, { recursive: true, encoding: "utf8" });
+  const files = paths.filter((path) => statSync(join(folder, path)).isFile());
+  return Object.fromEntries(files.map((path) => [path, readFileSync(join(folder, path), "latin1")]));
+}
+
+/** A project whose runs have an age key, and whose plans are asked to do without it. */
+async function keyedProject(prefix: string, onFinished) {
+  const project = await plainProject(prefix, onFinished);
+  const [key, cache] = [ageKey(), scratch("cache")];
+  const run = async (args: string[], env = {}) => {
+    const flags = ["--repo", project.repository.bare, "--cache-dir", cache, ...project.flags];
+    const result = await pawl([...args, ...flags], { env });
+    project.outputs.push(result.output);
+    return result;
+  };
+  return {
+    ...project,
+    key,
+    async reconcile(code = 0, env: object = key.env) {
+      const result = await run(["reconcile", "--timeout", "90s"], env);
+      expect(result.code, result.output).toBe(code);
+      return result.output;
+    },
+    /** The live plan, which the offline one must equal. It has the key, and must not use it. */
+    async plan() {
+      const ask = async (...flags) =>
+        JSON.parse((await run(["plan", "--ref", "main", "-o", "json", ...flags], key.env)).stdout);
+      const [live, offline] = [await ask(), await ask("--offline")];
+      expect(lines(offline)).toEqual(lines(live));
+      return live;
+    },
+    secret: async (name) =>
+      Object.fromEntries(
+        Object.entries((await project.get("secrets", name)).data).map(([key, value]) => [key, atob(String(value))]),
+      ),
+    podUids: async () => (await project.api.list(project.path("pods"))).map(({ metadata }) => metadata.uid),
+    expectNowhere(...values: string[]) {
+      const history = git(project.repository.bare, "log", "--patch", `pawl-status-${project.namespace}`);
+      const published = [history, ...project.outputs, ...Object.values(filesUnder(cache))].join();
+      expect(values.flatMap((value) => [value, btoa(value)]).filter((form) => published.includes(form))).toEqual([]);
+    },
+  };
+}
+
+it.concurrent("adopts the example from helm install, and upgrades it", async ({ onTestFinished }) => {
+  const project = await keyedProject("adopt", onTestFinished);
+  const { repository, namespace, key } = project;
+  const example = filesUnder(join(ROOT, "examples/chart"));
+  const secrets = key.encrypt("secrets.yaml", "backupToken: first-token-7f3a");
+  repository.commit({ ...example, "secrets.yaml": secrets });
+  const install = ["install", "store", "store", "-f", "values.yaml", "--set", "backupToken=first-token-7f3a"];
+  const env = { PATH: process.env.PATH, HOME: scratch(), KUBECONFIG: project.kubeconfig };
+  await promisify(execFile)("helm", [...install, "--namespace", namespace], { cwd: repository.work, env });
+  for (const ordinal of [0, 1, 2]) await cluster.podReady(namespace, `store-${ordinal}`);
+  const [installed, pods] = [await project.secret("store"), await project.podUids()];
+  const revision = async () => (await project.get("statefulsets", "store")).status.updateRevision;
+  const before = await revision();
+
+  expect(await project.reconcile()).toContain("Adopt");
+  expect([await project.secret("store"), await project.podUids(), await revision()]).toEqual([installed, pods, before]);
+  const requests = project.countRequests();
+  await project.reconcile();
+  expect(requests().filter(({ write, resource }) => write && resource !== "leases")).toEqual([]);
+  expect(lines(await project.plan())).toEqual([]);
+
+  const bumped = example["store/Chart.yaml"].replace("1.0.0", "1.1.0").replace("7.2", "7.4");
+  repository.commit({
+    "store/Chart.yaml": bumped,
+    "secrets.yaml": key.set(secrets, '["backupToken"]', "second-token-9c1e"),
+  });
+  const plan = await project.plan();
+  expect(plan.steps.flatMap(({ diff = [] }) => diff.map(({ path }) => path))).toEqual([
+    "data.backup-token",
+    "spec.template.spec.containers[redis].image",
+  ]);
+  await project.reconcile();
+  expect(await project.secret("store")).toEqual({ ...installed, "backup-token": "second-token-9c1e" });
+  project.expectNowhere(installed.password, "first-token-7f3a", "second-token-9c1e");
+});
+
+it.concurrent("sets a chart's random values once, and renders for the cluster's APIs", async ({ onTestFinished }) => {
+  const project = await keyedProject("random", onTestFinished);
+  const asks =
+    'apis: {{ .Capabilities.APIVersions.Has "apps/v1/StatefulSet" }} {{ .Capabilities.KubeVersion.Version }}';
+  const files = (...more) =>
+    chartFiles("app", {
+      "a.yaml": `{{ $p := randAlpha 20 }}${dataTemplate("Secret", "p: {{ $p | b64enc }}", ...more)}---\n${dataTemplate("ConfigMap", "p: {{ $p }}", asks)}`,
+    });
+  project.repository.commit({ ...files(), "bus.yaml": yaml(chart({ path: "app" })) });
+  await project.reconcile();
+  const { p } = await project.secret("bus-app");
+  const { gitVersion } = await project.api.get("/version");
+  expect(p).toMatch(/^[A-Za-z]{20}$/);
+  expect((await project.get("configmaps", "bus-app")).data).toEqual({ p, apis: `true ${gitVersion}` });
+
+  project.repository.commit(files("q: {{ randAlpha 20 | b64enc }}"));
+  expect(lines(await project.plan())).toEqual(["Update Secret bus-app"]);
+  await project.reconcile();
+  expect(await project.secret("bus-app")).toEqual({ p, q: expect.stringMatching(/^[A-Za-z]{20}$/) });
+
+  project.repository.commit({ "app/templates/a.yaml": "{{ .Values.a.b }}" });
+  expect(await project.reconcile(1)).toContain("app/templates/a.yaml:1");
+  expect((await project.secret("bus-app")).p).toBe(p);
+  project.expectNowhere(p);
+});
+
+it.concurrent("runs a chart's hook before its upgrade, which a failure holds", async ({ onTestFinished }) => {
+  const project = await keyedProject("hook", onTestFinished);
+  const job = object("batch/v1", "Job", "migrate-RANDOM", {
+    metadata: { annotations: { "helm.sh/hook": "pre-upgrade" } },
+    spec: { backoffLimit: 0, template: pod({ image: "failing:1" }, { restartPolicy: "Never" }) },
+  });
+  const files = (size) =>
+    chartFiles("app", {
+      "job.yaml": yaml(job).replace("RANDOM", "{{ randAlpha 6 | lower }}"),
+      "a.yaml": dataTemplate("ConfigMap", `size: ${size}`, "drawn: {{ randAlpha 9 }}"),
+    });
+  const jobs = () => project.api.list(project.path("jobs"));
+  project.repository.commit({ ...files("small"), "bus.yaml": yaml(chart({ path: "app" })) });
+  await project.reconcile();
+  expect(await jobs()).toEqual([]);
+
+  project.repository.commit(files("large"));
+  expect(await project.reconcile(1)).toMatch(/Job \S+migrate-\w{5}/);
+  expect([(await jobs()).length, (await project.get("configmaps", "bus-app")).data.size]).toEqual([1, "small"]);
+});
+
+it.concurrent("rolls a Workload for an encrypted Secret, and holds both without the key", async ({
+  onTestFinished,
+}) => {
+  const project = await keyedProject("sops", onTestFinished);
+  const { repository, key } = project;
+  const secret = key.encryptData(
+    yaml(object("v1", "Secret", "login", { stringData: { user: "admin-4d2b", password: "first-7f3a" } })),
+  );
+  const reads = workload({ template: pod({ envFrom: [{ secretRef: { name: "login" } }] }) });
+  const other = (value) => yaml(object("v1", "ConfigMap", "other", { data: { value } }));
+  repository.commit({ "secret.yaml": secret, "db.yaml": yaml(reads), "other.yaml": other("1") });
+  await project.reconcile();
+  const inPod = async () =>
+    project.secret((await project.get("pods", "db-0-0")).spec.containers[0].envFrom[0].secretRef.name);
+  expect([await project.secret("login"), await inPod()]).toEqual(
+    Array(2).fill({ user: "admin-4d2b", password: "first-7f3a" }),
+  );
+  expect(lines(await project.plan())).toEqual([]);
+
+  repository.commit({
+    "secret.yaml": key.set(secret, '["stringData"]["password"]', "second-9c1e"),
+    "other.yaml": other("2"),
+  });
+  const plan = await project.plan();
+  expect(lines(plan).sort()).toEqual(["Replace Workload db", "Update ConfigMap other", "Update Secret login"]);
+  expect(plan.steps.find(({ kind }) => kind === "Secret").diff).toEqual([{ path: "data.password", hidden: true }]);
+  expect(plan.diagnostics).toMatchObject([{ code: "EncryptedValues", file: "secret.yaml" }]);
+
+  const [pods, secrets] = [await project.podUids(), await project.api.list(project.path("secrets"))];
+  expect(await project.reconcile(1, {})).toContain("sops could not decrypt secret.yaml");
+  expect([await project.podUids(), await project.api.list(project.path("secrets"))]).toEqual([pods, secrets]);
+  expect((await project.get("configmaps", "other")).data).toEqual({ value: "2" });
+
+  await project.reconcile();
+  expect((await inPod()).password).toBe("second-9c1e");
+  await project.api.patch(project.path("secrets", "login"), { stringData: { password: "by hand" } });
+  await project.reconcile();
+  expect((await project.secret("login")).password).toBe("second-9c1e");
+  project.expectNowhere("admin-4d2b", "first-7f3a", "second-9c1e");
+});
