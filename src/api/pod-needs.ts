@@ -37,25 +37,28 @@ export interface PodNeed {
   readonly optional: boolean;
 }
 
-/** What stands at a dotted path, through every item of each list on the way. */
-export function valuesAt(value: Json | undefined, path: string): readonly Json[] {
-  const steps = path === "" ? [] : path.split(".");
-  return steps.reduce<readonly Json[]>(
-    (found, step) => found.flatMap((each) => at(each, step) ?? []),
-    value === undefined ? [] : [value],
-  );
+/** What stands at a path, through every item of each list on the way. */
+export function valuesAt(value: Json | undefined, steps: readonly string[], depth = 0): readonly Json[] {
+  const step = steps[depth];
+  if (value === undefined || value === null) return [];
+  if (isList(value)) return value.flatMap((item) => valuesAt(item, steps, depth));
+  return step === undefined ? [value] : valuesAt(at(value, step), steps, depth + 1);
 }
 
+const PARSED_SITES = SITES.map(([kind, path, field]) => {
+  const steps = path.split(".").filter(Boolean);
+  return { kind, steps, field, through: steps.find((step) => !/containers$/i.test(step)) ?? field };
+});
+
 export function podNeeds(namespace: string, spec: JsonObject): readonly PodNeed[] {
-  return SITES.flatMap(([kind, path, field]) =>
-    valuesAt(spec, path).flatMap((reference) => {
-      const name = stringAt(reference, field);
-      const through = path.replace(/^(initC|c)ontainers\./, "").split(".")[0] || field;
-      return name
-        ? [{ key: `/${kind}/${namespace}/${name}`, through, optional: at(reference, "optional") === true }]
-        : [];
-    }),
-  );
+  const needs: PodNeed[] = [];
+  for (const { kind, steps, field, through } of PARSED_SITES) {
+    for (const reference of valuesAt(spec, steps)) {
+      const [name, optional] = [stringAt(reference, field), at(reference, "optional") === true];
+      if (name) needs.push({ key: `/${kind}/${namespace}/${name}`, through, optional });
+    }
+  }
+  return needs;
 }
 
 /** Every PodSpec in a value, wherever its kind keeps them. */

@@ -1,6 +1,7 @@
 import type { Consent } from "./desired.ts";
 import { type JsonObject, own, type StringMap, stringMapAt } from "./json.ts";
 import { ANNOTATIONS, keyOf, type Named } from "./names.ts";
+import { memoised } from "./object-body.ts";
 
 /** How Argo CD, Flux and Helm are told to keep an object. */
 const KEEP_MARKS: readonly (readonly [key: string, value: RegExp])[] = [
@@ -20,9 +21,9 @@ export function pruneSetting(annotations: StringMap, labels: StringMap = {}): bo
   return kept ? false : undefined;
 }
 
-export function pruneSettingOf(body: JsonObject): boolean | undefined {
-  return pruneSetting(stringMapAt(body, "metadata", "annotations"), stringMapAt(body, "metadata", "labels"));
-}
+export const pruneSettingOf = memoised((body: JsonObject): boolean | undefined =>
+  pruneSetting(stringMapAt(body, "metadata", "annotations"), stringMapAt(body, "metadata", "labels")),
+);
 
 /** How a `Pawl-Allow-Prune` line names a Workload or an object. */
 export function consentName(name: Named): string {

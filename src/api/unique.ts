@@ -3,7 +3,7 @@ import { memoised } from "./object-body.ts";
 import { valuesAt } from "./pod-needs.ts";
 
 function ofService(body: JsonObject): readonly string[] {
-  const ports = [...valuesAt(body, "spec.ports.nodePort"), ...valuesAt(body, "spec.healthCheckNodePort")];
+  const ports = [...valuesAt(body.spec, ["ports", "nodePort"]), ...valuesAt(body.spec, ["healthCheckNodePort"])];
   const address = stringAt(body, "spec", "clusterIP");
   return [
     ...ports.filter(Boolean).map((port) => `node port ${port}`),

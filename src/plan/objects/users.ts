@@ -68,13 +68,13 @@ function runningUser(draft: Draft, key: string): User | undefined {
  */
 export function holdForLostConfigs(draft: Draft, catalogue: Catalogue): void {
   const { live, unreadable } = draft.cluster;
-  const lost = Object.entries(draft.stored.objects).filter(
-    ([key]) => !catalogue.byKey.has(key) && !own(live, key) && own(unreadable, key) === undefined,
+  const lost = Object.keys(draft.stored.objects).filter(
+    (key) => !catalogue.byKey.has(key) && !own(live, key) && own(unreadable, key) === undefined,
   );
   const templates = lost.length > 0 ? templateUsers(draft, catalogue) : undefined;
-  for (const [key, entry] of lost) {
-    const user = templates?.get(key);
-    if (!user?.copies || !user.declared) continue;
+  for (const key of lost) {
+    const [entry, user] = [own(draft.stored.objects, key), templates?.get(key)];
+    if (!entry || !user?.copies || !user.declared) continue;
     const name = inventoryName(key, entry);
     draft.objects.set(key, entry);
     draft.pending.set(key, "is neither declared nor in the cluster");

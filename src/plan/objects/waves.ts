@@ -2,7 +2,8 @@ import type { Workload } from "../../api/desired.ts";
 import type { JobRun } from "../../api/inventory.ts";
 import { compareText, own, type StringMap, stringMapAt } from "../../api/json.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
-import { NAMESPACE } from "../../api/objects.ts";
+import { memoised } from "../../api/object-body.ts";
+import { type DeclaredObject, NAMESPACE } from "../../api/objects.ts";
 import { rollsOut } from "../../api/rollouts.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import type { WaveHold } from "./context.ts";
@@ -55,12 +56,16 @@ function plainPlace({ release, wave }: Pick<Workload, "release" | "wave">, annot
   return { release, outer: [0, wave ?? written ?? 0, 0], inner: release === undefined ? FIRST : [0, written ?? 0, 0] };
 }
 
+const placeOfObject = memoised((object: DeclaredObject) =>
+  plainPlace(object, stringMapAt(object.body, "metadata", "annotations")),
+);
+
 function hookPlace(item: Listed, run: JobRun | undefined, turn: number, members: readonly Place[]): Place {
   const { object, hook } = item;
   const annotations = stringMapAt(object.body, "metadata", "annotations");
   const phases = run ? [run.install ? hook?.install : hook?.upgrade] : [hook?.install, hook?.upgrade];
   const phase = phases.includes(-1) ? -1 : phases.includes(1) ? 1 : 0;
-  if (phase === 0) return plainPlace(object, annotations);
+  if (phase === 0) return placeOfObject(object);
   const rank: Rank = [phase, waveIn(annotations) ?? hook?.weight ?? 0, turn];
   const { release } = object;
   if (release === undefined) return { outer: rank, inner: FIRST };
@@ -72,8 +77,7 @@ function hookPlace(item: Listed, run: JobRun | undefined, turn: number, members:
 function declaredPlaces(draft: Draft, { listed }: Catalogue, runs: ReadonlyMap<string, JobRun>) {
   const places = new Map<Listed, Place>();
   for (const item of listed) {
-    const annotations = stringMapAt(item.object.body, "metadata", "annotations");
-    if (!item.hook) places.set(item, plainPlace(item.object, annotations));
+    if (!item.hook) places.set(item, placeOfObject(item.object));
   }
   const gating = new Map([...(draft.context.gated ?? [])].map(([set, workload]) => [workload, set]));
   const workloads = draft.desired.workloads.map((workload) => {
@@ -129,10 +133,8 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
   }
 
   // One that takes a port or an address over from another comes after that one.
-  const [ahead, behind] = [false, true].map((waits) =>
-    catalogue.listed.filter((item) => (rivalOf(draft, catalogue, item) !== undefined) === waits),
-  );
-  const objects = [...(ahead ?? []), ...(behind ?? [])].map(
+  const behind = new Set(catalogue.listed.filter((item) => rivalOf(draft, catalogue, item)));
+  const objects = [...catalogue.listed.filter((item) => !behind.has(item)), ...behind].map(
     (item): Placed => ({ item, place: places.get(item) ?? ORDINARY, ...(healers.has(item) && { heals: true }) }),
   );
   return [...objects, ...workloads].sort((a, b) => comparePlaces(a.place, b.place));
