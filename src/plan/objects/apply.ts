@@ -155,14 +155,17 @@ export function applyDeclared(draft: Draft, catalogue: Catalogue): void {
     const hold = waves.holdOn(place);
     if (workload) {
       if (hold) draft.behindWave.set(keyOf(workload), hold);
-      const unsettled = draft.factsOf(keyOf(workload))?.settled === false;
-      if (unsettled) waves.noteUnready(place, { label: `Workload ${keyOf(workload)}`, failed: false });
+      const paused = own(draft.observed.workloads, keyOf(workload))?.record?.pause !== undefined;
+      const { changed, settled } = draft.factsOf(keyOf(workload)) ?? {};
+      // What is paused for an upgrade in a later wave must not hold that upgrade.
+      if (paused ? changed : settled === false)
+        waves.noteUnready(place, { label: `Workload ${keyOf(workload)}`, failed: false });
       continue;
     }
     const subject = subjectOf(draft, item, runs.get(item.key), () => waves.hasLater(place));
     round.plan(subject, each.heals ? undefined : hold);
     const phase = draft.reports.at(-1)?.phase;
-    if (phase === "Converged") continue;
+    if (phase === "Converged" || subject.paused) continue;
     const unready = { label: describeObject(item.object), failed: phase === "Stalled" };
     waves.noteUnready(place, unready);
     if (runsToEnd(item.object) && waves.hasLater(place)) draft.unfinished ??= describeWaveHold(unready);

@@ -33,7 +33,13 @@ function circumstances({ policy }: Desired, observed: Observed, context: ObjectC
   const workloads = context.workloads.map((facts) => {
     const { ownedBy, unreadable, record, claims } = own(observed.workloads, facts.key) ?? {};
     return facts.declared
-      ? [facts, ownedBy, unreadable, Object.values(record?.revisions ?? {}).map(({ configs }) => configs)]
+      ? [
+          facts,
+          ownedBy,
+          unreadable,
+          !record?.pause,
+          Object.values(record?.revisions ?? {}).map(({ configs }) => configs),
+        ]
       : [facts, unreadable, record?.deleted, record?.retention, claims];
   });
   const { inUse, scaledByPause, gated = [], holdPruning } = context;
