@@ -5,6 +5,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY .ci/build.mjs .ci/
 COPY schemas schemas
+COPY docs/stalls.md docs/
 COPY examples examples
 COPY src src
 RUN npm run build

@@ -74,6 +74,7 @@ withTools(
       ".ci",
       "src",
       "schemas",
+      "docs",
       "examples",
     );
     const built = copyOf("action.yml");

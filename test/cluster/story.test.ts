@@ -101,6 +101,26 @@ describe.concurrent("on a real control plane", () => {
     expect(chat.events()).toEqual(["RolloutStarted", "RolloutFinished", "DriftCorrected"]);
   });
 
+  it("restarts nothing outside a window, and rolls out inside one", async ({ onTestFinished }) => {
+    const { repo, json, chat, namespace } = await site(onTestFinished);
+    const clock = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+    const within = (image, from, to) =>
+      database({ image, replicas: 1 }).replace(
+        "rollout: {",
+        `rollout: {windows: [{from: "${clock(from)}", to: "${clock(to)}", timeZone: UTC}], `,
+      );
+    repo.commit({ ...shop(), "db.yaml": within("db:1", 2, 3) });
+    await json(0, "reconcile");
+    const watcher = await cluster.watch(namespace);
+    repo.commit({ "db.yaml": within("db:2", 2, 3) });
+    expect((await json(0, "reconcile")).workloads[0].waits).toMatchObject([{ code: "OutsideWindow" }]);
+    expect((await watcher.sync()).restarts()).toEqual([]);
+    repo.commit({ "db.yaml": within("db:2", -1, 3) });
+    await json(0, "reconcile");
+    expect((await watcher.stop()).restarts()).toEqual(["db-0"]);
+    expect(chat.events().slice(2)).toEqual(["Held", "RolloutStarted", "RolloutFinished"]);
+  });
+
   it("finds in a plan what the server would refuse", async ({ onTestFinished }) => {
     const { repo, json, countRequests } = await site(onTestFinished);
     const files = shop({

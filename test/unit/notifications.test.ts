@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
+import { DEFAULT_SETTINGS, reconcile } from "../../src/reconcile/index.ts";
 import { newsOf } from "../../src/reconcile/notify/news.ts";
 import { git } from "../support/git.ts";
 import { ROOT } from "../support/pawl.ts";
@@ -15,11 +16,13 @@ const isValid = ajv.compile({ ...schemaOf("notification"), additionalProperties:
 describe.concurrent("notifications", () => {
   it("tell each change once, however often pawl runs", async ({ onTestFinished }) => {
     const chat = await receiver(onTestFinished);
-    const { repo, run } = simulatedSite(onTestFinished, ["--notify-url", chat.url]);
+    const { repo } = simulatedSite(onTestFinished);
+    const cacheDir = join(repo.root, "cache");
+    const settings = { ...DEFAULT_SETTINGS, repo: repo.bare, cacheDir, simulate: true, notifyUrl: [chat.url] };
     const eventsAfter = async (files, message?) => {
       repo.commit(files, message);
-      await run("reconcile");
-      await run("reconcile");
+      await reconcile(settings);
+      await reconcile(settings);
       for (const body of chat.taken) expect(isValid(body) || isValid.errors).toBe(true);
       return chat.taken.map(({ event }) => event).join(" ");
     };

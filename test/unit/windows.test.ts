@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { DAYS, nextOpening } from "../../src/api/windows.ts";
 import { database, shop, told } from "../support/shop.ts";
 import { simulatedSite } from "../support/simulated-site.ts";
+import { Player } from "../support/simulation/scenario.ts";
 import { said, workload, yaml } from "./manifest/load.ts";
 
 const berlin = (from, to, days?) => ({ from, to, days, timeZone: "Europe/Berlin" });
@@ -78,6 +79,15 @@ it.each([
 ])("validates the windows %j", async (windows, complaint) => {
   const messages = await said(yaml(workload({ rollout: { windows } })));
   expect(messages).toEqual(complaint ? [expect.stringContaining(complaint)] : []);
+});
+
+it("the engine asks to be woken at the opening", async () => {
+  const player = new Player();
+  await player.play('given {db: {rollout: {windows: [{from: "23:00", to: "23:30", timeZone: UTC}]}}}');
+  await player.play("commit {db: {image: v2}}");
+  const { simulation } = player;
+  await simulation.run(3600);
+  expect(simulation.steps.map(({ at }) => new Date(at).toISOString().slice(11, 16))).toEqual(["23:00"]);
 });
 
 it("a plan shows the steps and when they may begin, and a run that only waits is no failure", async ({
