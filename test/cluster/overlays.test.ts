@@ -260,6 +260,8 @@ describe.concurrent("a slip in a kustomization's input", () => {
     [patched({ patch: tagged }), "kustomization.yaml:4:5 error UnknownTag"],
     [fromEnv('A=1\nKEY="begin\nhunter2\nend=="\n'), "s.env:2:1 error InvalidEnvFile: A value in an env file cannot"],
     [fromEnv("# a\nTOKEN: hunter2\n"), "s.env:2:1 error InvalidEnvFile"],
+    [fromEnv('A=1\nTOKEN="hunter2"\n'), "s.env:2:1 warning LiteralValue"],
+    [fromEnv("TOKEN=hunter2 # checked\n"), "s.env:1:1 warning LiteralValue"],
     [fromEnv("export TOKEN=hunter2\n"), "s.env:1:1 error InvalidEnvFile"],
     [
       { "kustomization.yaml": yaml({ secretGenerator: [{ name: "s", literals: ["p: hunter2=="] }] }) },
@@ -274,7 +276,7 @@ describe.concurrent("a slip in a kustomization's input", () => {
   });
 
   it("is not found in a sound env file, however it was saved", async () => {
-    const { objects } = await valid(fromEnv('\ufeff# note\r\nA="it\'s"\r\n\r\n  B="open\r\nC=a=b\r\n'));
+    const { objects } = await valid(fromEnv('\ufeff# note\r\nA="it\'s"\r\n\r\n  B="open\rC=a=b\r\n'));
     const values = Object.values(objects[0].body.data).map((value) => atob(String(value)));
     expect(values).toEqual(['"it\'s"', '"open', "a=b"]);
   });

@@ -33,6 +33,14 @@ export function readValues(layers: readonly (ValuesFile | InlineValues)[]): Valu
     const text = decodeText(layer.file, layer.bytes);
     const yaml = typeof text === "string" ? readYaml(layer.file, text, "last") : { documents: [], diagnostics: [text] };
     diagnostics.push(...yaml.diagnostics);
+    if (yaml.documents.length + yaml.diagnostics.length === 0) {
+      diagnostics.push({
+        severity: "notice",
+        code: "EmptyFile",
+        message: "This file sets no value.",
+        file: layer.file,
+      });
+    }
     if (typeof text === "string" && isEncrypted(yaml.documents[0]?.value)) encrypted.push({ file: layer.file, text });
     return yaml.documents.map(({ value, place, fields }) => {
       if (!isObject(value)) {

@@ -79,7 +79,7 @@ function readObjects(file: string, text: string): Omit<Input, "path"> {
 
 function readVariables(file: string, text: string): Omit<Input, "path"> {
   const format = encryptedFormat(file, text);
-  if (format === undefined) return { diagnostics: checkVariables(file, text.split("\n")) };
+  if (format === undefined) return { rewritten: text, diagnostics: checkVariables(file, text.split("\n")) };
   if (format !== "dotenv") {
     const message = "A plan has no key, so it must see this file's names. Encrypt it with --input-type dotenv.";
     return { diagnostics: [fileError(file, "Encrypted", message)] };
@@ -104,5 +104,7 @@ function checkVariables(file: string, lines: readonly string[]): Diagnostic[] {
       return refuse("A value in an env file cannot span lines. Put it in a file of its own, under files.");
     }
   }
-  return [];
+  const line = lines.findIndex((line) => /^\s*[-\w.]+=((["']).*\2$|.*\s$|.*\s#)/.test(line)) + 1;
+  const message = "kustomize keeps quotes, comments and spaces at the end as part of the value, unlike a shell.";
+  return line > 0 ? [{ severity: "warning", code: "LiteralValue", message, file, line, column: 1 }] : [];
 }
