@@ -60,17 +60,12 @@ describe.concurrent("field ownership", () => {
     project.declare([withVersions(version("v1", old, { storage: true })), inVersion("v1", { size: 1, gone: 1 })]);
     await project.reconcile();
     const both = withVersions(version("v1", old), version("v2", next, { storage: true }));
-    await project.api.apply(both);
-    await until(
-      "the new default",
-      async () =>
-        (
-          await project.api.patch(`/apis/${group}/v2/namespaces/${project.namespace}/widgets/w`, {
-            metadata: { labels: { seen: `${Date.now()}` } },
-          })
-        ).spec.speed,
-    );
+    const theirs = { name: "w", namespace: project.namespace, labels: { seen: "yes" } };
+    await project.api.apply({ apiVersion: `${group}/v1`, kind: "Widget", metadata: theirs }, "operator");
+    project.declare([both, inVersion("v2", { size: 1, gone: 1 })]);
+    await project.reconcile();
 
+    // The object now has a field that the version of the operator's entry lacks.
     project.declare([both, inVersion("v2", { size: 2, gone: 1 })]);
     expect((await project.plan()).diagnostics).toEqual([]);
     await project.reconcile();
