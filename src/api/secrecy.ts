@@ -119,7 +119,7 @@ function spellingsOf(bytes: Buffer): string[] {
   // A file of settings or a URL holds its password among other things, and a program prints just the password.
   const passwords = [
     ...text.matchAll(
-      /(?:pass|pwd|secret|token|key|auth)\w*["']?[ \t]*[=: ][ \t]*["']?([^\s"',;]+)|:\/\/[^\s:/]*:(\S+)@/gi,
+      /(?:pass|pwd|secret|token|key|auth)\w*["']?[ \t]*[=: ][ \t]*["']?([^\s"',;]+)|:\/\/[^\s:/]*:([^\s/@]+)@/gi,
     ),
   ].map(([, setting, inUrl]) => setting ?? inUrl ?? "");
   const parts = [...new Set([text, ...lines, ...passwords])];

@@ -74,6 +74,7 @@ describe("a hook's outcome", () => {
     [{ hook: "join", output: "^s3cret" }, "s3cret-token", { status: "done", value: "(hidden)", output: "(hidden)" }],
     [{ hook: "healthy", output: "^ok" }, "no s3cret-token", { status: "done", output: "no (hidden)" }],
     [{ hook: "memberId" }, "db-0.db:2380", { status: "done", value: "db-0.db:2380" }],
+    [{ hook: "memberId", subject: "primary-0" }, "primary_0", { status: "done", value: "primary_0" }],
     [{ hook: "memberId" }, "42", { status: "done", value: "42" }],
     [{ hook: "memberId", output: "id=(\\w+)" }, "id=7 s3cret-token", { status: "done", value: "7" }],
     [

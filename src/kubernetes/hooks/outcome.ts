@@ -34,8 +34,9 @@ export async function hookOutcome(
   }
   if (value === undefined) return { status: "done", output };
   if (call.hook !== "memberId") return { status: "done", output, value: hide(value, { short: true }) };
-  // A masked id would name the wrong member. An id that is the member's address is no secret, even if one lists it.
-  const rest = value.replaceAll(call.subject, "\n");
+  // A masked id would name the wrong member. One made from the member's name is no secret, even if a Secret has that too.
+  const publicWords = [call.subject, ...call.subject.split("-").filter((word) => word.length > 3)];
+  const rest = publicWords.reduce((text, word) => text.replaceAll(word, "\n"), value);
   if (hide(rest) === rest) return { status: "done", value };
   return {
     status: "failed",

@@ -127,6 +127,14 @@ async function branchWith(said) {
   const branch = new Branch();
   const { message } = await branch.pass({
     subject: said,
+    author: said,
+    flags: { stateNamespace: said },
+    causes: new Map([
+      [
+        "Workload shop/db",
+        { commits: [{ id: "a", subject: said, author: said }], changes: [{ path: said, before: said }], heal: said },
+      ],
+    ]),
     cluster: { id: "1", description: said },
     standing: standingWith(said),
     steps: stepsWith(said),
