@@ -106,7 +106,9 @@ class Round {
     const { key, entry } = subject;
     const stored = own(draft.stored.objects, key);
     const isOthers = own(draft.cluster.foreign, key) && (!stored || stored.removal?.verdict === "kept");
-    if (entry && !isOthers) draft.objects.set(key, entry);
+    // What was recorded of the live object stands while that cannot be read.
+    const unseen = own(draft.cluster.unreadable, key) !== undefined && { run: stored?.run, stayed: stored?.stayed };
+    if (entry && !isOthers) draft.objects.set(key, unseen ? { ...entry, ...unseen } : entry);
     const blocked = obstacle(draft, subject);
     const cause = blocked ? undefined : workFor(draft, subject);
     const pending = cause ? (this.whyNotNow(subject, cause, hold) ?? apply(draft, subject, cause)) : blocked;

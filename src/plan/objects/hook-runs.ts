@@ -9,7 +9,7 @@ import { pendingDifferences } from "./change.ts";
 import type { Draft } from "./draft.ts";
 import { runsToEnd } from "./jobs.ts";
 
-/** What a hook belongs to: its Chart, or else all that the name declares outside any Chart. */
+/** What a hook belongs to: its Chart, or else all that the name declares. */
 interface Release {
   readonly hooks: readonly Listed[];
   readonly objects: readonly Listed[];
@@ -82,11 +82,12 @@ export function hookRuns(draft: Draft, { listed }: Catalogue): ReadonlyMap<strin
   const names = new Set(listed.filter(isHookJob).map(({ object }) => object.release));
   return new Map(
     [...names].flatMap((name) => {
-      const members = listed.filter(({ object }) => object.release === name);
+      const belongs = ({ release }: { readonly release?: string }) => name === undefined || release === name;
+      const members = listed.filter(({ object }) => belongs(object));
       return runsIn(draft, {
-        hooks: members.filter(isHookJob),
+        hooks: members.filter((item) => isHookJob(item) && item.object.release === name),
         objects: members.filter((item) => !isHookJob(item)),
-        workloads: draft.desired.workloads.filter(({ release }) => release === name),
+        workloads: draft.desired.workloads.filter(belongs),
       });
     }),
   );

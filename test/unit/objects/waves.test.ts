@@ -149,6 +149,28 @@ describe("hook Jobs", () => {
     expect(world.apply([migrate(), job("seed", { annotations: helm("post-install") }), web(image)])).toEqual(steps);
   });
 
+  it("outside any Chart run for a Chart's change too", () => {
+    const world = new World();
+    const commit = (image: string) => {
+      const [hook, chart] = world.declare([migrate(), web(image)]).desired.objects;
+      world.desired.objects = [hook, { ...chart, release: "shop/web" }];
+      return world.run().map(({ name }) => name);
+    };
+    commit("app:1");
+    expect(commit("app:2")).toEqual(["migrate", "web"]);
+  });
+
+  it("take a failed read for no deletion", () => {
+    const world = new World();
+    world.apply([migrate(), web()]);
+    world.edit(keyOfJob("migrate"), FAILED);
+    world.run();
+    const { live } = world.objects;
+    world.edit(keyOfJob("migrate"));
+    world.see({ unreadable: { [keyOfJob("migrate")]: "timeout" } }).run();
+    expect(world.see({ live, unreadable: undefined }).run()).toEqual([]);
+  });
+
   it("belong to their Chart alone, and hold no other", () => {
     const world = new World();
     const commit = (image: string, other: string) => {
