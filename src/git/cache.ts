@@ -36,9 +36,7 @@ export function openCache(directory: string | undefined, env: Environment): (nam
   let swept = false;
 
   const keyFor = async (name: string, salt: Uint8Array) => {
-    secret ??= env.PAWL_CACHE_KEY
-      ? Promise.resolve(env.PAWL_CACHE_KEY)
-      : storedSecret(join(env.XDG_STATE_HOME || join(home(), ".local", "state"), "pawl", "cache.key"));
+    secret ??= cacheSecret(env);
     const derived = Buffer.from(hkdfSync("sha256", await secret, salt, name, 44));
     return ["aes-256-gcm", derived.subarray(0, 32), derived.subarray(32)] as const;
   };
@@ -77,6 +75,12 @@ function inPlace(cipher: Cipher | Decipher, bytes: Buffer): Buffer {
     cipher.update(bytes.subarray(start, start + step)).copy(bytes, start);
   cipher.final();
   return bytes;
+}
+
+/** What caches are encrypted with. It throws if there is none, and none can be stored. */
+export async function cacheSecret(env: Environment): Promise<string> {
+  const state = env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state");
+  return env.PAWL_CACHE_KEY || storedSecret(join(state, "pawl", "cache.key"));
 }
 
 async function optional<T>(work: () => Promise<T>): Promise<T | undefined> {

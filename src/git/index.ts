@@ -1,3 +1,4 @@
+export { cacheSecret } from "./cache.ts";
 export { editsSince } from "./edits.ts";
 export { GitFailure, type GitProblem, maskCredentials } from "./failure.ts";
 export { ignoredPaths } from "./ignored.ts";

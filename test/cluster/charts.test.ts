@@ -337,7 +337,10 @@ it("starts no helm for what is in the cache, which shows no Secret", async () =>
     "stringData: {p: {{ .Values.p }} }",
   );
   const run = (p) =>
-    valid(release({ "a.yaml": secret }, { values: { p } }), { cache: new ManifestCache(folder), reveal: true });
+    valid(release({ "a.yaml": secret }, { values: { p } }), {
+      cache: new ManifestCache(folder, async () => "key"),
+      reveal: true,
+    });
   const [first, second] = [await run("hunter2"), await run("hunter2")];
   expect([calls().length, second.objects[0].body]).toEqual([2, first.objects[0].body]);
   expect(readFileSync(join(folder, "manifests.cache"), "latin1")).not.toContain("hunter2");

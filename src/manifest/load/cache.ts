@@ -1,16 +1,17 @@
-import { createCipheriv, createDecipheriv, createHash, randomBytes, randomUUID } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import type { Declarations } from "./declarations.ts";
 
 const SEAL_BYTES = 32;
+const NONCE_BYTES = 16;
 
-/** Bytes are declarations that only the holder of their key can read. */
-type Stored = Declarations | Uint8Array;
+/** A name on disk, with declarations or their encrypted bytes. */
+type Stored = readonly [name: string, content: Declarations | Uint8Array];
 
 interface Entry {
-  readonly found?: Declarations;
+  readonly found: Declarations;
   /** Absent for what must not reach the disk. */
   readonly stored?: Stored;
 }
@@ -21,28 +22,32 @@ interface Entry {
  */
 export class ManifestCache {
   private readonly file: string | undefined;
-  private previous: Map<string, Entry> | undefined;
+  private disk: Map<string, Stored[1]> | undefined;
+  private secret: Promise<string | undefined> | undefined;
+  private previous = new Map<string, Entry>();
   private current = new Map<string, Entry>();
   private unsaved = false;
 
-  constructor(directory?: string) {
+  /** With no secret, renderings are remembered only in memory. */
+  constructor(
+    directory?: string,
+    private readonly findSecret?: () => Promise<string>,
+  ) {
     this.file = directory === undefined ? undefined : join(directory, "manifests.cache");
   }
 
   /**
-   * A file with a Secret is quick to read again, and is not stored. A rendering is not, so it is stored encrypted with
-   * `key`, which takes all of its inputs to work out.
+   * A file with a Secret is quick to read again, and is not stored. A Chart's values and what is `confidential`, such
+   * as a rendering, may hold one too. They are slow to come by, so they are stored encrypted.
    */
-  async remember(key: string, read: () => Promise<Declarations>, rendered: boolean): Promise<Declarations> {
-    this.previous ??= this.load();
-    const name = rendered ? hashOf("name", key).toString("hex") : key;
-    const known = this.current.get(name) ?? this.previous.get(name);
-    const found = known?.found ?? open(known?.stored, key) ?? (await read());
+  async remember(key: string, read: () => Promise<Declarations>, confidential: boolean): Promise<Declarations> {
+    const known = this.current.get(key) ?? this.previous.get(key) ?? (await this.fromDisk(key));
+    const found = known?.found ?? (await read());
     // A failure may be the machine's, such as a missing kustomize, so it is tried again.
     if (found.partial) return found;
-    const stored = known || this.file === undefined ? known?.stored : toStored(found, rendered ? key : undefined);
-    this.current.set(name, { found, stored });
-    this.unsaved ||= !known && stored !== undefined;
+    const entry = known ?? { found, stored: await this.toStored(key, found, confidential) };
+    this.current.set(key, entry);
+    this.unsaved ||= !known && entry.stored !== undefined;
     return found;
   }
 
@@ -52,7 +57,36 @@ export class ManifestCache {
     [this.previous, this.current, this.unsaved] = [this.current, new Map(), false];
   }
 
-  private load(): Map<string, Entry> {
+  private async fromDisk(key: string): Promise<Entry | undefined> {
+    this.disk ??= this.load();
+    const plain = this.disk.get(key);
+    if (plain && !(plain instanceof Uint8Array)) return { found: plain, stored: [key, plain] };
+    const lock = this.disk.size > 0 ? await this.lockFor(key) : undefined;
+    const bytes = lock && this.disk.get(lock.name);
+    if (!lock || !(bytes instanceof Uint8Array)) return undefined;
+    // The file's seal has vouched for the bytes.
+    const cipher = createDecipheriv("aes-256-ctr", lock.key, bytes.subarray(0, NONCE_BYTES));
+    return { found: deserialize(cipher.update(bytes.subarray(NONCE_BYTES))), stored: [lock.name, bytes] };
+  }
+
+  private async toStored(key: string, found: Declarations, confidential: boolean): Promise<Stored | undefined> {
+    if (this.file === undefined) return undefined;
+    if (!confidential && found.charts.length === 0) return mayHoldSecret(found) ? undefined : [key, found];
+    const [lock, nonce] = [await this.lockFor(key), randomBytes(NONCE_BYTES)];
+    if (!lock) return undefined;
+    return [lock.name, Buffer.concat([nonce, createCipheriv("aes-256-ctr", lock.key, nonce).update(serialize(found))])];
+  }
+
+  /** The name depends on the secret too, since `key` would let a reader test guesses at the inputs. */
+  private async lockFor(key: string): Promise<{ name: string; key: Buffer } | undefined> {
+    this.secret ??= this.findSecret?.().catch(() => undefined);
+    const secret = await this.secret;
+    if (secret === undefined) return undefined;
+    const derived = createHmac("sha512", secret).update(key).digest();
+    return { name: derived.toString("hex", 0, 32), key: derived.subarray(32) };
+  }
+
+  private load(): Map<string, Stored[1]> {
     try {
       const bytes = this.file === undefined ? Buffer.alloc(0) : readFileSync(this.file);
       const content = bytes.subarray(SEAL_BYTES);
@@ -66,8 +100,7 @@ export class ManifestCache {
 
   private save(): void {
     if (this.file === undefined) return;
-    const entries = [...this.current].flatMap(([name, { stored }]) => (stored ? [[name, { stored }] as const] : []));
-    const content = serialize(new Map(entries));
+    const content = serialize(new Map([...this.current.values()].flatMap(({ stored }) => (stored ? [stored] : []))));
     const temporary = `${this.file}.${randomUUID()}`;
     try {
       mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
@@ -80,29 +113,10 @@ export class ManifestCache {
   }
 }
 
-function toStored(found: Declarations, key: string | undefined): Stored | undefined {
-  if (key === undefined) return mayHoldSecret(found) ? undefined : found;
-  const nonce = randomBytes(16);
-  const cipher = createCipheriv("aes-256-ctr", hashOf("key", key), nonce);
-  return Buffer.concat([nonce, cipher.update(serialize(found)), cipher.final()]);
-}
-
-/** The file's seal has vouched for the bytes. */
-function open(stored: Stored | undefined, key: string): Declarations | undefined {
-  if (!(stored instanceof Uint8Array)) return stored;
-  const cipher = createDecipheriv("aes-256-ctr", hashOf("key", key), stored.subarray(0, 16));
-  return deserialize(cipher.update(stored.subarray(16)));
-}
-
-function hashOf(purpose: string, key: string): Buffer {
-  return createHash("sha256").update(`${purpose} ${key}`).digest();
-}
-
-/** A Secret may also stand inside another object as a template, under a misspelt kind, in values or in a header. */
-function mayHoldSecret({ objects, charts, workloads }: Declarations): boolean {
+/** A Secret may also stand inside another object as a template, under a misspelt kind, or in a header. */
+function mayHoldSecret({ objects, workloads }: Declarations): boolean {
   const probes = workloads.flatMap(({ hooks }) => Object.values(hooks).flatMap((hook) => [hook, hook.until]));
   return (
-    charts.length > 0 ||
     probes.some((probe) => probe?.handler.type === "http" && probe.handler.headers) ||
     objects.some(({ body, scopeUnknown }) => body.kind === "Secret" || (scopeUnknown && holdsSecret(body)))
   );

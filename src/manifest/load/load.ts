@@ -125,8 +125,11 @@ async function checkCustomResources(
   const definitions = definitionKeys.includes(undefined) ? undefined : digest(definitionKeys, 40);
   const diagnostics: Diagnostic[] = [];
   for (const { key, found } of sources.filter(({ found }) => found.objects.some((object) => object.scopeUnknown))) {
-    const checked = await remembered(key && definitions && digest([key, definitions], 40), options, async () =>
-      noDeclarations(...(await custom.check(found.objects, options))),
+    const checked = await remembered(
+      key && definitions && digest([key, definitions], 40),
+      options,
+      async () => noDeclarations(...(await custom.check(found.objects, options))),
+      true,
     );
     diagnostics.push(...checked.diagnostics);
   }

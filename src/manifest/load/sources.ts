@@ -66,10 +66,10 @@ export async function remembered(
   key: string | undefined,
   options: SourceOptions,
   read: () => Promise<Declarations>,
-  rendered = false,
+  confidential = false,
 ): Promise<Declarations> {
   if (key === undefined || !options.cache) return read();
-  return options.cache.remember(`${options.namespace} ${options.unknownFields} ${key}`, read, rendered);
+  return options.cache.remember(`${options.namespace} ${options.unknownFields} ${key}`, read, confidential);
 }
 
 class Unreadable extends Error {}

@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import type { Cluster } from "../../api/cluster.ts";
 import { digest } from "../../api/json.ts";
-import { type Commit, GitFailure, openRepository, type Repository, type Tree } from "../../git/index.ts";
+import { type Commit, cacheSecret, GitFailure, openRepository, type Repository, type Tree } from "../../git/index.ts";
 import { type Loaded, type LoadOptions, loadManifests, ManifestCache } from "../../manifest/index.ts";
 import { cacheDirOf, type Settings } from "../settings.ts";
 
@@ -63,7 +63,9 @@ export class Source {
     this.repository = repository;
     this.path = posix.join(repository.checkout?.folder || ".", settings.path).replace(/(.)\/$/, "$1");
     const folder = join(cacheDirOf(settings), "manifests", digest([repository.location, this.path, settings.name]));
-    const cache = new ManifestCache(purpose.lasting ? undefined : folder);
+    const cache = new ManifestCache(purpose.lasting ? undefined : folder, () =>
+      cacheSecret(settings.env ?? process.env),
+    );
     this.#options = { ...loadOptionsOf(settings, purpose), path: this.path, cache };
     this.#branch = settings.branch;
   }
