@@ -5,7 +5,7 @@ import setupRun from "../support/setup/run.ts";
 import { MissingTools } from "../support/tools.ts";
 import { SCALE } from "./measure.ts";
 
-const PARTS = ["engine", "start", "objects", "daemon", "fleet", "containers", "limits"];
+const PARTS = ["engine", "start", "objects", "charts", "daemon", "fleet", "containers", "limits"];
 const ALONE = "--alone";
 
 /** Each part has a process of its own, so that none inherits another's heap, servers or watches. */
