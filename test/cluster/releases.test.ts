@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
-import { sharedCluster } from "../support/cluster.ts";
+import { sharedCluster, until } from "../support/cluster.ts";
 import { git } from "../support/git.ts";
-import { pawl, ROOT, scratch } from "../support/pawl.ts";
+import { pawl, ROOT, scratch, startPawl } from "../support/pawl.ts";
 import { lines, plainProject } from "../support/plain-project.ts";
 import { ageKey, chart, chartFiles, dataTemplate, useRenderers } from "../support/renderers.ts";
 import { object, pod, workload, yaml } from "../unit/manifest/load.ts";
@@ -180,4 +180,17 @@ it.concurrent("rolls a Workload for an encrypted Secret, and holds both without 
   await project.reconcile();
   expect((await project.secret("login")).password).toBe("second-9c1e");
   project.expectNowhere("admin-4d2b", "first-7f3a", "second-9c1e");
+});
+
+it.concurrent("lets the daemon decrypt the same commit once its key arrives", async ({ onTestFinished }) => {
+  const project = await keyedProject("late-key", onTestFinished);
+  const secret = project.key.encryptData(yaml(object("v1", "Secret", "login", { stringData: { p: "first-7f3a" } })));
+  project.repository.commit({ "secret.yaml": secret });
+  const env = { SOPS_AGE_KEY_FILE: join(scratch(), "keys.txt") };
+  const flags = ["--repo", project.repository.bare, "--listen", "0", "--poll", "2s", ...project.flags];
+  const daemon = await startPawl(["run", ...flags], { env });
+  onTestFinished(() => void daemon.child.kill("SIGKILL"));
+  await until("the Secret to be held", () => daemon.seen.output.includes("sops could not decrypt"), 120_000);
+  writeFileSync(env.SOPS_AGE_KEY_FILE, project.key.env.SOPS_AGE_KEY);
+  expect(await until("the Secret", () => project.secret("login"), 120_000)).toEqual({ p: "first-7f3a" });
 });

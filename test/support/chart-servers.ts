@@ -1,9 +1,9 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { basename, join } from "node:path";
+import { startDaemon } from "./daemon.ts";
 import { scratch } from "./pawl.ts";
-import { until } from "./wait.ts";
 
 export const LOGIN = { user: "reader", password: "open-sesame" };
 
@@ -39,11 +39,9 @@ export async function startRegistry() {
   const storage = { filesystem: { rootdirectory: join(folder, "data") } };
   const auth = { htpasswd: { realm: "charts", path: users } };
   writeFileSync(settings, JSON.stringify({ version: "0.1", storage, auth, http: { addr: "127.0.0.1:0" } }));
-  const child = spawn("docker-registry", ["serve", settings], { stdio: ["ignore", "ignore", "pipe"] });
-  let log = "";
-  child.stderr.on("data", (text) => {
-    log += text;
-  });
-  const [, host] = await until("the registry to listen", async () => /listening on ([\d.:]+)/.exec(log));
-  return { host, stop: () => void child.kill() };
+  const log = join(folder, "log");
+  const registry = startDaemon("docker-registry", ["serve", settings], log);
+  const address = () => /listening on ([\d.:]+)/.exec(readFileSync(log, "utf8"))?.[1];
+  await registry.ready(address);
+  return { host: address(), stop: registry.stop };
 }
