@@ -56,7 +56,7 @@ inputs:
     description: With no cluster to ask, only warn of unknown Kubernetes fields.
     default: "false"
   rebind:
-    description: Take over a status branch that is bound to another cluster.
+    description: Take over the status branch of another cluster, or the name of another repository.
     default: "false"
   drift:
     description: "`correct`, or `report` to record drift and leave it."

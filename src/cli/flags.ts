@@ -82,7 +82,7 @@ export const FLAGS = {
   allowUnknownFields: flag("--allow-unknown-fields", "with no cluster to ask, only warn of unknown Kubernetes fields"),
   allowPrune: flag("--allow-prune", "consent to a prune that the guards would hold"),
   allowRollback: flag("--allow-rollback", "accept a commit that is older than the last one"),
-  rebind: flag("--rebind", "take over a status branch that is bound to another cluster"),
+  rebind: flag("--rebind", "take over the status branch of another cluster, or the name of another repository"),
   noAdvance: flag("--no-advance", "uphold the last accepted commit, and take no newer one"),
   drift: choiceFlag("--drift <mode>", "what to do about drift", ["correct", "report"]),
   forgeUrl: flag(

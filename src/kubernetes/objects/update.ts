@@ -91,21 +91,20 @@ class Update {
     const rekeyed = this.change.corrects ? this.without(new Set()).leftovers.filter((each) => each.rekeyed) : [];
     const first = new Set(rekeyed.map(({ id }) => id));
     const isPlain = !this.handover && first.size === 0;
-    let reply = await this.apply(isPlain ? this.writer : this.dry, this.live);
-    if (isPlain ? reply.status !== 422 : !reply.ok && reply.status !== 422 && !hasStaleVersion(reply)) return reply;
-    if (refusesAsImmutable(reply.message) && isPlain) return reply;
+    const direct = await this.apply(isPlain ? this.writer : this.dry, this.live);
+    const mayBeBlocked = direct.status === 422 && !refusesAsImmutable(direct.message);
+    const fitsSchema = direct.ok || direct.status === 422 || hasStaleVersion(direct);
+    if (isPlain ? !mayBeBlocked : !fitsSchema) return direct;
 
-    const refusal = reply;
-    reply = await this.replace(this.dry, this.without(first));
-    const dropped = reply.ok ? first : await this.unblock(reply, first);
-    if (!dropped) return isPlain ? refusal : reply;
+    const trial = await this.replace(this.dry, this.without(first));
+    const dropped = trial.ok ? first : await this.unblock(trial, first);
+    if (!dropped) return isPlain ? direct : trial;
     if (this.writer.dryRun) return answer(200, "");
-    if (dropped.size > 0) reply = await this.replace(this.writer, this.without(dropped));
-    else
-      reply = await this.writer.patch(this.address, {
-        metadata: { ...this.preconditions(this.live), managedFields: this.handover },
-      });
-    return reply.ok ? this.apply(this.writer, reply.body) : reply;
+    const metadata = { ...this.preconditions(this.live), managedFields: this.handover };
+    const prepared = await (this.handover && dropped.size === 0
+      ? this.writer.patch(this.address, { metadata })
+      : this.replace(this.writer, this.without(dropped)));
+    return prepared.ok ? this.apply(this.writer, prepared.body) : prepared;
   }
 
   private preconditions(live: JsonObject): JsonObject {
