@@ -50,7 +50,8 @@ export function withBlanks(release: Release, first: Output, again: Output, other
     const value = blanked(document.value, fields);
     blanks.push({ label, digest: digest(value, 20), fields });
     documents.push({ ...document, value: withHookName(withGenerateName(value, name)) });
-    if (generated.length > 0 && !isHook(value)) kept.push(`${generated.map(nameOf).join(", ")} of ${label}`);
+    if (generated.length > 0 && !(isHook(value) && /^(Job|Pod) /.test(label)))
+      kept.push(`${generated.map(nameOf).join(", ")} of ${label}`);
     diagnostics.push(...generated.flatMap((path) => warnIfMixed(document, twin, path, label)));
   }
   if (kept.length > 0) {

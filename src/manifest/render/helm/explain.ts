@@ -55,20 +55,23 @@ function withoutPasswords(message: string, values: Json | undefined, secret = fa
 export function fieldsInTemplate(value: Json, start: Place, template: string): Record<string, Place> {
   const lines = template.split("\n");
   const fields: Record<string, Place> = {};
+  // It returns the line after the last that it used, where a list's next item starts.
   const visit = (parent: Json | undefined, pointer: string, from: number): number => {
-    let next = from;
-    for (const [key, member] of entriesOf(parent)) {
-      const isKey = (line: string) => line.replace(/^[\s-]*/, "").startsWith(`${key}:`);
-      const index = isList(parent) ? next : lines.findIndex((line, index) => index >= next && isKey(line));
-      if (index < 0) continue;
-      const column = (lines[index]?.indexOf(key) ?? 0) + 1;
-      if (!isList(parent)) fields[pointerTo(pointer, key)] = { file: start.file, line: index + 1, column };
-      const end = visit(member, pointerTo(pointer, key), isList(parent) ? index : index + 1);
-      // A key that came from an include may have been found far below, so only items move the search on.
-      if (isList(parent)) next = end;
-      else from = Math.max(from, end);
-    }
-    return Math.max(from, next);
+    if (isList(parent))
+      return parent.reduce<number>((next, item, index) => visit(item, `${pointer}/${index}`, next), from);
+    const ends = entriesOf(parent).map(([key, member]) => {
+      const index = lines.findIndex(
+        (line, index) => index >= from && line.replace(/^[\s-]*/, "").startsWith(`${key}:`),
+      );
+      if (index < 0) return from;
+      fields[pointerTo(pointer, key)] = {
+        file: start.file,
+        line: index + 1,
+        column: (lines[index]?.indexOf(key) ?? 0) + 1,
+      };
+      return visit(member, pointerTo(pointer, key), index + 1);
+    });
+    return Math.max(from, ...ends);
   };
   visit(value, "", start.line - 1);
   return fields;

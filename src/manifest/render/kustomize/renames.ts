@@ -77,7 +77,7 @@ class Referrer {
     return changeAt(result, ["spec", "rollout", "rules"], (rules) => mapText(rules, (path) => configRule(own, path)));
   }
 
-  /** Where a base is used twice, the one that was renamed as this object was. */
+  /** Where a base is used twice, the one that was renamed as this object was. Undefined if that is not clear. */
   private find(kind: string, reference: string): Renamed | undefined {
     const [name = "", namespace] = reference.split("/").reverse();
     const matches = this.known.filter(
@@ -86,14 +86,20 @@ class Referrer {
         each.history.some((earlier) => earlier.name === name) &&
         (namespace ? each.history.some((old) => old.namespace === namespace) : each.namespace === this.self.namespace),
     );
-    const kinship = (each: Renamed) => {
+    const sharedAffixes = (each: Renamed) => {
       const [prefix, suffix] = affixes(each, name);
-      const alike = this.self.name.startsWith(prefix) && this.self.name.endsWith(suffix);
-      const near = [namespace, this.self.namespace].map((wanted) => Number(each.namespace === wanted));
-      return (near[0] ?? 0) * 2000 + (near[1] ?? 0) * 1000 + (alike ? 1 + prefix.length + suffix.length : 0);
+      return this.self.name.startsWith(prefix) && this.self.name.endsWith(suffix) ? prefix.length + suffix.length : -1;
     };
-    const [best, next] = matches.toSorted((left, right) => kinship(right) - kinship(left));
-    return best && next && kinship(best) === kinship(next) ? undefined : best;
+    const preferences = [
+      (each: Renamed) => Number(each.namespace === namespace),
+      (each: Renamed) => Number(each.namespace === this.self.namespace),
+      sharedAffixes,
+    ];
+    const [best, rival] = preferences.reduce((left, score) => {
+      const top = Math.max(...left.map(score));
+      return left.filter((each) => score(each) === top);
+    }, matches);
+    return rival ? undefined : best;
   }
 
   private rename(kind: string, reference: string): string {
