@@ -1,10 +1,6 @@
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { createServer } from "node:https";
-import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { at, until } from "../support/cluster.ts";
+import { mutateIn } from "../support/webhook.ts";
 import { adapter, container, plane, setChange, TEMPLATE } from "./adapter/fixtures.ts";
 
 const { api } = plane;
@@ -80,53 +76,22 @@ describe.concurrent("instance drift", () => {
 
   test("what a mutating webhook does to the StatefulSet and to the Pod is no drift", async (t) => {
     const { namespace, cluster, must, start, seen } = await adapter(t);
-    const [cert, key] = ["crt", "key"].map((type) => readFileSync(join(plane.dir, `apiserver.${type}`)));
-    let calls = 0;
-    const webhook = createServer({ cert, key }, async (incoming, response) => {
-      const { apiVersion, kind, request } = await json(incoming);
-      const root = request.object.kind === "Pod" ? "" : "/spec/template";
-      const patch = [
-        {
-          op: "replace",
-          path: `${root}/spec/containers/0/image`,
-          value: `mirror/${request.object.kind.toLowerCase()}`,
-        },
+    const rules = [
+      { apiGroups: ["apps"], apiVersions: ["v1"], resources: ["statefulsets"], operations: ["CREATE", "UPDATE"] },
+      { apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] },
+    ];
+    const webhook = await mutateIn(t, plane, namespace, rules, ({ kind }) => {
+      const root = kind === "Pod" ? "" : "/spec/template";
+      return [
+        { op: "replace", path: `${root}/spec/containers/0/image`, value: `mirror/${kind.toLowerCase()}` },
         { op: "add", path: `${root}/spec/containers/0/workingDir`, value: "/injected" },
         { op: "add", path: `${root}/metadata/labels/app`, value: "relabelled" },
       ];
-      calls++;
-      const answer = { uid: request.uid, allowed: true, patchType: "JSONPatch", patch: btoa(JSON.stringify(patch)) };
-      response
-        .setHeader("content-type", "application/json")
-        .end(JSON.stringify({ apiVersion, kind, response: answer }));
-    });
-    await once(webhook.listen(0, "127.0.0.1"), "listening");
-    t.onTestFinished(async () => {
-      await api.delete(`/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/${namespace}`);
-      webhook.close().closeAllConnections();
-    });
-    await api.apply({
-      apiVersion: "admissionregistration.k8s.io/v1",
-      kind: "MutatingWebhookConfiguration",
-      metadata: { name: namespace },
-      webhooks: [
-        {
-          name: "mirror.pawl.dev",
-          admissionReviewVersions: ["v1"],
-          sideEffects: "None",
-          clientConfig: { url: `https://127.0.0.1:${webhook.address().port}`, caBundle: btoa(api.credentials.ca) },
-          namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": namespace } },
-          rules: [
-            { apiGroups: ["apps"], apiVersions: ["v1"], resources: ["statefulsets"], operations: ["CREATE", "UPDATE"] },
-            { apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] },
-          ],
-        },
-      ],
     });
     const design = { template: { ...TEMPLATE, metadata: { labels: { app: "db" } } } };
     await until("the webhook to be called", async () => {
       await cluster.dryRun({ workload: { namespace, name: "db" }, ...setChange(0, design) });
-      return calls > 0;
+      return webhook.calls > 0;
     });
 
     const { sets } = await start(0, design);

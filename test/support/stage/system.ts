@@ -11,6 +11,8 @@ export class System {
   readonly deeds = [];
   /** Set by a test: an answer from it takes the place of the usual one. */
   intercept: (words: string[], call) => unknown = () => undefined;
+  /** Each pool has a leader of its own. */
+  sharded = false;
   readonly #leaders = new Map<string, string>();
 
   constructor(
@@ -36,19 +38,23 @@ export class System {
     }
     if (hook === "switchover") {
       const { metadata } = await this.api.get(at("pods", this.namespace, `${other}-0`));
-      this.#leaders.set(metadata.labels["pawl.dev/workload"], metadata.uid);
+      this.#leaders.set(this.#groupOf(metadata), metadata.uid);
     }
     this.deeds.push({ hook, subject, host });
     return "";
+  }
+
+  #groupOf({ labels }): string {
+    return `${labels["pawl.dev/workload"]} ${this.sharded && labels["pawl.dev/pool"]}`;
   }
 
   /** A leader stays one for as long as its Pod lasts. The lowest ordinal then takes over. */
   async #leads(instance: string): Promise<boolean> {
     const all = await this.api.list(at("pods", this.namespace));
     const self = all.find(({ metadata }) => metadata.name === `${instance}-0`).metadata;
-    const workload = self.labels["pawl.dev/workload"];
+    const workload = this.#groupOf(self);
     const running = all
-      .filter(({ metadata }) => metadata.labels["pawl.dev/workload"] === workload && !metadata.deletionTimestamp)
+      .filter(({ metadata }) => this.#groupOf(metadata) === workload && !metadata.deletionTimestamp)
       .sort((a, b) => ordinalOf(a) - ordinalOf(b))
       .map(({ metadata }) => metadata.uid);
     if (!running.includes(this.#leaders.get(workload))) this.#leaders.set(workload, running[0]);
