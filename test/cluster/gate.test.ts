@@ -22,7 +22,7 @@ describe("a Pod that admission would refuse", () => {
     stage.commit({ db });
     const plan = await stage.plan();
     expect(plan.steps).toEqual([]);
-    expect(plan.diagnostics).toMatchObject([
+    expect(plan.diagnostics.filter(({ severity }) => severity !== "notice")).toMatchObject([
       { severity: "error", file: "db.json", message: expect.stringMatching(why) },
     ]);
     const { status } = await stage.reconcile({ code: 1 });

@@ -145,6 +145,8 @@ export function mishap(dice, { db, names }) {
     "recover",
     `fail ${hook}`,
     `fail ${hook} ${name}`,
+    `fail healthy ${name}`,
+    `fail healthy ${name}`,
     `fail healthy cpu ${dice.between(2, 3)}`,
     `limit ${dice.between(1, 2)}`,
     "mend",
