@@ -62,6 +62,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/exec, pods/proxy]
     verbs: [get, create]
+  # Only for spec.statefulSet.
+  - apiGroups: [apps]
+    resources: [statefulsets/status]
+    verbs: [patch]
   # Only for Deployments and StatefulSets that depend on a Workload.
   - apiGroups: [apps]
     resources: [deployments/scale, statefulsets/scale]

@@ -39,6 +39,11 @@ rules:
     resources: [pods/proxy]
     verbs: [get, create, update, patch, delete]
 
+  # Gating a StatefulSet where it stands.
+  - apiGroups: [apps]
+    resources: [statefulsets/status]
+    verbs: [patch]
+
   # Pausing a dependent Deployment or StatefulSet, and restoring from a backup.
   - apiGroups: [apps]
     resources: [deployments/scale, statefulsets/scale]

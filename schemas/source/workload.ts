@@ -48,6 +48,11 @@ export const WORKLOAD: Definitions = {
     patternErrorMessage: "lower-case letters, digits and inner hyphens, starting with a letter",
   }),
   WorkloadSpec: object("The `spec` of a Workload.", {
+    statefulSet: {
+      ...LABEL_NAME,
+      description:
+        "Gates this StatefulSet where it stands, in place of `template`, `replicas`, `pools`, `placement` and `volumeClaimTemplates`.",
+    },
     replicas: replicas("Instances in the unnamed pool. The default is 1, or 0 when there are `pools`."),
     instanceManagementPolicy: choice(
       "Whether instances are created and removed in order or together. Restarts go one at a time under both.",

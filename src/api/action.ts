@@ -1,6 +1,6 @@
 import type { Handler, HookName } from "./desired.ts";
 import type { Json, JsonObject, StringMap } from "./json.ts";
-import type { Named } from "./names.ts";
+import type { WorkloadId } from "./names.ts";
 import type { ObjectChange } from "./objects.ts";
 import type { Budget, Stamp, Start } from "./observed.ts";
 import type { Blueprint, ConfigVersion, WorkloadRecord } from "./record.ts";
@@ -19,7 +19,7 @@ export interface Action {
 export type Change = WorkloadChange | ObjectChange;
 
 /** Each names its Workload. A deletion applies only to the object with that UID, and succeeds if it is gone. */
-export type WorkloadChange = { readonly workload: Named } & (
+export type WorkloadChange = { readonly workload: WorkloadId } & (
   | { readonly type: "WriteRecord"; readonly record: WorkloadRecord; readonly expectedVersion?: string }
   | { readonly type: "DeleteRecord"; readonly expectedVersion: string }
   /** `content` has the `data`, `binaryData` and `type` of the immutable copy. It may hold Secret values. */
@@ -53,6 +53,22 @@ export type WorkloadChange = { readonly workload: Named } & (
   /** Leaves the template as it is. */
   | { readonly type: "ScaleSet"; readonly instance: string; readonly uid: string; readonly replicas: 0 | 1 }
   | { readonly type: "DeleteSet"; readonly instance: string; readonly uid: string }
+  /**
+   * These three are about the user's StatefulSet. Steering it fails if it has changed since `generation`, or if the
+   * disruption budget would not let the Pod go that a lower partition `evicts`.
+   */
+  | {
+      readonly type: "SteerSet";
+      readonly uid: string;
+      readonly generation: number;
+      readonly replicas: number;
+      readonly partition?: number;
+      readonly currentHash?: string;
+      readonly evicts?: { readonly instance: string; readonly uid: string };
+    }
+  | { readonly type: "ReleaseSet"; readonly uid: string; readonly partition?: number }
+  /** Deletes it, and leaves its Pods running. */
+  | { readonly type: "OrphanSet"; readonly uid: string }
   /** Through the Eviction API. It fails, without being refused, while a budget forbids it. */
   | { readonly type: "EvictPod"; readonly instance: string; readonly uid: string }
   /** With `ifDown`, it fails if the Pod has turned Ready meanwhile. */

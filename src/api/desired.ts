@@ -1,7 +1,7 @@
 import type { Diagnostic, Origin } from "./diagnostic.ts";
 import type { SourceBinding } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
-import type { Named } from "./names.ts";
+import type { Named, WorkloadId } from "./names.ts";
 import type { DeclaredObject } from "./objects.ts";
 import type { Window } from "./windows.ts";
 
@@ -32,7 +32,7 @@ export interface Consent {
 export type Naming = "Flat" | "PerPool";
 export type Strategy = "Direct" | "Rolling" | "Progressive" | "PauseAndDrain";
 
-export interface Workload extends Named {
+export interface Workload extends WorkloadId {
   readonly origin: Origin;
   readonly annotations: StringMap;
   /** The Chart that it was rendered from, as `namespace/name`, and that Chart's wave. */

@@ -94,3 +94,7 @@ export function sameJson(left: unknown, right: unknown): boolean {
 export function compareText(left: string, right: string): number {
   return left < right ? -1 : left > right ? 1 : 0;
 }
+
+export function setAt(object: JsonObject, [key = "", ...rest]: readonly string[], value: Json): JsonObject {
+  return { ...object, [key]: rest.length === 0 ? value : setAt(objectAt(object, key), rest, value) };
+}

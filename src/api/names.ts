@@ -15,6 +15,7 @@ export const ANNOTATIONS = {
   recreate: "pawl.dev/recreate",
   dependsOn: "pawl.dev/depends-on",
   wave: "pawl.dev/wave",
+  gatedBy: "pawl.dev/gated-by",
 } as const;
 
 /** The name of the pool that `spec.replicas` sizes. */
@@ -38,8 +39,18 @@ export function parseKey(key: string): Named {
   return { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
 }
 
-export function podName(instance: string): string {
-  return `${instance}-0`;
+/** A Workload, with the StatefulSet of the user's that it gates, if it has no instances of its own. */
+export interface WorkloadId extends Named {
+  readonly statefulSet?: string;
+}
+
+export function podName(instance: string, workload?: Pick<WorkloadId, "statefulSet">): string {
+  return workload?.statefulSet === undefined ? `${instance}-0` : instance;
+}
+
+/** An instance's DNS name: that of its own Service, or its record in the StatefulSet's. */
+export function hostName(instance: string, namespace: string, service: string | undefined): string {
+  return [instance, service, namespace, "svc"].filter(Boolean).join(".");
 }
 
 export function claimName(volume: string, instance: string): string {

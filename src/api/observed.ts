@@ -2,6 +2,7 @@ import type { JsonObject, StringMap } from "./json.ts";
 import type { Named } from "./names.ts";
 import type { FieldDrift, ObservedObjects } from "./objects.ts";
 import type { OperationPhase, WorkloadRecord } from "./record.ts";
+import type { ObservedStatefulSet } from "./stateful-set.ts";
 
 /** What a cluster shows. It is plain data, holds no Secret value, and its times are milliseconds since the epoch. */
 export interface ClusterView {
@@ -73,6 +74,8 @@ export interface ObservedWorkload extends Named {
   readonly record?: WorkloadRecord;
   /** The token for the record's compare-and-swap. */
   readonly recordVersion?: string;
+  /** The user's StatefulSet, where it gates one. `sets` is then empty, and a Pod's revision is Kubernetes' hash. */
+  readonly statefulSet?: ObservedStatefulSet | "missing";
   /** Its StatefulSets, their Pods and their Services, each by instance name. */
   readonly sets: Readonly<Record<string, ObservedSet>>;
   readonly pods: Readonly<Record<string, ObservedPod>>;
@@ -170,6 +173,8 @@ export interface Budget {
   readonly minAvailable: number;
   /** Instances that stand apart from it are those of these pools. */
   readonly exceptPools: readonly string[];
+  /** For Pods that do not carry pawl's labels. */
+  readonly selector?: JsonObject;
 }
 
 export interface ObservedBudget extends ObservedPart, Budget {}

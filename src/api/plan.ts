@@ -1,7 +1,7 @@
 import type { Action, Step } from "./action.ts";
 import type { OperationType, Strategy } from "./desired.ts";
 import type { Diagnostic } from "./diagnostic.ts";
-import type { Named } from "./names.ts";
+import type { Named, WorkloadId } from "./names.ts";
 import type { FieldDrift, ObjectReport } from "./objects.ts";
 import type { InstanceState, Membership, OperationPhase, Override } from "./record.ts";
 
@@ -64,7 +64,7 @@ export interface Drift {
   readonly fields: readonly FieldDrift[];
 }
 
-export interface WorkloadReport extends Named {
+export interface WorkloadReport extends WorkloadId {
   readonly phase: Phase;
   readonly replicas: number;
   readonly available: number;

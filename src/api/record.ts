@@ -19,6 +19,8 @@ export interface WorkloadRecord {
   /** The revisions in use, by hash. */
   readonly revisions: Readonly<Record<string, Blueprint>>;
   readonly instances: readonly InstanceRecord[];
+  /** Set where the instances are the Pods of a StatefulSet of the user's. */
+  readonly statefulSet?: StatefulSetRecord;
   /** The one decommission under way. */
   readonly slot?: Slot;
   readonly upgrade?: Upgrade;
@@ -37,6 +39,25 @@ export interface WorkloadRecord {
   readonly stuckSince?: number;
   /** The manifest is gone; the record stays while claims do. */
   readonly deleted?: true;
+}
+
+export interface StatefulSetRecord {
+  readonly name: string;
+  readonly uid: string;
+  readonly service: string;
+  /** The commit's configuration that its Pods read, as last applied. */
+  readonly configs: readonly ConfigVersion[];
+  /** By instance: what its Pod started with. */
+  readonly pods?: Readonly<Record<string, PodNote>>;
+  /** The hash on which a lost Pod is to return, while the StatefulSet's own status says otherwise. */
+  readonly returnTo?: string;
+  /** By instance: the UID of a Pod whose member has left, and which runs on only until its successor may start. */
+  readonly spent?: Readonly<Record<string, string>>;
+}
+
+export interface PodNote {
+  readonly uid: string;
+  readonly configs: readonly ConfigVersion[];
 }
 
 export interface PoolTarget {

@@ -1,6 +1,7 @@
 import type { Operation } from "../api/desired.ts";
 import { keyOf } from "../api/names.ts";
-import { fold } from "../manifest/edit/index.ts";
+import { declaredSet } from "../api/stateful-set.ts";
+import { fold, workloadsInFull } from "../manifest/edit/index.ts";
 import { applyOverrides, standingOverrides } from "../plan/goal/overrides.ts";
 import { isFinished, operationDigest } from "../plan/operations/ledger.ts";
 import { readStatus } from "../reconcile/publish/journal.ts";
@@ -18,14 +19,15 @@ export async function foldWorkTree(settings: Settings): Promise<void> {
   const unfinished = new Set(status.operations.filter((entry) => !isFinished(entry)).map(keyOf));
   const lines: string[] = [];
 
-  const wanted = before.workloads.flatMap((workload) => {
+  const wanted = workloadsInFull(before).flatMap((workload) => {
     const reported = status.workloads.find((report) => keyOf(report) === keyOf(workload))?.overrides ?? [];
     // An edit made since the status was written has the last word, and an unfinished Operation may yet be cancelled.
     const overrides = standingOverrides(workload, reported, () => false).filter(
       ({ operation }) => !unfinished.has(keyOf({ ...workload, name: operation })),
     );
     for (const { target, value } of overrides) {
-      lines.push(`${shown(workload.origin.file)}: Workload ${workload.name}: ${overrideField(target)} is now ${value}`);
+      const { origin } = (target.field !== "stopped" && declaredSet(workload, before.objects)) || workload;
+      lines.push(`${shown(origin.file)}: Workload ${workload.name}: ${overrideField(target)} is now ${value}`);
     }
     return overrides.length > 0 ? applyOverrides(workload, overrides) : [];
   });

@@ -3,6 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { maskCredentials } from "../git/failure.ts";
 import { safeText } from "../status/plain-text.ts";
 import { registerAction } from "./action.ts";
+import { registerAdopt } from "./adopt.ts";
 import { registerBrake } from "./brake.ts";
 import { registerDemo } from "./demo.ts";
 import { withExamples } from "./flags.ts";
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   registerRun(program);
   registerStatus(program);
   registerUi(program);
+  registerAdopt(program);
   registerOp(program);
   registerFold(program);
   registerBrake(program);

@@ -2,17 +2,18 @@ import { randomBytes } from "node:crypto";
 import type { ClusterEvent } from "../api/cluster.ts";
 import { LABELS } from "../api/names.ts";
 import type { Session } from "./session.ts";
-import { CONFIG_MAPS, collectionPath, EVENTS, STATEFUL_SETS } from "./wire/resource.ts";
+import { CONFIG_MAPS, collectionPath, EVENTS, PODS, STATEFUL_SETS } from "./wire/resource.ts";
 import { recordName } from "./workload/record.ts";
 
 const TIMEOUT_MS = 5_000;
 const MAX_MESSAGE = 1_000;
 
-/** A Workload is no object of the cluster, so its Events are about its record, and an instance's about its StatefulSet. */
+/** A Workload is no object of the cluster, so its Events are about its record, and an instance's about what has its name. */
 export async function announce({ client, cache, source }: Session, event: ClusterEvent): Promise<void> {
   const { namespace, workload, instance } = event;
-  const resource = instance === undefined ? CONFIG_MAPS : STATEFUL_SETS;
   const name = instance ?? recordName(workload);
+  const [podUid] = cache.uidsAt({ resource: PODS, namespace, name });
+  const resource = instance === undefined ? CONFIG_MAPS : podUid ? PODS : STATEFUL_SETS;
   const [uid] = cache.uidsAt({ resource, namespace, name });
   const now = new Date().toISOString();
   const body = {

@@ -145,9 +145,10 @@ function secretIn(change: Change): JsonObject | undefined {
 }
 
 /** A problem is one of Kubernetes' own reasons, and after a colon whatever the kubelet, a runtime or a driver said. */
-function quotesOthers({ pods, sets, claims }: ObservedWorkload): boolean {
+function quotesOthers({ pods, sets, claims, statefulSet }: ObservedWorkload): boolean {
   const quotes = ({ problem }: { readonly problem?: string }) => problem?.includes(": ");
-  return [pods, sets, claims].some((parts) => Object.values<{ readonly problem?: string }>(parts).some(quotes));
+  const shared = typeof statefulSet === "object" ? [statefulSet] : [];
+  return [pods, sets, claims, shared].some((parts) => Object.values<{ readonly problem?: string }>(parts).some(quotes));
 }
 
 function maskWorkload(workload: ObservedWorkload, hide: Hide): ObservedWorkload {
@@ -158,7 +159,15 @@ function maskWorkload(workload: ObservedWorkload, hide: Hide): ObservedWorkload 
     });
     return withEntries(parts, entries);
   };
-  const masked = { ...workload, pods: mask(workload.pods), sets: mask(workload.sets), claims: mask(workload.claims) };
+  const { statefulSet } = workload;
+  const shared = typeof statefulSet === "object" && mask({ statefulSet });
+  const masked = {
+    ...workload,
+    ...shared,
+    pods: mask(workload.pods),
+    sets: mask(workload.sets),
+    claims: mask(workload.claims),
+  };
   return sameJson(masked, workload) ? workload : masked;
 }
 

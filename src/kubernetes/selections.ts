@@ -5,7 +5,8 @@ import { labelOf } from "./wire/resource.ts";
 
 /** Every Pod, since any may mount a claim. Of one that is no instance, little is kept. */
 export const POD_SELECTION: Selection = {
-  trim: (pod) => (labelOf(pod, LABELS.workload) === undefined ? outline(pod) : pod),
+  trim: (pod) =>
+    (labelOf(pod, "statefulset.kubernetes.io/pod-name") ?? labelOf(pod, LABELS.workload)) ? pod : outline(pod),
   significant: withoutVersion,
 };
 

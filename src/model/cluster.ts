@@ -55,6 +55,7 @@ export class ModelCluster implements Cluster {
     this.model = new Model(
       this.state,
       behaviour ?? { podProblem: (_id, _name, _pod, blueprint) => brokenImage(blueprint) },
+      source,
     );
   }
 

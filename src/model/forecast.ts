@@ -9,7 +9,8 @@ import type { Forecast, Plan, WavedStep } from "../api/plan.ts";
 import { endAttempt, plan } from "../plan/index.ts";
 import { assume } from "./assumptions.ts";
 import { Model } from "./model.ts";
-import { stateOf } from "./state.ts";
+import { partsOf, stateOf } from "./state.ts";
+import { podsEndedBy } from "./stateful-set.ts";
 
 /** Instances planned, summed over all rounds. A rollout's cost grows with the square of its size. */
 const BUDGET = 1_500_000;
@@ -47,7 +48,7 @@ class Run {
     const state = stateOf(observed, now, "forecast");
     this.desired = desired;
     this.observed = observed;
-    this.model = new Model(state, assume(observed, state));
+    this.model = new Model(state, assume(observed, state), desired.policy.source);
     this.attempts = Object.fromEntries(Object.entries(observed.attempts).filter(([, { result }]) => result?.refused));
   }
 
@@ -114,6 +115,11 @@ class Run {
   /** Counts the instances that these actions take down, with those taken down earlier that are not back. */
   private noteDisruptions(actions: readonly Action[]): void {
     const victims = actions.flatMap(({ change }) => {
+      if (change.type === "SteerSet")
+        return podsEndedBy(partsOf(this.model.state, change.workload), change).map((instance) => ({
+          workload: change.workload,
+          instance,
+        }));
       const stops = change.type === "ScaleSet" && change.replicas === 0;
       return stops || change.type === "EvictPod" || change.type === "DeletePod" ? [change] : [];
     });
@@ -124,7 +130,7 @@ class Run {
       record?.instances.some((one) => one.name === name && one.state === "active") ?? false;
     const isUp = (name: string): boolean => own(pods, name)?.readySince !== undefined && !own(pods, name)?.terminating;
     const earlier = (this.down.get(key) ?? []).filter((name) => !isUp(name) && stays(name));
-    const down = [...earlier, ...victims.map(({ instance }) => instance).filter(isUp)];
+    const down = [...earlier, ...new Set(victims.map(({ instance }) => instance).filter(isUp))];
     this.down.set(key, down);
     this.mostDown[key] = Math.max(own(this.mostDown, key) ?? 0, down.length);
   }

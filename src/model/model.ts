@@ -6,6 +6,7 @@ import type { ClusterView } from "../api/observed.ts";
 import { performObjectChanges } from "./objects.ts";
 import { performWrite } from "./perform.ts";
 import { type Behaviour, type ModelState, newUid, systemOf, viewOf } from "./state.ts";
+import { findStatefulSet, followObject, withoutUngated } from "./stateful-set.ts";
 import { runHook } from "./system.ts";
 import { tick } from "./tick.ts";
 
@@ -14,7 +15,11 @@ export class Model {
   readonly state: ModelState;
   private readonly behaviour: Behaviour;
 
-  constructor(state: ModelState, behaviour: Behaviour) {
+  constructor(
+    state: ModelState,
+    behaviour: Behaviour,
+    private readonly source: string,
+  ) {
     this.state = state;
     this.behaviour = behaviour;
   }
@@ -24,8 +29,9 @@ export class Model {
       const system = systemOf(this.state, workload);
       system.order = workload.roles;
       if (workload.roleScope === "Pool") system.sharded = true;
+      findStatefulSet(this.state, workload);
     }
-    return viewOf(this.state);
+    return withoutUngated(viewOf(this.state), desired);
   }
 
   /** Each call takes a millisecond, so that what comes after a change also has a later time. */
@@ -34,13 +40,15 @@ export class Model {
     state.now += 1;
     const plain = changes.filter((change): change is ObjectChange => isObjectChange(change));
     const applied = plain.length > 0 ? performObjectChanges(state.objects, plain, () => newUid(state)) : undefined;
+    const before = state.objects;
     if (applied) state.objects = applied.objects;
+    for (const change of plain) followObject(state, change, before);
     const outcomes = (applied?.outcomes ?? []).values();
     return changes.map((change): Outcome => {
       if (isObjectChange(change)) return outcomes.next().value ?? { status: "failed", output: "it was not performed" };
       return change.type === "RunHook"
         ? runHook(state, this.behaviour, change.workload, change.call)
-        : performWrite(state, change);
+        : performWrite(state, change, this.source);
     });
   }
 

@@ -4,6 +4,7 @@ import { own, sameJson, stringAt } from "../api/json.ts";
 import { LABELS } from "../api/names.ts";
 import type { ObservedPod } from "../api/observed.ts";
 import { type ModelState, newUid, type Parts, partsOf, systemOf } from "./state.ts";
+import { changeStatefulSet } from "./stateful-set.ts";
 
 type Write = Exclude<WorkloadChange, { type: "RunHook" }>;
 type WriteOf<Type extends Write["type"]> = Extract<Write, { type: Type }>;
@@ -30,7 +31,7 @@ function remove(map: Record<string, { readonly uid: string }>, name: string, uid
 }
 
 /** What the API server does at once. What controllers and kubelets do about it is left to `tick`. */
-export function performWrite(state: ModelState, change: Write): Outcome {
+export function performWrite(state: ModelState, change: Write, source: string): Outcome {
   const parts = partsOf(state, change.workload);
   switch (change.type) {
     case "WriteRecord":
@@ -79,6 +80,10 @@ export function performWrite(state: ModelState, change: Write): Outcome {
     case "DeleteSet":
       delete systemOf(state, change.workload).lastHooks[change.instance];
       return remove(parts.sets, change.instance, change.uid);
+    case "SteerSet":
+    case "ReleaseSet":
+    case "OrphanSet":
+      return changeStatefulSet(parts, change, `${source}/${parts.name}`, (instance) => budgetAllows(parts, instance));
     case "EvictPod":
     case "DeletePod":
       return deletePod(parts, change);

@@ -11,6 +11,7 @@ import {
   type Stamp,
 } from "../api/observed.ts";
 import type { Blueprint } from "../api/record.ts";
+import { hashOf } from "../api/stateful-set.ts";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
 type Maps = "sets" | "pods" | "services" | "claims" | "copies";
@@ -33,6 +34,8 @@ export interface System {
   order: readonly string[];
   /** Each pool has a holder of the last role. */
   sharded?: boolean;
+  /** The name of the user's StatefulSet that it gates. */
+  statefulSet?: string;
 }
 
 /** Plain JSON. */
@@ -105,6 +108,12 @@ export function stateOf(view: ClusterView, now: number, prefix: string): ModelSt
     const stamps: Record<string, Stamp> = {};
     system.stamps = stamps;
     Object.assign(system.blueprints, workload.record?.revisions);
+    const set = workload.statefulSet;
+    system.statefulSet = workload.record?.statefulSet?.name;
+    if (typeof set === "object") {
+      for (const [revision, { template }] of [...Object.entries(system.blueprints), [set.updateHash, set] as const])
+        system.blueprints[hashOf(revision)] = { template, volumes: set.volumes, configs: [] };
+    }
     for (const [instance, { role, node }] of Object.entries(workload.pods)) {
       if (role !== undefined) system.roles[instance] = role;
       if (node !== undefined) system.homes[instance] = node;

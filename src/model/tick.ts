@@ -6,12 +6,18 @@ import { resourcesOf } from "../plan/goal/resources.ts";
 import { volumeName } from "../plan/goal/revision.ts";
 import { settleObjects } from "./objects.ts";
 import { type Behaviour, type ModelState, newUid, type Parts, type System, systemOf } from "./state.ts";
+import { statefulSetOf, syncStatefulSet } from "./stateful-set.ts";
 import { forgetProcess } from "./system.ts";
 
 const TICK_MS = 1000;
 /** Where the nodes are not known, every Pod finds one. */
 const SOME_NODE = "some-node";
 const UNSCHEDULABLE = "Unschedulable: no node suits it";
+
+type Placed = Pick<ObservedSet, "replicas" | "stamp">;
+
+/** What a StatefulSet of the user's asks for a Pod. Whether it wants the Pod at all is its own controller's business. */
+const ANYWHERE: Placed = { replicas: 1, stamp: { ordinal: 0, pool: "", naming: "Flat", revision: "" } };
 
 interface Scene {
   readonly state: ModelState;
@@ -32,6 +38,8 @@ export function tick(state: ModelState, behaviour: Behaviour): boolean {
     const scene = { state, behaviour, parts, system: systemOf(state, parts), nodes };
     for (const name of new Set([...Object.keys(parts.sets), ...Object.keys(parts.pods)]))
       changed = tickInstance(scene, name) || changed;
+    const shared = statefulSetOf(parts);
+    if (shared) changed = syncStatefulSet(state, parts, shared) || changed;
     changed = tickClaims(scene) || changed;
   }
   if (!changed) state.now -= TICK_MS;
@@ -44,7 +52,11 @@ function tickInstance(scene: Scene, name: string): boolean {
   if (set?.terminating) delete parts.sets[name];
   else if (set && !set.settled) parts.sets[name] = { ...set, settled: true };
   const wanted = set && !set.terminating && set.replicas > 0 && set.problem === undefined;
-  const next = !pod ? (wanted ? createPod(scene, name, set) : undefined) : advancePod(scene, name, pod, set);
+  const next = !pod
+    ? wanted
+      ? createPod(scene, name, set)
+      : undefined
+    : advancePod(scene, name, pod, parts.statefulSet ? ANYWHERE : set);
   if (next) parts.pods[name] = next;
   else delete parts.pods[name];
   if (pod && !next) forgetProcess(system, name);
@@ -67,12 +79,7 @@ function createPod({ state, system }: Scene, name: string, { stamp, drift }: Obs
   return fromTemplate?.length ? { ...pod, drift: fromTemplate } : pod;
 }
 
-function advancePod(
-  scene: Scene,
-  name: string,
-  pod: ObservedPod,
-  set: ObservedSet | undefined,
-): ObservedPod | undefined {
+function advancePod(scene: Scene, name: string, pod: ObservedPod, set: Placed | undefined): ObservedPod | undefined {
   const { state, behaviour, parts, system, nodes } = scene;
   const host = nodes?.get(pod.node ?? "");
   if (nodes && pod.node !== undefined && !host) return undefined;
@@ -138,7 +145,7 @@ function isBindable({ state, parts }: Scene, name: string): boolean {
 function schedule(
   { state, parts, system, nodes }: Scene,
   name: string,
-  set: ObservedSet,
+  set: Placed,
   claims: readonly string[],
   template: JsonObject,
 ): string | undefined {

@@ -4,10 +4,12 @@ import { compareText, own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, Suspension } from "../api/observed.ts";
 import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
+import { gatedKey } from "../api/stateful-set.ts";
 import { Output } from "./effects/output.ts";
 import { append, type World } from "./facts/facts.ts";
 import { Pauses } from "./facts/pauses.ts";
 import { catalogOf, objectsNeeded } from "./goal/revision.ts";
+import { gatedObjects } from "./hosts/shared/manifest.ts";
 import { type ObjectPlan, planObjects } from "./objects/index.ts";
 import { reportEdit } from "./operations/arrival.ts";
 import { Ledger, operationDigest } from "./operations/ledger.ts";
@@ -35,7 +37,7 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   );
   const workloads = [
     ...desired.workloads.map((one) => planDeclared(world, one, operations.get(keyOf(one)) ?? [], objects, ledger)),
-    ...leftovers.map((seen) => planUndeclared(world, seen, objects)),
+    ...leftovers.map((seen) => planUndeclared(world, seen, objects, desired.workloads)),
   ].sort((a, b) => compareText(a.lane.key, b.lane.key));
 
   const recorded = workloads.flatMap((one) => one.operations);
@@ -95,10 +97,12 @@ function planPlainObjects(
     (one) =>
       !one.record && !one.ownedBy && !one.unreadable && declared.has(keyOf(one)) && Object.keys(one.sets).length > 0,
   );
-  return planObjects(desired, observed, world.now, {
+  const { objects, ...gating } = gatedObjects(desired, world);
+  return planObjects({ ...desired, objects }, observed, world.now, {
+    ...gating,
     workloads,
     referenced: new Set(workloads.flatMap(({ refers = [] }) => refers)),
-    inUse: new Set(inUse),
+    inUse: new Set([...inUse, ...desired.workloads.flatMap((one) => gatedKey(one) ?? [])]),
     scaledByPause: world.pauses.scaledToZero(),
     holdPruning:
       (refused && `Operation ${refused.name} was refused`) ??

@@ -2,9 +2,8 @@ import type { Workload } from "../api/desired.ts";
 import { own } from "../api/json.ts";
 import type { ObservedWorkload } from "../api/observed.ts";
 import type { World } from "./facts/facts.ts";
-import { objectsReferred, targetsOf } from "./goal/revision.ts";
+import { manifestDigest, objectsOf } from "./goal/written.ts";
 import type { WorkloadFacts } from "./objects/index.ts";
-import { manifestDigest } from "./steps/track.ts";
 
 export function exists(seen: ObservedWorkload): boolean {
   const parts = [seen.sets, seen.pods, seen.services, seen.copies];
@@ -36,7 +35,7 @@ export function workloadFacts(
     const hasVolumes = Object.values(seen?.claims ?? {}).some(({ owner }) => owner === "ours");
     return { key, declared: false, exists: present, hasVolumes };
   }
-  const changed = seen?.record?.declared !== manifestDigest({ declared, catalog });
+  const changed = seen?.record?.declared !== manifestDigest(declared, catalog);
   return {
     key,
     declared: true,
@@ -45,6 +44,6 @@ export function workloadFacts(
     changed,
     settled: !changed && seen?.record?.progressAt === undefined,
     midRollout: seen !== undefined && isMidRollout(seen),
-    refers: objectsReferred(declared.namespace, targetsOf(declared, catalog)),
+    refers: objectsOf(declared, catalog),
   };
 }

@@ -1,13 +1,13 @@
 import type { Operation, Workload } from "../api/desired.ts";
 import { extend, own } from "../api/json.ts";
-import { keyOf, type Named } from "../api/names.ts";
+import { keyOf } from "../api/names.ts";
 import { describeObject, NAMESPACE } from "../api/objects.ts";
 import { absentWorkload, type ObservedWorkload, type Suspension } from "../api/observed.ts";
 import type { OperationReport, Phase, WorkloadReport } from "../api/plan.ts";
+import { gatedKey } from "../api/stateful-set.ts";
 import { Output } from "./effects/output.ts";
 import { creationStep } from "./effects/steps.ts";
 import { diagnose, type Work } from "./effects/work.ts";
-import type { WaitCode } from "./facts/codes.ts";
 import {
   type Declared,
   deadlineMs,
@@ -21,8 +21,11 @@ import {
 import { assessHealth, healthOf, TERMINATING } from "./facts/health.ts";
 import { trouble } from "./facts/waits.ts";
 import { spreadsWithNoNode } from "./goal/nodes.ts";
-import { limitsPods, objectsReferred, targetsOf } from "./goal/revision.ts";
-import { PerInstanceHost } from "./hosts/per-instance.ts";
+import { limitsPods } from "./goal/revision.ts";
+import { manifestDigest, objectsOf } from "./goal/written.ts";
+import type { Hosting, Obstacle } from "./hosts/host.ts";
+import { hostingOf, idOf, witnessedRecord } from "./hosts/hosting.ts";
+import { holdsHandBack } from "./hosts/shared/hand-back.ts";
 import type { ObjectPlan } from "./objects/context.ts";
 import { receiveOperations, settleOverrides } from "./operations/arrival.ts";
 import type { Ledger } from "./operations/ledger.ts";
@@ -42,14 +45,7 @@ import { followRequests } from "./steps/pause.ts";
 import { removeWorkload } from "./steps/removal.ts";
 import { restartOutdated } from "./steps/restart.ts";
 import { forgetGone, tearDown } from "./steps/teardown.ts";
-import {
-  forgetUnusedRevisions,
-  labelRoles,
-  manifestDigest,
-  noteTargets,
-  trackMembers,
-  trackPods,
-} from "./steps/track.ts";
+import { forgetUnusedRevisions, labelRoles, noteTargets, trackMembers, trackPods } from "./steps/track.ts";
 import { runTrials } from "./steps/trial.ts";
 import { endUpgrade, warnOfStop, warnOfVolumes } from "./steps/upgrade.ts";
 
@@ -62,14 +58,19 @@ export interface WorkloadPlan extends Conclusion {
 }
 
 /** One Workload's plan. Each stage sees what those before it have written into the record. */
-function planWorkload(start: Work<Declared>, operations: readonly Operation[], ledger: Ledger): WorkloadPlan {
+function planWorkload(
+  start: Work<Declared>,
+  hosting: Hosting,
+  operations: readonly Operation[],
+  ledger: Ledger,
+): WorkloadPlan {
   // What is so.
   refoundIfEmpty(start.record, start.seen, start.declared);
   settleOverrides(start);
   receiveOperations(start, operations, ledger);
   trackPods(start);
   const work: Work = extend(start, { health: start.out.note(assessHealth(start)).health, shortfalls: [] });
-  const host = new PerInstanceHost(work);
+  const host = hosting.hostFor(work);
   followRequests(work);
   trackMembers(work);
   forgetGone(work, host);
@@ -112,90 +113,105 @@ function awaitInstance(work: Work, instance: Instance): void {
   if (why) work.out.say(trouble(instance, why));
 }
 
-function open(world: World, { namespace, name }: Named, declared: Workload | undefined): Work<Known> {
-  const id = { namespace, name };
-  const seen = own(world.observed.workloads, keyOf(id)) ?? absentWorkload(id);
+function open(world: World, seen: ObservedWorkload, declared: Workload | undefined): Work<Known> {
+  const id = idOf(seen, declared);
   // With its record lost as well as its manifest, nothing says that a volume may go.
   const settings = declared ?? { naming: "Flat", retention: { whenScaled: "Retain", whenDeleted: "Retain" } };
-  const record = recordFor(settings, seen, own(world.observed.witness.records, keyOf(id)));
+  const record = recordFor(settings, seen, witnessedRecord(world, id));
   if (!declared && !seen.record) record.retention = settings.retention;
   return extend(world, { id, seen, record, declared, claims: indexClaims(seen), out: new Output(world) });
 }
 
+/** Why pawl may not touch it, whatever its form. */
+function obstacleTo({ seen, record, observed, form }: Declared, { name, naming }: Workload): Obstacle | undefined {
+  const { unreadable } = observed.witness;
+  if (!seen.record && unreadable !== undefined && Object.keys(seen.sets).length > 0 && !form.takesOver) {
+    const message = `${name} is left alone: its record is lost, and the status branch's copy could not be read (${unreadable})`;
+    return { kind: "blocked", code: "WitnessUnreadable", message };
+  }
+  if (record.naming === naming || record.instances.length === 0) return undefined;
+  const message = `the naming of ${name} is ${record.naming} and cannot change, since its instances and claims carry those names`;
+  return { kind: "blocked", code: "NamingChanged", message, pointer: "/spec/naming" };
+}
+
+function unreadable({ name, ownedBy, unreadable }: ObservedWorkload): Obstacle | undefined {
+  if (ownedBy !== undefined)
+    return { kind: "blocked", code: "OwnedElsewhere", message: `Workload ${name} belongs to --name ${ownedBy}` };
+  if (unreadable === undefined) return undefined;
+  return { kind: "blocked", code: "Unreadable", message: `${name} is left alone: ${unreadable}` };
+}
+
 export function planDeclared(
   world: World,
-  declared: Workload,
+  manifest: Workload,
   operations: readonly Operation[],
   objects: ObjectPlan,
   ledger: Ledger,
 ): WorkloadPlan {
-  const known = open(world, declared, declared);
-  const { seen, record } = known;
-  const { name, namespace } = declared;
-  const { unreadable } = world.observed.witness;
-  if (seen.ownedBy !== undefined)
-    return refuse(known, "OwnedElsewhere", `Workload ${name} belongs to --name ${seen.ownedBy}`);
-  if (seen.unreadable !== undefined) return refuse(known, "Unreadable", `${name} is left alone: ${seen.unreadable}`);
-  if (!seen.record && unreadable !== undefined && Object.keys(seen.sets).length > 0) {
-    const message = `${name} is left alone: its record is lost, and the status branch's copy could not be read (${unreadable})`;
-    return refuse(known, "WitnessUnreadable", message);
-  }
-  if (record.naming !== declared.naming && record.instances.length > 0) {
-    const message = `the naming of ${name} is ${record.naming} and cannot change, since its instances and claims carry those names`;
-    return refuse(known, "NamingChanged", message, "/spec/naming");
-  }
-  record.naming = declared.naming;
+  const { name, namespace } = manifest;
+  const observed = own(world.observed.workloads, keyOf(manifest)) ?? absentWorkload(manifest);
+  const hosting = unreadable(observed) ?? hostingOf(world, manifest, observed, objects);
+  if (!("form" in hosting)) return refuse(open(world, observed, manifest), hosting);
+  const { declared, seen, form } = hosting;
+  const known = open(world, seen, declared);
+  const { record } = known;
 
   const whyPending = (key: string): string | undefined => {
     const [why, object] = [objects.pending.get(key), world.catalog.get(key)];
     return why && `${object ? describeObject(object) : key} ${why}`;
   };
-  const targets = targetsOf(declared, world.catalog);
-  const limits = [...objects.pending.keys()].filter((key) => limitsPods(key, namespace));
-  const pendingObject =
-    objects.pending.size > 0
-      ? [...objectsReferred(namespace, targets), ...limits].map(whyPending).find(Boolean)
-      : undefined;
-  const [behindWave, rebound] = [objects.behindWave.get(keyOf(declared)), objects.rebound.get(keyOf(declared))];
-  const emptySpreads = spreadsWithNoNode(declared, world.observed.nodes);
+  // A limit that pawl may not even read would hold the Workload for good.
+  const isLimit = (key: string): boolean => limitsPods(key, namespace) && !own(world.observed.objects.unreadable, key);
+  const limits = [...objects.pending.keys()].filter((key) => isLimit(key) || key === gatedKey(manifest));
   const work = extend(known, {
     declared,
-    workload: declared,
-    targets,
-    pendingObject,
-    behindWave,
-    rebound,
-    emptySpreads,
+    form,
+    ...form.goal([]),
+    digest: manifestDigest(manifest, world.catalog),
+    pendingObject:
+      objects.pending.size > 0
+        ? [...objectsOf(manifest, world.catalog), ...limits].map(whyPending).find(Boolean)
+        : undefined,
+    behindWave: objects.behindWave.get(keyOf(declared)),
+    rebound: objects.rebound.get(keyOf(declared)),
+    emptySpreads: spreadsWithNoNode(declared, world.observed.nodes),
   });
+  const obstacle = obstacleTo(work, declared);
+  if (obstacle) return refuse(known, obstacle);
+  record.naming = declared.naming;
+  hosting.correct(record);
+
   const suspension = suspensionOf(known);
   if (suspension) {
     const unseen = operations.some(
       (one) => !ledger.endingOf(one) && !record.operations.some((entry) => entry.name === one.name),
     );
-    return suspend(
-      known,
-      suspension,
-      unseen || record.progressAt !== undefined || record.declared !== manifestDigest(work),
-    );
+    return suspend(known, suspension, unseen || record.progressAt !== undefined || record.declared !== work.digest);
   }
   const noNamespace = seen.record ? undefined : whyPending(`${NAMESPACE}//${namespace}`);
-  if (!noNamespace && objects.enrolled.has(keyOf(declared))) return planWorkload(work, operations, ledger);
+  if (!noNamespace && objects.enrolled.has(keyOf(declared))) return planWorkload(work, hosting, operations, ledger);
   known.out.wait("objects", "ObjectPending", `${name} waits: ${noNamespace ?? "it is not in the inventory yet"}`);
   return leaveAlone(known, "Progressing");
 }
 
-export function planUndeclared(world: World, seen: ObservedWorkload, objects: ObjectPlan): WorkloadPlan {
+export function planUndeclared(
+  world: World,
+  seen: ObservedWorkload,
+  objects: ObjectPlan,
+  declared: readonly Workload[],
+): WorkloadPlan {
   const known = open(world, seen, undefined);
-  if (seen.unreadable !== undefined)
-    return refuse(known, "Unreadable", `${seen.name} is left alone: ${seen.unreadable}`);
+  const obstacle = unreadable(seen);
+  if (obstacle) return refuse(known, obstacle);
   const suspension = suspensionOf(known);
   if (suspension) return suspend(known, suspension, !seen.record?.deleted || seen.record.progressAt !== undefined);
-  if (objects.removable.has(keyOf(seen))) {
-    removeWorkload(known);
-    return summarise(known, conclude(known, DEFAULT_DEADLINE_MS));
+  if (!objects.removable.has(keyOf(seen))) {
+    known.out.wait("hold", "NotDeclared", `${seen.name} is no longer declared, and is left as it is`);
+    return leaveAlone(known, "Converged");
   }
-  known.out.wait("hold", "NotDeclared", `${seen.name} is no longer declared, and is left as it is`);
-  return leaveAlone(known, "Converged");
+  if (holdsHandBack(known, objects)) return standStill(known);
+  removeWorkload(known, declared);
+  return summarise(known, conclude(known, DEFAULT_DEADLINE_MS));
 }
 
 function suspensionOf({ observed, id }: Known): Suspension | undefined {
@@ -209,10 +225,17 @@ function suspend(work: Work<Known>, { reason }: Suspension, workLeft: boolean): 
   return { ...idle, report: { ...idle.report, suspended: reason } };
 }
 
-function refuse(work: Work<Known>, code: WaitCode, message: string, pointer?: string): WorkloadPlan {
-  work.out.wait("blocked", code, message);
-  diagnose(work, "error", code, message, pointer);
-  return leaveAlone(work, "Stalled");
+function refuse(work: Work<Known>, obstacle: Obstacle): WorkloadPlan {
+  const { kind, code, message, pointer } = obstacle;
+  work.out.say(obstacle);
+  if (kind === "blocked") diagnose(work, "error", code, message, pointer);
+  return standStill(work);
+}
+
+/** Leaves it alone for the waits that it has. */
+function standStill(work: Work<Known>): WorkloadPlan {
+  const { kinds } = work.out;
+  return { ...leaveAlone(work, kinds.has("blocked") ? "Stalled" : "Progressing"), moving: kinds.has("transit") };
 }
 
 /** Reports a Workload as it was last recorded, and does nothing to it. */

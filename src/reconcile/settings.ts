@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../api/failure.ts";
+import type { Named } from "../api/names.ts";
 import type { Flags } from "../status/commands.ts";
 
 /** Which repository and which cluster: what every command that touches either is told. */
@@ -77,4 +78,13 @@ export function parseLabel(text: string): string {
   throw new Failure(
     `"${text}" is not a valid name. Use at most 63 lower-case letters, digits and "-", with no "-" at either end.`,
   );
+}
+
+/** `name` or `namespace/name`. */
+export function parseName(text: string, namespace: string): Named {
+  const slash = text.indexOf("/");
+  return {
+    namespace: slash < 0 ? namespace : parseLabel(text.slice(0, slash)),
+    name: parseLabel(text.slice(slash + 1)),
+  };
 }

@@ -122,6 +122,10 @@ function timelessWorkload(workload: ObservedWorkload, looping: readonly string[]
     unreadable: timeless(workload.unreadable),
     record: workload.record && { ...workload.record, progressAt: undefined },
     sets: mapValues(workload.sets, (set) => ({ ...set, problem: timeless(set.problem) })),
+    statefulSet:
+      typeof workload.statefulSet === "object"
+        ? { ...workload.statefulSet, problem: timeless(workload.statefulSet.problem) }
+        : workload.statefulSet,
     claims: mapValues(workload.claims, (claim) => ({ ...claim, problem: timeless(claim.problem) })),
     pods: mapValues(workload.pods, (pod, instance) => ({
       ...pod,

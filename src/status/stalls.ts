@@ -85,7 +85,11 @@ function workloadStall(report: WorkloadReport, { view }: StatusInput): Stall {
     progress.find(({ instance }) => instance === culprit?.name) ??
     progress[0];
   const at = culprit ?? report.instances.find(({ name }) => name === wait?.instance && own(pods, name));
-  const pod = at && { name: podName(at.name), node: at.node, reason: own(pods, at.name)?.problem ?? at.condition };
+  const pod = at && {
+    name: podName(at.name, report),
+    node: at.node,
+    reason: own(pods, at.name)?.problem ?? at.condition,
+  };
   return {
     ...subjectOf(report),
     code: wait?.code ?? "NotReady",

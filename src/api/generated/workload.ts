@@ -48,6 +48,10 @@ export interface Workload {
  */
 export interface WorkloadSpec {
   /**
+   * Gates this StatefulSet where it stands, in place of `template`, `replicas`, `pools`, `placement` and `volumeClaimTemplates`.
+   */
+  statefulSet?: string;
+  /**
    * Instances in the unnamed pool. The default is 1, or 0 when there are `pools`.
    */
   replicas?: number;

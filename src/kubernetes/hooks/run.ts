@@ -1,9 +1,11 @@
 import type { HookCall } from "../../api/action.ts";
 import { type JsonObject, objectsAt } from "../../api/json.ts";
 import { LABELS, podName } from "../../api/names.ts";
+import { annotationOf } from "../../api/object-body.ts";
 import type { Client } from "../wire/client.ts";
 import { type Address, labelOf, objectPath, PODS } from "../wire/resource.ts";
 import { notOurs, type Owner } from "../workload/ownership.ts";
+import { isPodOf } from "../workload/stateful-set.ts";
 import { requestFromPod } from "./http.ts";
 import type { HookResult } from "./output.ts";
 
@@ -30,19 +32,25 @@ export async function runHook(
   }
 }
 
-/** A service mesh may put its proxy ahead of the template's containers, which all have pawl's variables. */
+/** A service mesh may put its proxy ahead of the template's containers, which all have pawl's variables if it made them. */
 function firstDeclared(pod: JsonObject): string {
   const containers = objectsAt(pod, "spec", "containers");
   const declared = containers.find((each) => objectsAt(each, "env").some(({ name }) => name === "PAWL_INSTANCE"));
-  return String((declared ?? containers[0])?.name);
+  const chosen = declared ? undefined : annotationOf(pod, "kubectl.kubernetes.io/default-container");
+  return chosen ?? String((declared ?? containers[0])?.name);
 }
 
 async function callPod(client: Client, owner: Owner, call: HookCall, signal: AbortSignal): Promise<HookResult> {
-  const address: Address = { resource: PODS, namespace: owner.workload.namespace, name: podName(call.host) };
+  const address: Address = {
+    resource: PODS,
+    namespace: owner.workload.namespace,
+    name: podName(call.host, owner.workload),
+  };
   const timeoutMs = call.timeoutSeconds * 1000;
   const pod = await client.request({ method: "GET", path: objectPath(address), timeoutMs, urgent: true });
   if (!pod.ok) return { ending: pod.message, printed: "" };
-  if (labelOf(pod.body, LABELS.workload) !== owner.workload.name)
+  const { name, statefulSet } = owner.workload;
+  if (statefulSet ? !isPodOf(pod.body, statefulSet) : labelOf(pod.body, LABELS.workload) !== name)
     return { ending: notOurs(pod.body, owner), printed: "" };
   const { handler } = call;
   if (handler.type === "http") return requestFromPod(client, address, pod.body, handler, signal);

@@ -85,8 +85,12 @@ export class Writer {
   }
 
   /** Deletes it, and its dependents in the background. It is `ok` if the object with that UID is gone already. */
-  remove(address: Address, preconditions: Preconditions): Promise<Reply> {
-    const body = { ...this.#deleteOptions(preconditions), propagationPolicy: "Background" };
+  remove(
+    address: Address,
+    preconditions: Preconditions,
+    propagationPolicy: "Background" | "Orphan" = "Background",
+  ): Promise<Reply> {
+    const body = { ...this.#deleteOptions(preconditions), propagationPolicy };
     return this.#takeAway(address, preconditions, { method: "DELETE", path: objectPath(address), body });
   }
 

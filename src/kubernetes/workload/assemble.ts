@@ -3,6 +3,7 @@ import { LABELS, podName } from "../../api/names.ts";
 import type { ObservedClaim, ObservedPod, ObservedSet, ObservedWorkload } from "../../api/observed.ts";
 import type { Items } from "../wire/cache.ts";
 import { labelOf, nameOf, timeAt, uidOf, versionOf } from "../wire/resource.ts";
+import type { Contents } from "./contents.ts";
 import { isCopy } from "./copies.ts";
 import { podDrift } from "./drift.ts";
 import { managedFieldsOf } from "./managers.ts";
@@ -11,26 +12,21 @@ import { isLabelled, isLabelledFor, type Owner } from "./ownership.ts";
 import { isPending, readBudget, readClaim, readPart, readService, readSet } from "./parts.ts";
 import { readPod } from "./pod.ts";
 import { readRecord, recordName } from "./record.ts";
+import { assembleStatefulSet } from "./stateful-set.ts";
 import { byNamesake, byWorkloadLabel, claimsByWorkload, indexBy, instanceOfPod, podsByClaim } from "./survey.ts";
 import type { Warning } from "./warnings.ts";
-
-/** What one namespace holds. */
-export interface Contents {
-  readonly sets: Items;
-  readonly pods: Items;
-  readonly services: Items;
-  readonly claims: Items;
-  readonly budgets: Items;
-  readonly configMaps: Items;
-  readonly secrets: Items;
-}
 
 /** Events and managedFields have times in whole seconds, and a failure's Event may come just before its status. */
 const EVENT_SLACK_MS = 2_000;
 
 const byClaimant = indexBy(claimantsOf);
 
-export function assembleWorkload(owner: Owner, contents: Contents): ObservedWorkload {
+/** `isDeclared` tells whether the commit has the StatefulSet of that name. */
+export function assembleWorkload(
+  owner: Owner,
+  contents: Contents,
+  isDeclared: (set: string) => boolean,
+): ObservedWorkload {
   const { source, workload } = owner;
   const isOurs = (part: JsonObject) => workloadOf(part, source) === workload.name;
   const ours = (items: Items) => (byClaimant(items).get(workload.name) ?? []).filter(isOurs);
@@ -53,11 +49,13 @@ export function assembleWorkload(owner: Owner, contents: Contents): ObservedWork
   );
   const taken = [...namesakes.filter((object) => !mine.has(object)), ...(budget && !isOurs(budget) ? [budget] : [])];
   const claims = claimsByWorkload(contents.claims).get(workload.name) ?? [];
+  const stored = assembleRecord(owner, contents.configMaps.get(recordName(workload.name)));
+  const gated = stored.record ? stored.record.statefulSet?.name : workload.statefulSet;
   return {
     namespace: workload.namespace,
     name: workload.name,
     ...assembleSets(sets),
-    ...assembleRecord(owner, contents.configMaps.get(recordName(workload.name))),
+    ...stored,
     pods: Object.fromEntries(pods.map((pod) => assemblePod(pod, contents.sets, mine))),
     services: Object.fromEntries(services.map((service) => [nameOf(service), readService(service)])),
     claims: Object.fromEntries(
@@ -66,6 +64,7 @@ export function assembleWorkload(owner: Owner, contents: Contents): ObservedWork
     copies: Object.fromEntries(copies.map((copy) => [kindAndName(copy), readPart(copy)])),
     ...(budget && isOurs(budget) && { budget: readBudget(budget) }),
     taken: taken.map(kindAndName),
+    ...(gated !== undefined && assembleStatefulSet(owner, gated, isDeclared(gated), contents)),
   };
 }
 
@@ -123,15 +122,19 @@ function assembleClaim(owner: Owner, object: JsonObject, pods: Items, mine: Read
 /** The UIDs of the parts that are held up and whose status does not say why, each with the time since when. */
 export function unexplained(workload: ObservedWorkload, { sets }: Contents): ReadonlyMap<string, number> {
   const held = new Map<string, number>();
-  for (const [instance, set] of Object.entries(workload.sets)) {
-    if (set.replicas === 0 || Object.hasOwn(workload.pods, instance)) continue;
+  const shared = typeof workload.statefulSet === "object" ? [workload.statefulSet] : [];
+  const short = [
+    ...Object.entries(workload.sets).filter(([name, set]) => set.replicas > 0 && !Object.hasOwn(workload.pods, name)),
+    ...shared.filter((set) => set.replicas > Object.keys(workload.pods).length).map((set) => [set.name, set] as const),
+  ];
+  for (const [name, set] of short) {
     // An Event outlives its cause by an hour. A set that has been written since has had a Pod since, or a new template.
-    const writes = managedFieldsOf(sets.get(instance) ?? {}).map((entry) => timeAt(entry, "time") ?? 0);
+    const writes = managedFieldsOf(sets.get(name) ?? {}).map((entry) => timeAt(entry, "time") ?? 0);
     held.set(set.uid, Math.max(0, ...writes) - EVENT_SLACK_MS);
   }
   for (const pod of Object.values(workload.pods)) if (pod.node && !pod.hasRun && !pod.problem) held.set(pod.uid, 0);
   for (const claim of Object.values(workload.claims)) {
-    if (claim.owner === "ours" && isPending(claim) && !claim.problem) held.set(claim.uid, 0);
+    if (claim.instance !== undefined && isPending(claim) && !claim.problem) held.set(claim.uid, 0);
   }
   return held;
 }
@@ -149,8 +152,10 @@ export function explain(
     });
     return Object.fromEntries(entries);
   };
+  const { statefulSet } = workload;
   return {
     ...workload,
+    ...(typeof statefulSet === "object" && explained({ statefulSet })),
     sets: explained(workload.sets),
     pods: explained(workload.pods),
     claims: explained(workload.claims),

@@ -7,7 +7,8 @@ import { POD_SELECTION } from "../selections.ts";
 import type { Session } from "../session.ts";
 import type { Items, Listing } from "../wire/cache.ts";
 import { BUDGETS, CLAIMS, CONFIG_MAPS, EVENTS, PODS, SECRETS, SERVICES, STATEFUL_SETS } from "../wire/resource.ts";
-import { assembleWorkload, type Contents, explain, unexplained } from "./assemble.ts";
+import { assembleWorkload, explain, unexplained } from "./assemble.ts";
+import type { Contents } from "./contents.ts";
 import { CONFIG_MAP_SELECTION, SECRET_SELECTION } from "./copies.ts";
 import { latestWarnings, WARNING_SELECTION } from "./warnings.ts";
 
@@ -16,6 +17,9 @@ type Kind = keyof Contents;
 interface Assembled {
   readonly workload: ObservedWorkload;
   readonly held: ReadonlyMap<string, number>;
+  /** What it was assembled for. */
+  readonly declared?: Workload;
+  readonly sets?: ReadonlySet<string>;
 }
 
 interface NamespaceState {
@@ -101,10 +105,15 @@ export class WorkloadObserver {
   }
 
   #assemble(name: Named, state: NamespaceState, declared: Workload | undefined, desired: Desired): Assembled {
-    let assembled = state.assembled.get(name.name);
+    const sets = declaredSets(desired.objects);
+    // Whether a template's values are hidden depends on the commit, which is the same for many rounds.
+    const known = state.assembled.get(name.name);
+    let assembled =
+      known?.declared === declared && (!known?.workload.statefulSet || known.sets === sets) ? known : undefined;
     if (!assembled) {
-      const workload = assembleWorkload({ source: this.#session.source, workload: name }, state.contents);
-      assembled = { workload, held: unexplained(workload, state.contents) };
+      const owner = { source: this.#session.source, workload: declared ?? name };
+      const workload = assembleWorkload(owner, state.contents, (set) => sets.has(keyOf({ ...name, name: set })));
+      assembled = { workload, held: unexplained(workload, state.contents), declared, sets };
       state.assembled.set(name.name, assembled);
     }
     for (const [kind, unreadable] of state.failures) {
@@ -115,9 +124,9 @@ export class WorkloadObserver {
   }
 }
 
-const declaredSecrets = memoised(
-  (objects: Desired["objects"]) => new Set(objects.filter(({ kind }) => kind === "Secret").map(keyOf)),
-);
+const declaredOfKind = (wanted: string) =>
+  memoised((objects: Desired["objects"]) => new Set(objects.filter(({ kind }) => kind === wanted).map(keyOf)));
+const [declaredSecrets, declaredSets] = [declaredOfKind("Secret"), declaredOfKind("StatefulSet")];
 
 /** A Workload that reads no Secret of the commit needs no permission on Secrets. */
 function copiesSecrets(
@@ -134,7 +143,8 @@ function copiesSecrets(
 
 /** Kubernetes drops the fraction of the second in which a Pod turned Ready, which must not shorten `minReadySeconds`. */
 function roundReadiness(workload: ObservedWorkload, declared: Workload | undefined): ObservedWorkload {
-  return declared?.minReadySeconds ? roundedUp(workload) : workload;
+  const set = typeof workload.statefulSet === "object" ? workload.statefulSet : undefined;
+  return declared?.minReadySeconds || set?.minReadySeconds ? roundedUp(workload) : workload;
 }
 
 const roundedUp = memoised((workload: ObservedWorkload): ObservedWorkload => {

@@ -1,11 +1,11 @@
 import type { JsonObject, StringMap } from "../../api/json.ts";
-import { LABELS, type Named } from "../../api/names.ts";
+import { LABELS, type WorkloadId } from "../../api/names.ts";
 import { labelOf, nameOf } from "../wire/resource.ts";
 
 /** The Workload that an object is made for, and the `--name` that makes it. */
 export interface Owner {
   readonly source: string;
-  readonly workload: Named;
+  readonly workload: WorkloadId;
 }
 
 export function ownerLabels({ source, workload }: Owner, instance?: string): StringMap {

@@ -29,6 +29,7 @@ import { hasBeenBound } from "./parts.ts";
 import { isReady } from "./pod.ts";
 import { recordName, renderRecord } from "./record.ts";
 import { renderBudget, renderClaim, renderService, renderSet } from "./render.ts";
+import { Steering } from "./steer.ts";
 
 export type WrittenChange = Exclude<WorkloadChange, { readonly type: "RunHook" }>;
 type ChangeOf<Type> = Extract<WorkloadChange, { readonly type: Type }>;
@@ -38,6 +39,7 @@ const DONE: Outcome = { status: "done" };
 /** These read an object and then hold their write to that version, which a controller's status update can spoil. */
 const REREADING: ReadonlySet<WrittenChange["type"]> = new Set([
   "ApplySet",
+  "SteerSet",
   "ApplyBudget",
   "AdoptClaim",
   "GrowClaim",
@@ -109,8 +111,11 @@ class WorkloadWriter {
       case "ApplySet":
         return this.#apply(STATEFUL_SETS, change.instance, (live) => this.#renderSet(change, live));
       case "CheckPod": {
-        const set = renderSet(owner, { ...change, start: { peers: "", bootstrap: "existing" } });
-        return checkPod(this.#writer, this.#at(PODS, podName(change.instance)), objectAt(set, "spec", "template"));
+        const start = { peers: "", bootstrap: "existing" } as const;
+        const template = owner.workload.statefulSet
+          ? await new Steering(this.#writer, owner).nextPod(change)
+          : objectAt(renderSet(owner, { ...change, start }), "spec", "template");
+        return template ? checkPod(this.#writer, this.#at(PODS, this.#pod(change.instance)), template) : DONE;
       }
       case "ScaleSet":
         return this.#patch(STATEFUL_SETS, change.instance, {
@@ -119,18 +124,28 @@ class WorkloadWriter {
         });
       case "DeleteSet":
         return this.#remove(STATEFUL_SETS, change.instance, change.uid);
+      case "SteerSet":
+        return new Steering(this.#writer, owner).steer(change, (pod) => this.#evict(pod, this.#writer.rehearsing()));
+      case "ReleaseSet":
+        return new Steering(this.#writer, owner).release(change);
+      case "OrphanSet":
+        return new Steering(this.#writer, owner).orphan(change);
       case "EvictPod":
         return this.#evict(change);
       case "DeletePod":
-        if (!change.ifDown) return this.#remove(PODS, podName(change.instance), change.uid);
-        return this.#removeUnless(PODS, podName(change.instance), change.uid, isReady, "has turned Ready");
+        if (!change.ifDown) return this.#remove(PODS, this.#pod(change.instance), change.uid);
+        return this.#removeUnless(PODS, this.#pod(change.instance), change.uid, isReady, "has turned Ready");
       case "LabelPod": {
         const { uid, labels, annotations } = change;
-        return this.#patch(PODS, podName(change.instance), { metadata: { uid, labels, annotations } });
+        return this.#patch(PODS, this.#pod(change.instance), { metadata: { uid, labels, annotations } });
       }
       case "ResizePod":
         return this.#resize(change);
     }
+  }
+
+  #pod(instance: string): string {
+    return podName(instance, this.#owner.workload);
   }
 
   #at(resource: Resource, name: string): Address {
@@ -194,7 +209,7 @@ class WorkloadWriter {
   async #stillEdited(set: JsonObject, instance: string): Promise<readonly EditedTemplate[]> {
     const edited = editedTemplates(set);
     if (edited.length === 0) return edited;
-    const pod = await this.#writer.get(this.#at(PODS, podName(instance)));
+    const pod = await this.#writer.get(this.#at(PODS, this.#pod(instance)));
     if (!pod.ok) return edited;
     return edited.filter(
       ({ hash }) => hash === templateHashOf(pod.body) || hash === stringAt(set, "status", "updateRevision"),
@@ -234,7 +249,7 @@ class WorkloadWriter {
   }
 
   async #resize({ instance, uid, resources }: ChangeOf<"ResizePod">): Promise<Outcome> {
-    const address = this.#at(PODS, podName(instance));
+    const address = this.#at(PODS, this.#pod(instance));
     // The subresource ignores the UID in a patch, so the Pod is read first and held to its version.
     const live = await this.#writer.get(address);
     if (!live.ok) return changeOutcome(live);
@@ -244,8 +259,11 @@ class WorkloadWriter {
     return changeOutcome(await this.#writer.patch(address, body, { type: "strategic-merge", subresource: "resize" }));
   }
 
-  async #evict({ instance, uid }: ChangeOf<"EvictPod">): Promise<Outcome> {
-    const reply = await this.#writer.evict(this.#at(PODS, podName(instance)), uid);
+  async #evict(
+    { instance, uid }: Pick<ChangeOf<"EvictPod">, "instance" | "uid">,
+    writer = this.#writer,
+  ): Promise<Outcome> {
+    const reply = await writer.evict(this.#at(PODS, this.#pod(instance)), uid);
     if (reply.status !== 429) return outcomeOf(reply);
     await forgetFinishedEvictions(this.#writer, this.#at(BUDGETS, this.#owner.workload.name), this.#owner);
     const causes = objectsAt(reply.body, "details", "causes").flatMap((cause) => stringAt(cause, "message") ?? []);

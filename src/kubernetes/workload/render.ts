@@ -151,14 +151,14 @@ export function renderService(owner: Owner, instance: string): JsonObject {
 }
 
 /** `maxUnavailable` would leak: it is counted from the Pods that exist, not from those that should. */
-export function renderBudget(owner: Owner, { minAvailable, exceptPools }: Budget): JsonObject {
+export function renderBudget(owner: Owner, { minAvailable, exceptPools, selector }: Budget): JsonObject {
   const except = exceptPools.length > 0 ? [{ key: LABELS.pool, operator: "NotIn", values: exceptPools }] : undefined;
   return {
     ...header(BUDGETS, owner, owner.workload.name, { labels: ownerLabels(owner) }),
     spec: {
       minAvailable,
       unhealthyPodEvictionPolicy: "AlwaysAllow",
-      selector: { matchLabels: ownerLabels(owner), matchExpressions: except },
+      selector: selector ?? { matchLabels: ownerLabels(owner), matchExpressions: except },
     },
   };
 }

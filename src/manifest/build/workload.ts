@@ -21,6 +21,7 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
   return {
     namespace,
     name: metadata.name,
+    ...(spec.statefulSet !== undefined && { statefulSet: spec.statefulSet }),
     origin,
     annotations: stringMapAt(manifest.body, "metadata", "annotations"),
     policy: spec.instanceManagementPolicy ?? "OrderedReady",
@@ -82,7 +83,7 @@ function toPools({ written: { spec }, body }: WorkloadManifest): Pool[] {
   const unnamed: Pool = {
     name: UNNAMED_POOL,
     pointer: "/spec",
-    replicas: spec.replicas ?? (named.length > 0 ? 0 : 1),
+    replicas: spec.replicas ?? (named.length > 0 || spec.statefulSet !== undefined ? 0 : 1),
     ordinals: [],
     template: canonicalTemplate(template),
     volumes: toVolumes(claims),

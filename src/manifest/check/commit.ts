@@ -14,12 +14,14 @@ import { cycles } from "./cycles.ts";
 import { listed } from "./metadata.ts";
 import { checkPodNames } from "./pod-names.ts";
 import { covers, ordinalIn, prefixOf } from "./pools.ts";
+import { checkGatedSets } from "./stateful-set.ts";
 
 /** What only the files together can show. With `partial`, some of them could not be read. */
 export function checkCommit(manifests: Manifests, partial: boolean): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
   checkDuplicates(manifests, diagnostics);
   checkCollisions(manifests, diagnostics);
+  checkGatedSets(manifests, diagnostics);
   checkReserved(manifests, diagnostics);
   checkBudgets(manifests, diagnostics);
   checkPodNames(manifests, diagnostics);
@@ -50,7 +52,7 @@ function checkCollisions({ workloads, objects }: Manifests, diagnostics: Diagnos
   const claims = new Map<string, { workload: Workload; volume: string }>();
   for (const workload of workloads) {
     const collisions = new Map<string, string>();
-    for (const pool of workload.pools) {
+    for (const pool of workload.statefulSet ? [] : workload.pools) {
       const prefix = prefixOf(workload, pool);
       const pointer = prefix === `${workload.name}-` ? "/metadata/name" : `${pool.pointer}/name`;
       const collide = (what: string, rival: Workload) => {

@@ -7,8 +7,8 @@ import { pointerTo, quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { containersOf, describePool, INSTANCE_VARIABLES, namesOf, poolsInUse } from "./templates.ts";
 
-const PEER_VARIABLES = [...INSTANCE_VARIABLES.filter((name) => name !== "PAWL_PEERS"), "PAWL_MEMBER_ID"];
-const HOOK_VARIABLES = [...INSTANCE_VARIABLES, "PAWL_MEMBER_ID", "PAWL_CANDIDATE", "PAWL_CANDIDATE_ID"];
+const PEER_VARIABLES = [...INSTANCE_VARIABLES.filter((name) => name !== "PAWL_PEERS"), "PAWL_MEMBER_ID", "PAWL_HOST"];
+const HOOK_VARIABLES = [...PEER_VARIABLES, "PAWL_PEERS", "PAWL_CANDIDATE", "PAWL_CANDIDATE_ID", "PAWL_CANDIDATE_HOST"];
 
 export function checkHooks(workload: Workload, spec: WorkloadSpec, report: Report): void {
   const { hooks = {} } = spec;
@@ -63,7 +63,7 @@ function checkProbe(workload: Workload, hook: string, probe: Probe, pointer: str
   ];
   for (const [below, text = ""] of texts) {
     checkVariables(text, pointer + below, HOOK_VARIABLES, report);
-    if (hook !== "switchover" && /\$\(PAWL_CANDIDATE(_ID)?\)/.test(text)) {
+    if (hook !== "switchover" && /\$\(PAWL_CANDIDATE(_ID|_HOST)?\)/.test(text)) {
       report(pointer + below, "UnknownVariable", "Only the switchover hook has a candidate.");
     }
     if (/\$\(PAWL_(MEMBER|CANDIDATE)_ID\)/.test(text) && !workload.hooks.memberId) {
@@ -78,23 +78,42 @@ function checkProbe(workload: Workload, hook: string, probe: Probe, pointer: str
     report(`${pointer}/output`, "InvalidPattern", `output is no JavaScript regular expression: ${reason}.`);
   }
 
+  checkTarget(workload, exec?.container, http?.port, pointer, report);
+}
+
+/** Checks the hooks against the Pod of a StatefulSet that is declared elsewhere in the commit. */
+export function checkTargets(workload: Workload, report: Report): void {
+  for (const [name, hook] of Object.entries(workload.hooks)) {
+    for (const [below, { handler }] of [
+      ["", hook] as const,
+      ...(hook.until ? [["/until", hook.until] as const] : []),
+    ]) {
+      const [container, port] = handler.type === "exec" ? [handler.container] : [undefined, handler.port];
+      checkTarget(workload, container, port, `/spec/hooks/${name}${below}`, report);
+    }
+  }
+}
+
+function checkTarget(
+  workload: Workload,
+  container: string | undefined,
+  port: string | number | undefined,
+  pointer: string,
+  report: Report,
+): void {
   for (const pool of poolsInUse(workload)) {
     const containers = containersOf(pool);
     const running = namesOf(objectsAt(pool.template, "spec", "containers")).concat(
-      namesOf(containers.filter((container) => container.restartPolicy === "Always")),
+      namesOf(containers.filter(({ restartPolicy }) => restartPolicy === "Always")),
     );
-    if (exec?.container !== undefined && running.length > 0 && !running.includes(exec.container)) {
-      const message = `No container ${quote(exec.container)} keeps running in ${describePool(pool)}.`;
-      report(`${pointer}/exec/container`, "UnknownContainer", message + suggestion(exec.container, running));
+    if (container !== undefined && running.length > 0 && !running.includes(container)) {
+      const message = `No container ${quote(container)} keeps running in ${describePool(pool)}.`;
+      report(`${pointer}/exec/container`, "UnknownContainer", message + suggestion(container, running));
     }
-    const ports = namesOf(containers.flatMap((container) => objectsAt(container, "ports"))).filter(Boolean);
-    if (typeof http?.port === "string" && !ports.includes(http.port)) {
-      const hint = /^\d+$/.test(http.port) ? " Write a number with no quotes." : suggestion(http.port, ports);
-      report(
-        `${pointer}/http/port`,
-        "UnknownPort",
-        `No port is named ${quote(http.port)} in ${describePool(pool)}.${hint}`,
-      );
+    const ports = namesOf(containers.flatMap((one) => objectsAt(one, "ports"))).filter(Boolean);
+    if (typeof port === "string" && !ports.includes(port)) {
+      const hint = /^\d+$/.test(port) ? " Write a number with no quotes." : suggestion(port, ports);
+      report(`${pointer}/http/port`, "UnknownPort", `No port is named ${quote(port)} in ${describePool(pool)}.${hint}`);
     }
   }
 }

@@ -2,19 +2,21 @@ import type { Operation, Pool, Workload } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { objectsAt } from "../../api/json.ts";
 import { keyOf, UNNAMED_POOL } from "../../api/names.ts";
+import { declaredSet, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { claimTemplateName } from "../build/merge.ts";
 import { quote, type Report, reporter } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { cycles } from "./cycles.ts";
 import { mayBeInstance, noSuchInstance } from "./pools.ts";
+import { checkGatedRequest } from "./stateful-set.ts";
 import { containersOf, describePool, namesOf, poolsInUse } from "./templates.ts";
 
 /**
  * The Operations, each with what the other files say against it. Which instances exist is the record's to know, and so
  * is a name in `after` that has no file, since a finished Operation's file may be removed.
  */
-export function withProblems({ workloads, operations }: Manifests): Operation[] {
+export function withProblems({ workloads, operations, objects }: Manifests): Operation[] {
   const byKey = new Map(workloads.map((workload) => [keyOf(workload), workload]));
   const edges = new Map(
     operations.map(({ namespace, name, after }) => [
@@ -32,7 +34,8 @@ export function withProblems({ workloads, operations }: Manifests): Operation[] 
     const workload = byKey.get(`${operation.namespace}/${operation.workload}`);
     if (workload) {
       checkInstances(operation, workload, report);
-      checkRequest(operation, workload, report);
+      if (workload.statefulSet) checkGatedRequest(operation.request, report);
+      checkRequest(operation, withDeclaredSet(workload, declaredSet(workload, objects)), report);
     } else {
       report("/spec/workload", "UnknownWorkload", unknownWorkload(operation, workloads));
     }
@@ -93,6 +96,11 @@ function checkRequest({ request }: Operation, workload: Workload, report: Report
     }
   };
 
+  if (request.type === "Switchover" && !workload.hooks.switchover) {
+    report("/spec/type", "MissingHook", `Workload ${workload.name} has no switchover hook.`);
+  }
+  // Only the cluster knows the Pod of a StatefulSet that is not declared.
+  if (workload.statefulSet && pools.length === 0) return;
   if ("fromBackup" in request) {
     request.fromBackup.forEach(({ volume }, index) => {
       checkChoice("volume", volume, volumesOf, `/spec/fromBackup/${index}/volume`);
@@ -103,9 +111,6 @@ function checkRequest({ request }: Operation, workload: Workload, report: Report
     checkChoice("container", request.container, (pool) =>
       namesOf(request.container ? containersOf(pool) : objectsAt(pool.template, "spec", "containers")),
     );
-  }
-  if (request.type === "Switchover" && !workload.hooks.switchover) {
-    report("/spec/type", "MissingHook", `Workload ${workload.name} has no switchover hook.`);
   }
   if (request.type === "HorizontalScaling" && poolName === undefined && request.replicas) {
     const containers = workload.pools.filter((pool) => pool.name === UNNAMED_POOL).flatMap(containersOf);

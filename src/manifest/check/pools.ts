@@ -37,7 +37,7 @@ export function checkPools(workload: Workload, spec: WorkloadSpec, report: Repor
 }
 
 export function prefixOf(workload: Workload, pool: Pool): string {
-  return instancePrefix(workload.name, workload.naming, pool.name);
+  return instancePrefix(workload.statefulSet ?? workload.name, workload.naming, pool.name);
 }
 
 /** The ordinal that `name` would have as an instance with this prefix. */
@@ -51,13 +51,16 @@ export function covers(ranges: readonly OrdinalRange[], ordinal: number | undefi
 }
 
 /** Under PerPool an instance may be of a pool that has since been removed, which only the record knows. */
-export function mayBeInstance({ name: workload, naming }: Workload, name: string): boolean {
+export function mayBeInstance({ name: own, statefulSet, naming }: Workload, name: string): boolean {
+  const workload = statefulSet ?? own;
   const rest = naming === "PerPool" ? /^(.+-)?(0|[1-9]\d*)$/ : /^(0|[1-9]\d*)$/;
   return name.startsWith(`${workload}-`) && rest.test(name.slice(workload.length + 1));
 }
 
 export function noSuchInstance(workload: Workload, name: string): string {
-  const examples = new Set(poolsInUse(workload).map((pool) => `${prefixOf(workload, pool)}0`));
+  const examples = new Set(
+    (workload.statefulSet ? workload.pools : poolsInUse(workload)).map((pool) => `${prefixOf(workload, pool)}0`),
+  );
   return `${quote(name)} is no instance of ${workload.name}, whose instances have names like ${[...examples].join(" and ")}.`;
 }
 

@@ -34,7 +34,7 @@ export function checkRules(workload: Workload, newFields: readonly string[], rep
     if (fault) {
       atRule("/path", "UnknownPath", fault);
     } else if (path) {
-      checkItemName(workload, path, atRule);
+      if (workload.statefulSet === undefined) checkItemName(workload, path, atRule);
       checkStrategy(workload, rule, path, atRule);
     }
   });

@@ -23,8 +23,10 @@ export const INSTANCE_VARIABLES = [
 const DNS_LABEL = /^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/;
 
 /** Beside named pools, an empty unnamed pool is only what they inherit from, and need not be complete. */
-export function poolsInUse({ pools }: Workload): readonly Pool[] {
-  return pools.filter((pool) => pool.name !== UNNAMED_POOL || pool.replicas > 0 || pools.length === 1);
+export function poolsInUse({ pools, statefulSet }: Workload): readonly Pool[] {
+  return pools.filter(
+    (pool) => pool.name !== UNNAMED_POOL || pool.replicas > 0 || (pools.length === 1 && !statefulSet),
+  );
 }
 
 export function containersOf(pool: Pool): readonly JsonObject[] {

@@ -6,6 +6,7 @@ import { checkHooks } from "./hooks.ts";
 import { checkOrdinalUse } from "./pod-names.ts";
 import { checkPools } from "./pools.ts";
 import { checkRules } from "./rules.ts";
+import { checkGating } from "./stateful-set.ts";
 import { checkTemplates } from "./templates.ts";
 import { checkWindows } from "./windows.ts";
 
@@ -16,9 +17,13 @@ export function checkWorkload(
   newFields: readonly string[],
   report: Report,
 ): void {
-  checkTemplates(workload, body, report);
-  for (const field of ["template", "pools"]) checkOrdinalUse(at(body, "spec", field), `/spec/${field}`, report);
-  checkPools(workload, written.spec, report);
+  if (workload.statefulSet === undefined) {
+    checkTemplates(workload, body, report);
+    for (const field of ["template", "pools"]) checkOrdinalUse(at(body, "spec", field), `/spec/${field}`, report);
+    checkPools(workload, written.spec, report);
+  } else {
+    checkGating(workload, written.spec, report);
+  }
   checkHooks(workload, written.spec, report);
   checkRules(workload, newFields, report);
   checkWindows(workload, report);

@@ -2,6 +2,8 @@ import type { Operation, Pool, Workload } from "../../api/desired.ts";
 import { Failure } from "../../api/failure.ts";
 import { at, type Json, type JsonObject, objectAt, objectsAt, sameJson } from "../../api/json.ts";
 import { keyOf, UNNAMED_POOL } from "../../api/names.ts";
+import { objectKey } from "../../api/objects.ts";
+import { declaredSet, gatedKey, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { claimTemplateName } from "../build/merge.ts";
 import type { Draft } from "./draft.ts";
@@ -21,28 +23,37 @@ export async function fold(
   finished: readonly Operation[],
 ): Promise<void> {
   const targets = new Map(wanted.map((workload) => [keyOf(workload), workload]));
-  const pairs = ({ workloads }: Manifests) =>
-    workloads.flatMap((current) => {
+  const pairs = (manifests: Manifests) =>
+    workloadsInFull(manifests).flatMap((current) => {
       const target = targets.get(keyOf(current));
       return target ? [{ current, target }] : [];
     });
 
   for (const { current, target } of pairs(before)) {
     await foldSpec(draft, current, target);
-    await foldPools(draft, current, target, (pool) => pool.name === UNNAMED_POOL);
+    const holder = declaredSet(current, before.objects) ?? declared(current);
+    await foldPools(draft, holder, current, target, (pool) => pool.name === UNNAMED_POOL);
   }
   // Named pools have just inherited those edits, so what they need shows only now.
   for (const { current, target } of pairs(await draft.load(REFUSAL))) {
-    await foldPools(draft, current, target, (pool) => pool.name !== UNNAMED_POOL);
+    await foldPools(draft, declared(current), current, target, (pool) => pool.name !== UNNAMED_POOL);
   }
   for (const operation of finished) await removeManifest(draft, { ...operation, kind: "Operation" });
 
   const expected = {
-    workloads: before.workloads.map((workload) => targets.get(keyOf(workload)) ?? workload),
+    workloads: workloadsInFull(before).map((workload) => targets.get(keyOf(workload)) ?? workload),
     operations: before.operations.filter((operation) => !finished.includes(operation)),
     objects: before.objects,
   };
-  verify(expected, await draft.load(REFUSAL));
+  const after = await draft.load(REFUSAL);
+  // What a gated StatefulSet says is compared as part of its Workload.
+  const edited = new Set(wanted.map(gatedKey));
+  const objects = after.objects.map((one, index) => (edited.has(objectKey(one)) && before.objects[index]) || one);
+  verify(expected, { ...after, workloads: workloadsInFull(after), objects });
+}
+
+export function workloadsInFull({ workloads, objects }: Manifests): readonly Workload[] {
+  return workloads.map((workload) => withDeclaredSet(workload, declaredSet(workload, objects)));
 }
 
 function declared(workload: Workload): Declared {
@@ -62,6 +73,7 @@ async function foldSpec(draft: Draft, current: Workload, target: Workload): Prom
 
 async function foldPools(
   draft: Draft,
+  holder: Declared,
   current: Workload,
   target: Workload,
   picks: (pool: Pool) => boolean,
@@ -69,7 +81,7 @@ async function foldPools(
   for (const [index, pool] of current.pools.entries()) {
     const base: Step[] = pool.name === UNNAMED_POOL ? ["spec"] : ["spec", "pools", { item: { name: pool.name } }];
     for (const [path, value] of picks(pool) ? differences(pool, target.pools[index] ?? pool) : []) {
-      await setField(draft, declared(current), [...base, ...path], value);
+      await setField(draft, holder, [...base, ...path], value);
     }
   }
 }

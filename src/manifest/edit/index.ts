@@ -1,3 +1,4 @@
 export { Draft } from "./draft.ts";
-export { fold } from "./fold.ts";
+export { fold, workloadsInFull } from "./fold.ts";
 export { addOperation } from "./new-operation.ts";
+export { addWorkload } from "./new-workload.ts";

@@ -11,7 +11,7 @@ import type { Draft } from "./draft.ts";
 import { descend, removeDocument, removeFrom, type Spot, type Step, setIn } from "./splice.ts";
 
 export interface Declared extends Named {
-  readonly kind: "Workload" | "Operation";
+  readonly kind: string;
   readonly origin: Origin;
 }
 

@@ -2,7 +2,7 @@ import type { Step, StepAction } from "../../api/action.ts";
 import type { OperationType } from "../../api/desired.ts";
 import { extend } from "../../api/json.ts";
 import type { OperationRecord } from "../../api/record.ts";
-import { type Facts, isHalted, type Known, poolOf } from "../facts/facts.ts";
+import { claimsOf, type Facts, isHalted, type Known, poolOf, setOf } from "../facts/facts.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
 import type { Move, Rollout } from "../rollout/moves.ts";
@@ -19,6 +19,10 @@ export function claimStep(
   reason: string,
 ): Step {
   return { action, kind: "PersistentVolumeClaim", namespace: id.namespace, name, workload: id.name, instance, reason };
+}
+
+export function statefulSetStep({ id }: Known, action: StepAction, name: string, reason: string): Step {
+  return { action, kind: "StatefulSet", namespace: id.namespace, name, workload: id.name, reason };
 }
 
 export function driftStep(known: Known, instance: string, reason: string): Step {
@@ -57,6 +61,10 @@ export function creationStep(known: Known, instance: Instance, { moves }: Rollou
   if (replaces !== undefined) reason = trial ? `on trial in place of ${replaces}` : `replaces ${replaces}`;
   else if (operation?.type === "RebuildInstance") reason = "is rebuilt";
   if (!creating) reason = waking ? "is declared again" : "its StatefulSet was deleted by someone else";
+  const old =
+    creating && !setOf(known, instance)?.replicas ? claimsOf(known, instance).filter(({ bound }) => bound) : [];
+  if (old.length > 0 && !instance.adopted && instance.readyRevision === undefined)
+    reason += `, with the old data in ${old.map((claim) => claim.name).join(" and ")} (delete that first to start empty)`;
   const where = [pool && `in pool ${pool}`, spread && `in spread ${spread}`, node && `on node ${node}`];
   const step = instanceStep(known, "Create", name, [reason, ...where].filter(Boolean).join(", "));
   const move = trial && [...moves.values()].find((one) => one.instance.name === replaces);

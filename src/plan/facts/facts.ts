@@ -1,7 +1,7 @@
 import type { Policy, Pool, Spread, Workload } from "../../api/desired.ts";
 import type { SourcePart } from "../../api/inventory.ts";
 import { extend, own } from "../../api/json.ts";
-import { claimName, keyOf, type Named } from "../../api/names.ts";
+import { claimName, keyOf, type WorkloadId } from "../../api/names.ts";
 import type {
   Observed,
   ObservedClaim,
@@ -10,7 +10,7 @@ import type {
   ObservedSet,
   ObservedWorkload,
 } from "../../api/observed.ts";
-import type { Blueprint, WorkloadRecord } from "../../api/record.ts";
+import type { Blueprint, Override, WorkloadRecord } from "../../api/record.ts";
 import { asksFor } from "../goal/resources.ts";
 import type { Catalog, Target } from "../goal/revision.ts";
 import type { WaveHold } from "../objects/context.ts";
@@ -31,7 +31,7 @@ export interface World {
 
 /** What is known of any Workload, whether or not it is still declared. */
 export interface Known extends World {
-  readonly id: Named;
+  readonly id: WorkloadId;
   readonly seen: ObservedWorkload;
   /** The record as this plan has it so far. `seen.record` is the stored one. */
   readonly record: WorkloadRecord;
@@ -40,12 +40,40 @@ export interface Known extends World {
   readonly declared?: Workload;
 }
 
-export interface Declared extends Known {
-  readonly declared: Workload;
-  /** The declared Workload with the Operations' overrides. */
+export interface Goal {
   readonly workload: Workload;
   /** By pool. */
   readonly targets: ReadonlyMap<string, Target>;
+}
+
+/** What the host of a Workload can do. The texts are reasons, for people. */
+export interface Form {
+  /** What the Workload should become, given the Operations' overrides. */
+  goal(overrides: readonly Override[]): Goal;
+  /** What its instances are named after. */
+  readonly baseName: string;
+  /** Its instances run already, and have never been this Workload's. */
+  readonly takesOver?: boolean;
+  /** Its Pods have the lowest ordinals, with no gap. */
+  readonly contiguous?: true;
+  /** Kubernetes creates a Pod only once those with lower ordinals are Ready. */
+  readonly startsInOrder?: boolean;
+  /** A new revision reaches the highest ordinal first. */
+  readonly movesByOrdinal?: boolean;
+  /** Why no change is made in place. */
+  readonly restartsOnly?: string;
+  readonly cannotEdit?: string;
+  readonly cannotScale?: string;
+  readonly cannotStop?: string;
+}
+
+export interface Declared extends Known, Goal {
+  readonly declared: Workload;
+  readonly form: Form;
+  /** The `manifestDigest` of the commit. */
+  readonly digest: string;
+  /** The declared Workload with the Operations' overrides. */
+  readonly workload: Workload;
   /** An object that the Pods refer to, and why it is not applied yet. */
   readonly pendingObject: string | undefined;
   /** What an earlier wave has yet to finish. */
@@ -127,7 +155,7 @@ export function blueprintOf({ record }: Known, revision = ""): Blueprint | undef
   return own(record.revisions, revision);
 }
 
-export function poolOf({ targets }: Declared, { pool }: Instance): Pool | undefined {
+export function poolOf({ targets }: Declared, { pool }: Pick<Instance, "pool">): Pool | undefined {
   return targets.get(pool)?.pool;
 }
 

@@ -214,8 +214,8 @@ export class Pauses {
       visited.add(key);
       const seen = own(this.observed.workloads, key);
       const pause = seen?.record?.pause;
-      const stopped =
-        pause?.phase === "resuming" && Object.values(seen?.sets ?? {}).every(({ replicas }) => replicas === 0);
+      const sets = typeof seen?.statefulSet === "object" ? [seen.statefulSet] : Object.values(seen?.sets ?? {});
+      const stopped = pause?.phase === "resuming" && sets.every(({ replicas }) => replicas === 0);
       if (pause && !(stopped && pause.by === "hook")) return key;
       const deeper = this.resumesBefore(asDependent(parseKey(key)), visited);
       if (deeper) return deeper;

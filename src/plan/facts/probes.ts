@@ -11,16 +11,17 @@ export function probeActions(view: ClusterView): readonly Action[] {
 }
 
 function probesOf({ namespace, name, record, pods, sets }: ObservedWorkload): Action[] {
-  const id = { namespace, name };
-  const ready = (record?.instances ?? []).filter(
+  if (!record) return [];
+  const id = { namespace, name, statefulSet: record.statefulSet?.name };
+  const ready = record.instances.filter(
     (one) => one.membership === "joined" && own(pods, one.name)?.readySince !== undefined,
   );
   return ready.flatMap((instance) =>
     PROBE_HOOKS.flatMap((hook) => {
-      const probe = record?.probes[hook];
+      const probe = record.probes[hook];
       const host = probe?.runOn === "Peer" ? ready.find((peer) => peer !== instance) : instance;
       if (!probe || !host || (hook === "memberId" && instance.memberId !== undefined)) return [];
-      const identity = identityVariables(id, instance);
+      const identity = identityVariables(id, record, instance);
       const expanded = expandProbe(probe, (key) =>
         key === "PAWL_PEERS" ? own(sets, instance.name)?.start.peers : identity(key),
       );

@@ -1,6 +1,6 @@
 import type { Handler, Probe } from "../../api/desired.ts";
-import type { Named } from "../../api/names.ts";
-import type { InstanceRecord } from "../../api/record.ts";
+import { hostName, type Named } from "../../api/names.ts";
+import type { InstanceRecord, WorkloadRecord } from "../../api/record.ts";
 import { isMember } from "../record/life.ts";
 import type { Declared } from "./facts.ts";
 
@@ -10,11 +10,12 @@ export type Variables = (name: string) => string | undefined;
 export const MAX_PEERS_BYTES = 65_536;
 
 /** The variables that follow from the record alone. */
-export function identityVariables(id: Named, instance: InstanceRecord): Variables {
+export function identityVariables(id: Named, record: WorkloadRecord, instance: InstanceRecord): Variables {
   const values = new Map([
     ["PAWL_WORKLOAD", id.name],
     ["PAWL_NAMESPACE", id.namespace],
     ["PAWL_INSTANCE", instance.name],
+    ["PAWL_HOST", hostName(instance.name, id.namespace, record.statefulSet?.service)],
     ["PAWL_ORDINAL", String(instance.ordinal)],
     ["PAWL_POOL", instance.pool],
     ["PAWL_BOOTSTRAP", instance.bootstrap],
@@ -58,7 +59,7 @@ function expandHandler(handler: Handler, variables: Variables): Handler {
 export function peersOf({ record, workload, id }: Declared, self: InstanceRecord): string {
   return record.instances
     .filter((one) => one === self || isMember(one) || (one.state === "active" && one.bootstrap === "new"))
-    .map((one) => expand(workload.peerFormat, identityVariables(id, one)))
+    .map((one) => expand(workload.peerFormat, identityVariables(id, record, one)))
     .join(",");
 }
 
@@ -66,15 +67,22 @@ export function bounded(peers: string): string {
   return peers.length > MAX_PEERS_BYTES ? "" : peers;
 }
 
+const OF_CANDIDATE = new Map([
+  ["PAWL_CANDIDATE", "PAWL_INSTANCE"],
+  ["PAWL_CANDIDATE_ID", "PAWL_MEMBER_ID"],
+  ["PAWL_CANDIDATE_HOST", "PAWL_HOST"],
+]);
+
 export function hookVariables(
   facts: Declared,
   subject: InstanceRecord,
   candidate: InstanceRecord | undefined,
 ): Variables {
-  const identity = identityVariables(facts.id, subject);
+  const identity = identityVariables(facts.id, facts.record, subject);
   return (name) => {
     if (name === "PAWL_PEERS") return bounded(peersOf(facts, subject));
-    if (name === "PAWL_CANDIDATE") return candidate?.name ?? "";
-    return name === "PAWL_CANDIDATE_ID" ? (candidate?.memberId ?? "") : identity(name);
+    const asked = OF_CANDIDATE.get(name);
+    if (!asked) return identity(name);
+    return candidate ? identityVariables(facts.id, facts.record, candidate)(asked) : "";
   };
 }

@@ -17,6 +17,13 @@ import {
   startsOnNewRevision,
 } from "./membership.ts";
 import {
+  canBeStopped,
+  higherOrdinalsGone,
+  higherOrdinalsMoved,
+  lowerOrdinalsStarted,
+  notMerelyStarting,
+} from "./ordinals.ts";
+import {
   majorityStands,
   noRoleMoving,
   notPausing,
@@ -60,6 +67,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     waveHasCome,
     objectsApplied,
     dependentsDrained,
+    higherOrdinalsMoved,
   ],
   // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next three.
   replace: [nodeCanEndPod, nodeTakesItBack],
@@ -67,7 +75,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   // The same for a restart that has begun. Additions and removals now wait for it, and not it for them.
   finishRestart: [notPausedForAnother, ...SPARES_QUORUM],
   // It is down, so replacing it costs nothing. But a bad revision must not keep it down.
-  heal: [revisionNotFailing, nextPodAdmitted],
+  heal: [revisionNotFailing, notMerelyStarting, nextPodAdmitted],
   // The Operation said `force`.
   force: [],
   // Labels and annotations disturb no process.
@@ -81,6 +89,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     startsOnNewRevision,
     waveAdmitsNewcomer,
     objectsApplied,
+    lowerOrdinalsStarted,
     earlierOnesAvailable,
     backupIsReady,
   ],
@@ -88,7 +97,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   join: [hasNode, majorityStands],
 
   // Whether an exit may go on at all. One that has not begun then takes one of the next five rows.
-  leave: [notLastCopy, othersAreRunning],
+  leave: [notLastCopy, othersAreRunning, higherOrdinalsGone],
   remove: [firstInLine, slotIsFree, hasSuccessors, hasComeUp, ...SPARES_QUORUM],
   rebuild: [firstInLine, slotIsFree, ...SPARES_QUORUM],
   // Scaling in under `Parallel` with no `decommission` hook does what a StatefulSet does. A replacement is no scale-in.
@@ -108,6 +117,8 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
 
   // All instances together, for the upgrade of a Workload that they depend on. A chain pauses from its far end.
   pause: [outerLinksDrained],
+  // How they pause where there is no hook for it.
+  stop: [canBeStopped],
   resume: [innerLinksResumed],
 };
 

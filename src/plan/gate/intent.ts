@@ -37,6 +37,7 @@ interface Details {
 
 type Subjects = { [K in keyof Details]: { readonly subject: Instance } & Details[K] } & {
   pause: object;
+  stop: object;
   resume: object;
 };
 

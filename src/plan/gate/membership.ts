@@ -26,6 +26,8 @@ export const startsOnNewRevision: Need = ({ record, rollout }) =>
 /** Under `OrderedReady` the lower ordinals of its pool come first. With a `join` hook, founders start together and others one by one. */
 export const earlierOnesAvailable: Need<"create"> = (facts, { subject, busy }) => {
   const { policy, hooks } = facts.workload;
+  // A StatefulSet that they share starts its founders in its own order.
+  if (facts.form.contiguous && subject.bootstrap === "new") return undefined;
   const joins = hasToJoin(facts, subject);
   const ordered = policy === "OrderedReady" && !subject.trial && !subject.join && (joins || !hooks.join);
   const first = ordered ? facts.census.firstMissed.get(subject.pool) : undefined;

@@ -13,7 +13,7 @@ const FIRST_POD_MS = 2_000;
 
 /**
  * Of the candidates for a restart or a trial, in ascending order, the one that goes first: one that is faulty, or else
- * the lowest role, and within that the highest ordinal. There is none until that can be told.
+ * the lowest role, where the host lets pawl choose, and then the highest ordinal. There is none until that can be told.
  */
 export function firstToGo(
   facts: Facts,
@@ -24,6 +24,7 @@ export function firstToGo(
   if (faulty || candidates.length < 2) return { first: faulty ?? candidates[0] };
   // One that has yet to answer may turn out to be unwell, and so first.
   if (!candidates.every((instance) => isAvailable(facts, instance))) return {};
+  if (facts.form.movesByOrdinal) return { first: candidates.at(-1) };
   const { roles, waits, questions } = freshRoles(facts, waiting);
   const first = roles && candidates.reduceRight((a, b) => (rankOf(facts, roles, b) < rankOf(facts, roles, a) ? b : a));
   return { first, waits, questions };

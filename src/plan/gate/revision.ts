@@ -114,7 +114,10 @@ export const revisionNotFailing: Need<"heal"> = (facts, { subject, move, alongsi
     return undefined;
   const { revision } = move.target;
   if (revision === subject.formerRevision) return undefined;
-  const failing = facts.census.missedOn.get(revision)?.find((one) => one !== subject) ?? alongside;
+  const awaitsSubject = (one: Instance): boolean =>
+    facts.form.startsInOrder === true && one.ordinal > subject.ordinal && !livePodOf(facts, one);
+  const failing =
+    facts.census.missedOn.get(revision)?.find((one) => one !== subject && !awaitsSubject(one)) ?? alongside;
   if (!failing) return undefined;
   const text = `is on the new revision and ${healthOf(facts, failing).why?.text}`;
   return later(waitFor(subject, failing, hindrance("RevisionFailing", text)));

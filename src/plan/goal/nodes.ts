@@ -1,16 +1,7 @@
 import type { Spread, Workload } from "../../api/desired.ts";
-import {
-  at,
-  digest,
-  isList,
-  type JsonObject,
-  objectsAt,
-  own,
-  type StringMap,
-  stringAt,
-  stringMapAt,
-} from "../../api/json.ts";
+import { at, digest, type JsonObject, objectsAt, own, type StringMap, stringAt, stringMapAt } from "../../api/json.ts";
 import type { ObservedNode, Taint } from "../../api/observed.ts";
+import { meets } from "../../api/selector.ts";
 
 export function hasLabels(node: ObservedNode, selector: StringMap): boolean {
   return Object.entries(selector).every(([key, value]) => own(node.labels, key) === value);
@@ -30,26 +21,6 @@ export function spreadsWithNoNode(
       if (nodes?.every((node) => !hasLabels(node, spread.nodeSelector) || !suits(node, template))) empty.add(spread);
   }
   return empty;
-}
-
-function meets(actual: string | undefined, requirement: JsonObject): boolean {
-  const values = isList(requirement.values) ? requirement.values : [];
-  switch (requirement.operator) {
-    case "In":
-      return actual !== undefined && values.includes(actual);
-    case "NotIn":
-      return actual === undefined || !values.includes(actual);
-    case "Exists":
-      return actual !== undefined;
-    case "DoesNotExist":
-      return actual === undefined;
-    case "Gt":
-      return Number(actual) > Number(values[0]);
-    case "Lt":
-      return Number(actual) < Number(values[0]);
-    default:
-      return false;
-  }
 }
 
 /** Whether the template's own node selector and required affinity allow the node. */

@@ -1,11 +1,10 @@
 import type { Pool, Workload } from "../../api/desired.ts";
-import { canonicalJson, type Json, type JsonObject, objectAt, objectsAt, sameJson, stringAt } from "../../api/json.ts";
+import { canonicalJson, type JsonObject, objectAt, objectsAt, sameJson, setAt, stringAt } from "../../api/json.ts";
+import { UNNAMED_POOL } from "../../api/names.ts";
 import type { Override, OverrideField, OverrideValue } from "../../api/record.ts";
 import { volumeName, volumeSize } from "./revision.ts";
 
-function setAt(object: JsonObject, [key = "", ...rest]: readonly string[], value: Json): JsonObject {
-  return { ...object, [key]: rest.length === 0 ? value : setAt(objectAt(object, key), rest, value) };
-}
+export const STORAGE = ["spec", "resources", "requests", "storage"];
 
 /** What a Workload says about a field: null if it leaves it out, undefined if its pool, container or volume is gone. */
 export function declaredValue(workload: Workload, target: OverrideField): OverrideValue | null | undefined {
@@ -21,14 +20,12 @@ export function declaredValue(workload: Workload, target: OverrideField): Overri
   return container && (stringAt(container, "resources", `${target.field}s`, target.resource) ?? null);
 }
 
-function overridePool(pool: Pool, { target, value }: Override): Pool {
+function overridePool<T extends Pick<Pool, "name" | "template" | "volumes">>(pool: T, { target, value }: Override): T {
   if (!("pool" in target) || target.pool !== pool.name) return pool;
   if (target.field === "replicas") return { ...pool, replicas: Number(value) };
   if (target.field === "size") {
     const resize = (volume: JsonObject): JsonObject =>
-      volumeName(volume) === target.volume
-        ? setAt(volume, ["spec", "resources", "requests", "storage"], value)
-        : volume;
+      volumeName(volume) === target.volume ? setAt(volume, STORAGE, value) : volume;
     return { ...pool, volumes: pool.volumes.map(resize) };
   }
   const path = ["resources", `${target.field}s`, target.resource];
@@ -46,6 +43,18 @@ function applyOverride(workload: Workload, override: Override): Workload {
   }
   const others = workload.offlineInstances.filter((name) => name !== target.instance);
   return { ...workload, offlineInstances: value ? [...others, target.instance].sort() : others };
+}
+
+/** A StatefulSet's manifest as Operations have changed it, but for its replicas. */
+export function withOverrides(body: JsonObject, overrides: readonly Override[]): JsonObject {
+  const before = {
+    name: UNNAMED_POOL,
+    template: objectAt(body, "spec", "template"),
+    volumes: objectsAt(body, "spec", "volumeClaimTemplates"),
+  };
+  const { template, volumes } = overrides.reduce(overridePool, before);
+  const changed = template === before.template ? body : setAt(body, ["spec", "template"], template);
+  return volumes === before.volumes ? changed : setAt(changed, ["spec", "volumeClaimTemplates"], volumes);
 }
 
 const overridden = new WeakMap<Workload, { readonly overrides: readonly Override[]; readonly result: Workload }>();

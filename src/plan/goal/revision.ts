@@ -32,15 +32,18 @@ export function targetsOf(workload: Workload, catalog: Catalog): ReadonlyMap<str
 }
 
 function targetOf(workload: Workload, pool: Pool, catalog: Catalog): Target {
-  const frozen = frozenReferences(pool.template);
   const configs = configReferences(pool.template).flatMap((reference): ConfigVersion[] => {
     const copy = configCopy(catalog, workload.namespace, reference);
-    const rule = ruleFor(workload.rollout.rules, [{ key: "config" }, { item: reference.name }]);
-    const reloads = !frozen.some(({ kind, name }) => kind === reference.kind && name === reference.name);
-    return !copy || (rule?.strategy === "Direct" && reloads) ? [] : [{ ...reference, digest: copy.digest }];
+    return !copy || reloads(workload, pool.template, reference) ? [] : [{ ...reference, digest: copy.digest }];
   });
   const blueprint = { template: pool.template, volumes: pool.volumes, configs };
   return { pool, blueprint, revision: digest(blueprint) };
+}
+
+/** A rule says that the Pods take a change to it as they run, and they read it in a way that lets them. */
+export function reloads({ rollout }: Workload, template: JsonObject, reference: ConfigReference): boolean {
+  if (ruleFor(rollout.rules, [{ key: "config" }, { item: reference.name }])?.strategy !== "Direct") return false;
+  return !frozenReferences(template).some(({ kind, name }) => kind === reference.kind && name === reference.name);
 }
 
 function coreKey(kind: string, namespace: string, name: string): string {

@@ -1,11 +1,11 @@
-import { sameJson } from "../../api/json.ts";
+import { type JsonObject, sameJson } from "../../api/json.ts";
 import { diagnose, noteDrift, type Work, write } from "../effects/work.ts";
 import { type Known, podOf } from "../facts/facts.ts";
 import { isParked } from "../facts/health.ts";
 import { isStarted } from "../record/life.ts";
 
 /** Keeps the disruption budget at one less than the members, so that node drains share the gate. */
-export function provideBudget(work: Work): void {
+export function provideBudget(work: Work, selector?: JsonObject): void {
   const { record, seen, workload, id } = work;
   const exceptPools = [
     ...new Set(record.instances.filter((one) => one.daemon && isStarted(one)).map(({ pool }) => pool)),
@@ -39,7 +39,8 @@ export function provideBudget(work: Work): void {
   } else if (live && sameJson({ minAvailable: live.minAvailable, exceptPools: live.exceptPools }, budget)) {
     return;
   }
-  if (!live?.terminating) write(work, "apply the disruption budget", { type: "ApplyBudget", budget });
+  if (!live?.terminating)
+    write(work, "apply the disruption budget", { type: "ApplyBudget", budget: { ...budget, selector } });
 }
 
 export function deleteBudget(work: Work<Known>): void {

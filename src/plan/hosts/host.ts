@@ -1,6 +1,10 @@
 import type { Step } from "../../api/action.ts";
-import type { ObservedPod } from "../../api/observed.ts";
-import type { Instance } from "../record/draft.ts";
+import type { Workload } from "../../api/desired.ts";
+import type { ObservedPod, ObservedWorkload } from "../../api/observed.ts";
+import type { Work } from "../effects/work.ts";
+import type { Form } from "../facts/facts.ts";
+import type { Waiting } from "../facts/waits.ts";
+import type { Draft, Instance } from "../record/draft.ts";
 
 /** `evict` honours the disruption budget, and `deleteIfDown` spares a Pod that has recovered meanwhile. */
 export type Replacement = "evict" | "deleteIfDown" | "delete";
@@ -21,4 +25,20 @@ export interface Host {
   isDismantled(instance: Instance): boolean;
   /** Makes what the instances share exist, once each has been provided for. */
   provideShared(): void;
+}
+
+/** What keeps a Workload from being planned at all. `pointer` is the field of its manifest that is at fault. */
+export interface Obstacle extends Waiting {
+  readonly pointer?: string;
+}
+
+/** One form of Workload, as the engine meets it at the start of a plan. */
+export interface Hosting {
+  /** The manifest and the cluster, in the engine's terms. */
+  readonly declared: Workload;
+  readonly seen: ObservedWorkload;
+  readonly form: Form;
+  /** Writes into the record what this form knows better than the record does. */
+  correct(record: Draft): void;
+  hostFor(work: Work): Host;
 }

@@ -2,15 +2,15 @@ import type { Step } from "../../api/action.ts";
 import { digest, own, sameJson } from "../../api/json.ts";
 import { podName } from "../../api/names.ts";
 import type { ObservedPart, ObservedPod, ObservedSet, Stamp, Start } from "../../api/observed.ts";
-import { driftStep, haltStep } from "../effects/steps.ts";
+import { driftStep, haltStep, instanceStep } from "../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../effects/work.ts";
 import { blueprintOf, isHalted, type Known, livePodOf, podOf, poolOf, setOf, spreadOf } from "../facts/facts.ts";
 import { TERMINATING } from "../facts/health.ts";
 import { bounded, MAX_PEERS_BYTES, peersOf } from "../facts/variables.ts";
 import { hindrance, trouble, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
-import { isMember } from "../record/life.ts";
-import { provideBudget } from "./budget.ts";
+import { isMember, isStarted, setResize, stop } from "../record/life.ts";
+import { deleteBudget, provideBudget } from "./budget.ts";
 import { provideClaims } from "./claims.ts";
 import { hasCopies, provideCopies } from "./copies.ts";
 import type { Host, Replacement } from "./host.ts";
@@ -174,8 +174,25 @@ function provideService(work: Work, instance: Instance): void {
     write(work, `apply Service ${name}`, { type: "ApplyService", instance: name });
 }
 
+export function dismantleAll(work: Work<Known>): boolean {
+  const { record, seen, id } = work;
+  for (const instance of record.instances) {
+    if (!isStarted(instance)) continue;
+    stop(instance);
+    setResize(instance, undefined);
+    instance.stale = undefined;
+  }
+  const names = new Set([seen.sets, seen.pods, seen.services].flatMap((parts) => Object.keys(parts)));
+  const gone = [...names].sort().map((name) => {
+    const step = instanceStep(work, "Delete", name, `${id.name} is no longer declared`);
+    return dismantle(work, name, () => ({ ...step, destructive: "object" }));
+  });
+  deleteBudget(work);
+  return !gone.includes(false);
+}
+
 /** Removes an instance's StatefulSet, Pod and Service. True once they are gone. */
-export function dismantle(work: Work<Known>, instance: string, step: () => Step): boolean {
+function dismantle(work: Work<Known>, instance: string, step: () => Step): boolean {
   const subject = { name: instance };
   const [set, pod, service] = [setOf(work, subject), podOf(work, subject), own(work.seen.services, instance)];
   // The StatefulSet goes after its Pod, so that a new one of the same name can never run beside the old Pod.

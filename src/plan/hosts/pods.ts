@@ -10,7 +10,7 @@ export function endPod(
   { name: instance }: Instance,
   { uid }: ObservedPod,
   how: Replacement,
-  step: Step,
+  step: Step | undefined,
 ): void {
   if (how === "evict") write(work, `evict ${instance}`, { type: "EvictPod", instance, uid }, { step });
   else
@@ -28,7 +28,7 @@ type Patch = Readonly<Record<string, string | null>>;
 export function labelPod(
   work: Work<Known>,
   what: string,
-  { name: instance }: Instance,
+  { name: instance }: Pick<Instance, "name">,
   { uid }: ObservedPod,
   { labels, annotations = {}, step }: { readonly labels: Patch; readonly annotations?: Patch; readonly step?: Step },
 ): void {

@@ -1,7 +1,18 @@
 import type { Pool } from "../../api/desired.ts";
+import { instancePrefix } from "../../api/names.ts";
 import { diagnose, type Work } from "../effects/work.ts";
-import { append, claimsOf, type Facts, livePodOf, poolOf, type Shortfall, setOf } from "../facts/facts.ts";
+import {
+  append,
+  claimsOf,
+  type Facts,
+  instanceNamed,
+  livePodOf,
+  poolOf,
+  type Shortfall,
+  setOf,
+} from "../facts/facts.ts";
 import { poolLabel } from "../goal/revision.ts";
+import { listSome } from "../objects/guard.ts";
 import { type Instance, sortInstances } from "../record/draft.ts";
 import {
   amendExit,
@@ -157,11 +168,20 @@ function fillPool(
 }
 
 export function reportNoOrdinal(work: Work, pool: Pool): void {
-  const message = `${poolLabel(pool)} has no free ordinal; widen its ordinals, or delete the claims of instances that have left`;
+  const prefix = instancePrefix(work.form.baseName, work.workload.naming, pool.name);
+  const stale = [...work.claims].flatMap(([name, claims]) =>
+    inRanges(Number(name.slice(prefix.length)), pool.ordinals) && !isStarted(instanceNamed(work, name) ?? {})
+      ? claims
+      : [],
+  );
+  const message = work.form.contiguous
+    ? `${work.id.name} cannot grow onto the data of a member that has left; delete ${listSome(stale.map(({ name }) => `claim ${name}`))}`
+    : `${poolLabel(pool)} has no free ordinal; widen its ordinals, or delete the claims of instances that have left`;
   // An instance that is going frees its ordinal if it leaves no volume.
   const freeing = work.record.instances.some((instance) => isGoing(work.record, instance));
   work.out.wait(freeing ? "progress" : "blocked", "NoFreeOrdinal", message);
-  if (!freeing) diagnose(work, "error", "NoFreeOrdinal", message, `${pool.pointer}/ordinals`);
+  if (!freeing)
+    diagnose(work, "error", "NoFreeOrdinal", message, work.form.contiguous ? "/spec" : `${pool.pointer}/ordinals`);
 }
 
 function settle(work: Work, instance: Instance, share: Share): void {

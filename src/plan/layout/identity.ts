@@ -38,7 +38,7 @@ function locationKey({ spread, node }: Location): string {
  */
 export function allocator(work: Work, pool: Pool, reuse: boolean): (location: Location) => Instance | undefined {
   const { workload, record } = work;
-  const prefix = instancePrefix(workload.name, workload.naming, pool.name);
+  const prefix = instancePrefix(work.form.baseName, workload.naming, pool.name);
   const offline = new Set(workload.offlineInstances);
   const known = new Set(record.instances.map(({ name }) => name));
   // Volumes that the record does not know may be those of a decommissioned member.

@@ -13,7 +13,8 @@ import {
   refusesAsImmutable,
 } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";
-import { replacesAnyPod, rollsOut } from "../../api/rollouts.ts";
+import { partitionOf, replacesAnyPod, rollsOut } from "../../api/rollouts.ts";
+import { HELD } from "../../api/stateful-set.ts";
 import {
   driftDiff,
   pendingDifferences,
@@ -79,7 +80,11 @@ function plainApply(subject: Subject, cause: Cause, changes: readonly Difference
   };
   // After a kill, a reverted refusal or a pause, pawl applies again to be sure. If nothing differs, that is no step.
   const repeated = entry?.intent === digest || entry?.applied === digest || entry?.applied === PAUSED + digest;
-  const silent = cause.type === "expiry" || (cause.type === "changed" && repeated && changes.length === 0);
+  // A Workload tells of its hold on a StatefulSet itself.
+  const isHold = ({ path, before, after }: Difference): boolean =>
+    formatPath(path).startsWith("spec.updateStrategy") && JSON.stringify([before, after]).includes(String(HELD));
+  const unremarkable = changes.length === 0 ? repeated || partitionOf(object.body) === HELD : changes.every(isHold);
+  const silent = cause.type === "expiry" || (cause.type === "changed" && unremarkable);
   return { key: `object:apply:${key}`, token: `${digest} ${live?.uid ?? ""}`, change, ...(silent ? {} : { step }) };
 }
 

@@ -34,6 +34,8 @@ export interface ObjectContext {
   readonly scaledByPause: ReadonlySet<string>;
   /** The StatefulSets whose Pods a Workload gates, each with that Workload's key. */
   readonly gated?: ReadonlyMap<string, string>;
+  /** The replicas to create each of those with. Its Workload sets them from then on. */
+  readonly createWith?: ReadonlyMap<string, number>;
   /** Why nothing may be pruned now. */
   readonly holdPruning?: string;
 }

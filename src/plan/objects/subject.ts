@@ -1,8 +1,9 @@
 import type { InventoryObject, JobRun } from "../../api/inventory.ts";
-import { extend, own } from "../../api/json.ts";
+import { at, extend, own, setAt } from "../../api/json.ts";
 import { appliedDigest } from "../../api/object-body.ts";
 import type { FieldDrift, ObservedObject } from "../../api/objects.ts";
 import { pruneSettingOf } from "../../api/retention.ts";
+import { HELD, PARTITION } from "../../api/stateful-set.ts";
 import type { Listed } from "./catalogue.ts";
 import { REPLICAS } from "./change.ts";
 import { confirmed, type Draft } from "./draft.ts";
@@ -32,7 +33,8 @@ export const PAUSED = "paused-";
 
 /** `hookRun` is set for a hook Job, and `awaited` tells whether anything waits for the object. */
 export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefined, awaited: () => boolean): Subject {
-  const live = own(draft.cluster.live, listed.key);
+  const [found, replicas] = [own(draft.cluster.live, listed.key), draft.context.createWith?.get(listed.key)];
+  const live = found && replicas !== undefined ? leftToWorkload(found) : found;
   const stored = own(draft.stored.objects, listed.key);
   const paused = draft.context.scaledByPause.has(listed.key);
   const prune = pruneSettingOf(listed.object.body);
@@ -53,7 +55,25 @@ export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefi
     if (!same) entry = { ...entry, ...next };
   }
   const autoscaled = listed.autoscaler !== undefined || live?.autoscaled === true;
-  return extend(listed, { object, live, entry, run, paused, autoscaled, digest });
+  const sent =
+    live || replicas === undefined ? object : { ...object, body: setAt(object.body, ["spec", "replicas"], replicas) };
+  return extend(listed, { object: sent, live, entry, run, paused, autoscaled, digest });
+}
+
+/** Of a StatefulSet that a Workload gates, the replicas, the partition and the health are that Workload's business. */
+function leftToWorkload(live: ObservedObject): ObservedObject {
+  const isOther = (field: string): boolean => field !== PARTITION.join(".");
+  const overruled = live.overruled?.filter(isOther);
+  return {
+    ...live,
+    body: live.body && (at(live.body, ...PARTITION) === undefined ? live.body : setAt(live.body, PARTITION, HELD)),
+    drift: live.drift?.filter(({ field }) => isOther(field)),
+    overruled: overruled?.length ? overruled : undefined,
+    stayed: undefined,
+    health: undefined,
+    outdated: undefined,
+    autoscaled: true,
+  };
 }
 
 export function causeOf(subject: Subject): Cause | undefined {

@@ -73,7 +73,8 @@ function admit(work: Work<Declared>, operations: readonly Operation[], ledger: L
   const arrival = Math.max(0, ...record.operations.map((entry) => entry.arrival)) + 1;
   const entries = new Map(record.operations.map((entry) => [entry.name, entry]));
   const { seen } = work;
-  const forgotten = !seen.record && Object.keys(seen.sets).length > 0 && !own(observed.witness.records, keyOf(work.id));
+  const recordLost = !seen.record && Object.keys(seen.sets).length > 0 && !work.form.takesOver;
+  const forgotten = recordLost && !own(observed.witness.records, keyOf(work.id));
   const arrived: OperationEntry[] = [];
   for (const operation of operations) {
     const { name, request } = operation;

@@ -75,6 +75,8 @@ export function check(facts: Facts, request: Request): Refusal | undefined {
   if ("pool" in request && request.pool !== undefined && poolsFor(facts, request.pool).length === 0) {
     return refuse("pool", `${facts.id.name} has no pool ${request.pool}`);
   }
+  const beyond = checkForm(facts, request);
+  if (beyond) return beyond;
   const needsPods = request.type === "Restart" || request.type === "Switchover" || request.type === "RebuildInstance";
   if (needsPods && facts.workload.stopped) return refuse("type", `${facts.id.name} is stopped; start it first`);
   switch (request.type) {
@@ -108,6 +110,17 @@ export function check(facts: Facts, request: Request): Refusal | undefined {
   }
 }
 
+/** Refuses what the Workload's host cannot do. */
+function checkForm({ form }: Facts, request: Request): Refusal | undefined {
+  const because = (why: string | undefined): Refusal | undefined =>
+    why ? refuse("type", `${request.type} cannot run: ${why}`) : undefined;
+  if (request.type === "Stop" || request.type === "Start") return because(form.cannotStop);
+  if (request.type === "HorizontalScaling") return because(form.cannotScale);
+  return request.type === "VerticalScaling" || request.type === "VolumeExpansion"
+    ? because(form.cannotEdit)
+    : undefined;
+}
+
 function checkScaling(facts: Facts, request: RequestOf<"HorizontalScaling">): Refusal | undefined {
   const pool = scaledPool(facts, request);
   if (!pool) return refuse("pool", `the pool of these instances is no longer part of ${facts.id.name}`);
@@ -125,10 +138,11 @@ function checkScaling(facts: Facts, request: RequestOf<"HorizontalScaling">): Re
   const active = (one: Instance): boolean => one.pool === pool.name && isStaying(one) && !one.trial;
   const offline = (one: Instance): boolean =>
     one.pool === pool.name && facts.workload.offlineInstances.includes(one.name);
-  const room = pool.ordinals.reduce((sum, { first, last }) => sum + last - first + 1, 0);
+  const ordinals = facts.declared.pools.find(({ name }) => name === pool.name)?.ordinals ?? [];
+  const room = ordinals.reduce((sum, { first, last }) => sum + last - first + 1, 0);
   const parked = facts.record.instances.filter(offline).length + request.offline.length - request.online.length;
   const wanted = request.replicas ?? pool.replicas - request.offline.length + request.online.length;
-  const crowded = pool.ordinals.length > 0 && pool.placement.mode === "Spread" && wanted + parked > room;
+  const crowded = ordinals.length > 0 && pool.placement.mode === "Spread" && wanted + parked > room;
   return (
     firstOf(request.offline, (name, i) =>
       unknownInstance(facts, `offline/${i}`, name, active, `active instance${where}`),

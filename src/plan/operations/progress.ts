@@ -101,7 +101,7 @@ function judge(facts: Facts, entry: OperationEntry, { part }: Participant, insta
     case "Restart":
       return when(instance.stale?.operation !== entry.name && (serving || isParked(facts, instance)));
     case "VerticalScaling": {
-      const current = revision === targetRevision(facts, instance) && !instance.resize;
+      const current = revision === targetRevision(facts, instance) && !instance.resize && !facts.pendingObject;
       return when(current && (serving || isHalted(facts) || isParked(facts, instance)));
     }
     case "VolumeExpansion":

@@ -3,8 +3,8 @@ import type { OverrideField, OverrideValue, Participant } from "../../api/record
 import type { Work } from "../effects/work.ts";
 import { claimsOf, type Declared, instanceNamed, livePodOf, poolOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
-import { applyOverrides, declaredValue, sameField } from "../goal/overrides.ts";
-import { targetsOf, volumeName } from "../goal/revision.ts";
+import { declaredValue, sameField } from "../goal/overrides.ts";
+import { volumeName } from "../goal/revision.ts";
 import { type Allocation, allocate } from "../layout/allocate.ts";
 import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
 import { amendExit, isGoing, isStarted, isStaying, orderRebuild } from "../record/life.ts";
@@ -12,8 +12,7 @@ import { containerFor, poolsFor, type RequestOf, scaledPool, volumeFor } from ".
 
 /** From here on the plan works towards the declared Workload with the record's overrides. */
 export function retarget(work: Work<Declared>): void {
-  work.workload = applyOverrides(work.declared, work.record.overrides);
-  work.targets = targetsOf(work.workload, work.catalog);
+  amend(work, work.form.goal(work.record.overrides));
 }
 
 function override(work: Work, entry: OperationEntry, target: OverrideField, value: OverrideValue): void {

@@ -37,7 +37,7 @@ export function isMember({ membership }: Instance): boolean {
 }
 
 /** It has been cleared to start, and is not gone. */
-export function isStarted(instance: Instance): boolean {
+export function isStarted(instance: Pick<Instance, "revision">): boolean {
   return instance.revision !== undefined;
 }
 

@@ -12,7 +12,7 @@ function emptyRecord({ naming, retention }: Pick<Workload, "naming" | "retention
   return { version: RECORD_VERSION, naming, retention, probes: {}, declared: "", revisions: {}, ...lists };
 }
 
-function fromSet(name: string, { stamp, start }: ObservedSet): Instance {
+export function fromSet(name: string, { stamp, start }: ObservedSet): Instance {
   const { ordinal, pool, revision, spread, node, daemon } = stamp;
   const { bootstrap, replaces } = start;
   // It may have been Ready unseen, and assuming so keeps it from being replaced outside the gate.

@@ -59,7 +59,10 @@ function approachFor(facts: Facts, from: string, target: Target, mismatches: rea
   const key = mismatches.length + rulebook.held.length > 0 ? JSON.stringify([from, mismatches, rulebook.held]) : from;
   const approach = approaches(target).get(key) ?? chooseApproach(before, target.blueprint, mismatches, rulebook);
   approaches(target).set(key, approach);
-  return approach;
+  const { restartsOnly } = facts.form;
+  if (!restartsOnly || approach.method !== "Direct") return approach;
+  // The difference is then in something that pawl does not keep.
+  return approach.diff.length === 0 ? chooseBlindly(rulebook) : fallBack(approach, restartsOnly);
 }
 
 /** Whether a resize can be made depends on the Pod and its node. */

@@ -14,7 +14,7 @@ export class Gate {
     private readonly work: Work,
     rollout: Rollout = { moves: new Map(), moved: new Set(), newInstancesOnly: new Map() },
   ) {
-    this.facts = extend(work, { rollout, census: takeCensus(work) });
+    this.facts = extend(work, { rollout, census: takeCensus(work, rollout) });
   }
 
   /** Puts out the verdict's waits and questions, and runs the switchover that it asks for. */

@@ -24,6 +24,7 @@ function pauseFor(work: Work, stored: Pause | undefined, requesters: readonly st
   const state = stored?.phase === "paused" ? "is paused" : "is pausing";
   if (others.length > 0) out.wait("hold", "Paused", `${id.name} ${state} for ${others.join(", ")}`);
   if (stored?.by === "stop" && stored.phase !== "resuming" ? others.length > 0 : !hook && others.length > 0) {
+    if (stored?.by !== "stop" && !new Gate(work).allows({ disruption: "stop" })) return stored;
     const gone =
       Object.keys(seen.pods).length === 0 && Object.values(seen.sets).every(({ replicas }) => replicas === 0);
     return {

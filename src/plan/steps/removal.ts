@@ -1,14 +1,12 @@
-import { instanceStep } from "../effects/steps.ts";
+import type { Workload } from "../../api/desired.ts";
 import { type Work, write } from "../effects/work.ts";
 import type { Known, NamedClaim } from "../facts/facts.ts";
-import { deleteBudget } from "../hosts/budget.ts";
 import { deleteClaim } from "../hosts/claims.ts";
 import { deleteCopies } from "../hosts/copies.ts";
-import { dismantle } from "../hosts/per-instance.ts";
+import { vacate } from "../hosts/hosting.ts";
 import { isFinished, isWitnessed } from "../operations/ledger.ts";
 import { callOff, finish } from "../operations/progress.ts";
 import { amend } from "../record/draft.ts";
-import { isStarted, setResize, stop } from "../record/life.ts";
 import { resumeDependents } from "./dependents.ts";
 
 /** Longer than a push of the status branch takes to be due and done. */
@@ -30,7 +28,7 @@ function awaitWitness(work: Work<Known>): void {
 }
 
 /** Removes a Workload whose manifest is gone. It runs no hooks, and its record stays for as long as a claim does. */
-export function removeWorkload(work: Work<Known>): void {
+export function removeWorkload(work: Work<Known>, declared: readonly Workload[]): void {
   const { record, seen, id, out } = work;
   amend(record, { deleted: true, pause: undefined });
   for (const operation of record.operations) {
@@ -38,20 +36,7 @@ export function removeWorkload(work: Work<Known>): void {
     callOff(work, operation);
     finish(work, operation, "Cancelled", `${id.name} was deleted`);
   }
-  for (const instance of record.instances) {
-    if (!isStarted(instance)) continue;
-    stop(instance);
-    setResize(instance, undefined);
-    instance.stale = undefined;
-  }
-
-  const names = new Set([seen.sets, seen.pods, seen.services].flatMap((parts) => Object.keys(parts)));
-  const gone = [...names].sort().map((name) => {
-    const step = instanceStep(work, "Delete", name, `${id.name} is no longer declared`);
-    return dismantle(work, name, () => ({ ...step, destructive: "object" }));
-  });
-  deleteBudget(work);
-  if (gone.includes(false)) return;
+  if (!vacate(work, declared)) return;
   resumeDependents(work);
   if (!record.upgrade?.drain) record.upgrade = undefined;
   deleteCopies(work, () => true);

@@ -1,7 +1,6 @@
 import type { Hook, ProbeHookName } from "../../api/desired.ts";
-import { digest, stringMapAt } from "../../api/json.ts";
+import { stringMapAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { withHeadersHidden } from "../../api/secrecy.ts";
 import { advance } from "../effects/hooks.ts";
@@ -11,24 +10,10 @@ import { answerOf } from "../facts/answers.ts";
 import { blueprintOf, type Declared, isHalted, livePodOf, podOf, setOf, targetRevision } from "../facts/facts.ts";
 import { isAvailable, isUp } from "../facts/health.ts";
 import { shardOf } from "../facts/roles.ts";
-import { targetsOf } from "../goal/revision.ts";
 import { revisionsInUse } from "../hosts/copies.ts";
 import { labelPod } from "../hosts/pods.ts";
 import { amend, type Instance } from "../record/draft.ts";
 import { advanceJoining, assign, establish, isMember, isStarted, setResize, stop, wake } from "../record/life.ts";
-
-const manifestDigests = memoised((_targets: Declared["targets"]): { value?: string } => ({}));
-
-/** Changes with anything in the manifest, or in the config that it reads, but not with where it stands. */
-export function manifestDigest({ declared, catalog }: Pick<Declared, "declared" | "catalog">): string {
-  const targets = targetsOf(declared, catalog);
-  const known = manifestDigests(targets);
-  known.value ??= digest([
-    digest({ ...declared, origin: undefined, uncounted: undefined }),
-    [...targets.values()].map(({ revision }) => revision),
-  ]);
-  return known.value;
-}
 
 /** Writes into the record what is declared now. A pool whose target changes starts a new count for `canary`. */
 export function noteTargets(work: Work): void {
@@ -43,7 +28,7 @@ export function noteTargets(work: Work): void {
   const { role, memberId, healthy, clusterHealthy } = workload.hooks;
   const probes: Record<ProbeHookName, Hook | undefined> = { role, memberId, healthy, clusterHealthy };
   amend(record, {
-    declared: manifestDigest(work),
+    declared: work.digest,
     retention: workload.retention,
     probes: withHeadersHidden(probes),
     deleted: undefined,

@@ -22,6 +22,19 @@ export async function connectTo(settings: Settings, access: Access): Promise<Con
   return { cluster, close: () => cluster.close() };
 }
 
+export async function withCluster<T>(
+  settings: Settings,
+  access: Access,
+  use: (cluster: Cluster) => Promise<T>,
+): Promise<T> {
+  const { cluster, close } = await connectTo(settings, access);
+  try {
+    return await use(cluster);
+  } finally {
+    await close();
+  }
+}
+
 /** Connects while `other` is under way. If both fail, the error is always that of `other`. */
 export async function connectDuring<T>(
   settings: Settings,

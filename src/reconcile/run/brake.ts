@@ -2,13 +2,13 @@ import type { Cluster } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Suspension } from "../../api/observed.ts";
-import { connectTo } from "../cluster/connect.ts";
-import { parseLabel, type Settings } from "../settings.ts";
+import { withCluster } from "../cluster/connect.ts";
+import { parseName, type Settings } from "../settings.ts";
 
 /** Makes pawl leave one Workload alone, or with none named everything. It needs no commit and no Lease. */
 export function suspend(settings: Settings, workload: string | undefined, reason: string): Promise<Suspension> {
   const key = workloadKey(settings, workload);
-  return withCluster(settings, async (cluster) => {
+  return withCluster(settings, "write", async (cluster) => {
     await refuseUnknown(cluster, settings, key, "suspended");
     const suspension = { workload: key, reason, since: cluster.now() };
     await cluster.suspend(suspension);
@@ -22,7 +22,7 @@ export function resume(
   workload: string | undefined,
 ): Promise<{ readonly lifted: readonly Suspension[]; readonly remaining: readonly Suspension[] }> {
   const key = workloadKey(settings, workload);
-  return withCluster(settings, async (cluster) => {
+  return withCluster(settings, "write", async (cluster) => {
     const lifted = await cluster.resume(key);
     if (lifted.length === 0) await refuseUnknown(cluster, settings, key, "resumed");
     return { lifted, remaining: key === undefined ? [] : (await survey(cluster, settings)).suspensions };
@@ -30,10 +30,7 @@ export function resume(
 }
 
 function workloadKey(settings: Settings, workload: string | undefined): string | undefined {
-  if (workload === undefined) return undefined;
-  const slash = workload.indexOf("/");
-  const namespace = slash < 0 ? settings.namespace : parseLabel(workload.slice(0, slash));
-  return keyOf({ namespace, name: parseLabel(workload.slice(slash + 1)) });
+  return workload === undefined ? undefined : keyOf(parseName(workload, settings.namespace));
 }
 
 /** A brake that is pulled on a misspelt name holds nothing, and its user must not think that it does. */
@@ -62,13 +59,4 @@ async function refuseUnknown(
 function survey(cluster: Cluster, { name }: Settings) {
   const policy = { source: name, drift: "report", allowPrune: false } as const;
   return cluster.observe({ workloads: [], operations: [], objects: [], policy });
-}
-
-async function withCluster<T>(settings: Settings, use: (cluster: Cluster) => Promise<T>): Promise<T> {
-  const { cluster, close } = await connectTo(settings, "write");
-  try {
-    return await use(cluster);
-  } finally {
-    await close();
-  }
 }

@@ -1,0 +1,189 @@
+import type { Workload } from "./desired.ts";
+import { isList, isObject, type Json, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "./json.ts";
+import type { Named, WorkloadId } from "./names.ts";
+import { memoised } from "./object-body.ts";
+import { type DeclaredObject, type ObjectName, objectKey } from "./objects.ts";
+import { canonicalQuantity } from "./quantity.ts";
+import { partitionOf, rolloutLimit } from "./rollouts.ts";
+import { withStandIns } from "./stand-ins.ts";
+
+/** The partition at which no Pod is updated, not even one that is added later. */
+export const HELD = 2 ** 31 - 1;
+
+export const PARTITION = ["spec", "updateStrategy", "rollingUpdate", "partition"];
+
+/** What a StatefulSet's `spec` says, whether it is declared or live. */
+export interface StatefulSetSpec {
+  readonly replicas: number;
+  readonly firstOrdinal: number;
+  readonly ordered: boolean;
+  readonly minReadySeconds: number;
+  readonly service: string;
+  readonly selector: JsonObject;
+  /** Absent under `OnDelete`. */
+  readonly partition?: number;
+  /** Kubernetes itself deletes the claims of Pods that are scaled away. */
+  readonly deletesClaims: boolean;
+  /** Both without the server's defaults. */
+  readonly template: JsonObject;
+  readonly volumes: readonly JsonObject[];
+}
+
+/** The user's StatefulSet that a Workload names in `spec.statefulSet`. */
+export interface ObservedStatefulSet extends StatefulSetSpec {
+  readonly name: string;
+  readonly uid: string;
+  readonly generation: number;
+  /** Its controller has seen this generation, so the two hashes are about this template. */
+  readonly settled: boolean;
+  readonly terminating?: true;
+  /** The `controller-revision-hash` of its template, and that on which a lost Pod below the partition returns. */
+  readonly updateHash: string;
+  readonly currentHash: string;
+  /** Why the controller cannot create a Pod. */
+  readonly problem?: string;
+  /** `<name>/<Workload>` of whoever holds it. */
+  readonly gatedBy?: string;
+  /** What owns it, such as an operator's resource. */
+  readonly controller?: string;
+  /** Another field manager that would set the partition again at its next apply. */
+  readonly partitionDeclaredBy?: string;
+  /** The field managers that last set these, where that was not pawl. */
+  readonly partitionSetBy?: string;
+  readonly scaledBy?: string;
+  /** A disruption budget of the user's covers its Pods. */
+  readonly hasBudget?: true;
+}
+
+export function statefulSetName({ namespace }: Named, name: string): ObjectName {
+  return { apiVersion: "apps/v1", kind: "StatefulSet", namespace, name };
+}
+
+export function statefulSetKey(workload: Named, name: string): string {
+  return objectKey(statefulSetName(workload, name));
+}
+
+export function specOf(body: JsonObject): StatefulSetSpec {
+  const spec = objectAt(withStandIns(body), "spec");
+  return {
+    replicas: numberAt(spec, "replicas") ?? 1,
+    firstOrdinal: numberAt(spec, "ordinals", "start") ?? 0,
+    ordered: spec.podManagementPolicy !== "Parallel",
+    minReadySeconds: numberAt(spec, "minReadySeconds") ?? 0,
+    service: stringAt(spec, "serviceName") ?? "",
+    selector: objectAt(spec, "selector"),
+    partition: rolloutLimit(body) === "OnDelete" ? undefined : partitionOf(body),
+    deletesClaims: stringAt(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled") === "Delete",
+    template: withoutDefaults(objectAt(spec, "template")),
+    volumes: objectsAt(spec, "volumeClaimTemplates").map(({ metadata, spec }) => withoutDefaults({ metadata, spec })),
+  };
+}
+
+/** What the server fills in, by the field's name. */
+const DEFAULTS = new Map<string, Json>(
+  Object.entries({
+    apiVersion: "v1",
+    defaultMode: 420,
+    divisor: "0",
+    dnsPolicy: "ClusterFirst",
+    failureThreshold: 3,
+    initialDelaySeconds: 0,
+    periodSeconds: 10,
+    protocol: "TCP",
+    readOnly: false,
+    schedulerName: "default-scheduler",
+    scheme: "HTTP",
+    successThreshold: 1,
+    terminationGracePeriodSeconds: 30,
+    terminationMessagePath: "/dev/termination-log",
+    terminationMessagePolicy: "File",
+    timeoutSeconds: 1,
+    volumeMode: "Filesystem",
+  }),
+);
+const USER_MAPS = ["labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes"];
+const MEANINGFUL_BLANKS = ["emptyDir", "labelSelector", "namespaceSelector", "storageClassName"];
+
+function isDefault(parent: JsonObject, key: string, value: Json): boolean {
+  if (key === "imagePullPolicy")
+    return value === (/(^|\/)[^/:@]+(:latest)?$/.test(String(parent.image)) ? "Always" : "IfNotPresent");
+  if (key === "restartPolicy") return value === "Always" && parent.containers !== undefined;
+  if (key === "serviceAccount") return value === parent.serviceAccountName;
+  const blank = value === null || value === "" || (typeof value === "object" && Object.keys(value).length === 0);
+  return blank ? !MEANINGFUL_BLANKS.includes(key) : DEFAULTS.get(key) === value;
+}
+
+/** So that a declared template and the live one that the server makes of it read alike. */
+function withoutDefaults(object: JsonObject, name = ""): JsonObject {
+  if (USER_MAPS.includes(name)) return object;
+  const plain = (value: Json, key: string): Json => {
+    if (isList(value)) return value.map((item) => plain(item, key));
+    if (isObject(value)) return withoutDefaults(value, key);
+    return (
+      (name === "requests" || name === "limits" || key === "sizeLimit" ? canonicalQuantity(value) : undefined) ?? value
+    );
+  };
+  const members = Object.entries(object).map(([key, value]) => [key, plain(value ?? null, key)] as const);
+  return Object.fromEntries(members.filter(([key, value]) => !isDefault(object, key, value)));
+}
+
+const HIDDEN = "(hidden)";
+
+/** A template that is not in the repository may hold passwords, and pawl stores and shows only its shape. */
+export function withValuesHidden(object: JsonObject): JsonObject {
+  const hide = (value: Json | undefined, key: string): Json | undefined => {
+    if (key === "value" || key === "command" || key === "args" || key === "path") return HIDDEN;
+    if (isList(value)) return value.map((item) => (isObject(item) ? withValuesHidden(item) : item));
+    if (!isObject(value)) return value;
+    return key === "annotations"
+      ? Object.fromEntries(Object.keys(value).map((name) => [name, HIDDEN]))
+      : withValuesHidden(value);
+  };
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, hide(value, key)]));
+}
+
+export function hasHiddenValues(template: JsonObject): boolean {
+  return JSON.stringify(template).includes(`"${HIDDEN}"`);
+}
+
+/** The ordinal of the StatefulSet's Pod with this name, if it is one. */
+export function ordinalOf(set: string, pod: string): number | undefined {
+  const digits = pod.startsWith(`${set}-`) ? pod.slice(set.length + 1) : "";
+  return /^(0|[1-9]\d*)$/.test(digits) ? Number(digits) : undefined;
+}
+
+/** In this form a revision is the Pod's `controller-revision-hash`, and then a digest of the configuration that it read. */
+export function hashOf(revision: string): string {
+  return revision.split("+", 1)[0] ?? "";
+}
+
+/** The Workload with what its StatefulSet says in place of a template, replicas and volumes. */
+export function withSpec(manifest: Workload, spec: StatefulSetSpec): Workload {
+  const { template, volumes, replicas } = spec;
+  return {
+    ...manifest,
+    pools: manifest.pools.map((pool) => ({ ...pool, template, volumes, replicas })),
+    // Members come and go one at a time, whatever the StatefulSet would allow.
+    policy: "OrderedReady",
+    minReadySeconds: Math.max(manifest.minReadySeconds, spec.minReadySeconds),
+    retention: { whenScaled: spec.deletesClaims ? "Delete" : manifest.retention.whenScaled, whenDeleted: "Retain" },
+    uncounted: undefined,
+  };
+}
+
+/** The `objectKey` of the StatefulSet that a Workload gates. */
+export function gatedKey(workload: WorkloadId): string | undefined {
+  return workload.statefulSet && statefulSetKey(workload, workload.statefulSet);
+}
+
+const joined = memoised((manifest: Workload) => memoised((body: JsonObject) => withSpec(manifest, specOf(body))));
+
+/** The Workload as the commit has it: with its StatefulSet, if that is declared too. */
+export function withDeclaredSet(manifest: Workload, object: DeclaredObject | undefined): Workload {
+  return object ? joined(manifest)(object.body) : manifest;
+}
+
+export function declaredSet(workload: WorkloadId, objects: readonly DeclaredObject[]): DeclaredObject | undefined {
+  const key = gatedKey(workload);
+  return key ? objects.find((object) => object.name === workload.statefulSet && objectKey(object) === key) : undefined;
+}

@@ -1,0 +1,66 @@
+import { isFailing, isResting, livePodOf, poolOf } from "../facts/facts.ts";
+import { isFaulty, isUp } from "../facts/health.ts";
+import { hindrance, waitBecause } from "../facts/waits.ts";
+import type { Instance } from "../record/draft.ts";
+import { isGoing, isStarted } from "../record/life.ts";
+import { type GateFacts, held, later, type Need } from "./intent.ts";
+
+// What a StatefulSet that all instances share asks of their order. With a StatefulSet each, these always hold.
+
+/** How long a Pod that shows no fault may take to start before it is moved out of turn. */
+const STARTING_MS = 60_000;
+
+/** Its Pod can exist only once all with lower ordinals do. */
+export const lowerOrdinalsStarted: Need = (facts, { subject }) => {
+  if (!facts.form.contiguous || subject.ordinal === poolOf(facts, subject)?.ordinals[0]?.first) return undefined;
+  const lower = facts.record.instances.findLast(({ ordinal }) => ordinal === subject.ordinal - 1);
+  if (lower?.state === "active" && isStarted(lower)) return undefined;
+  return later(waitBecause(subject, hindrance("NotStarted", "the ordinal below it has not started")));
+};
+
+/** Its Pod can go only once all with higher ordinals have. */
+export const higherOrdinalsGone: Need = ({ form, record }, { subject }) => {
+  const top =
+    form.contiguous && subject.state === "leaving" && !isGoing(record, subject)
+      ? record.instances.findLast(({ state }) => state === "leaving")
+      : undefined;
+  return top && top !== subject
+    ? later(waitBecause(subject, hindrance("Queued", `${top.name} goes first`, "hold")))
+    : undefined;
+};
+
+/**
+ * A partition gives a new revision to the highest ordinals first. Moving a lower one takes a moment in which any lost
+ * Pod would return on the new revision, so that is only for one that is faulty. The one in turn says what it waits for.
+ */
+export const higherOrdinalsMoved: Need<"move"> = (facts, { subject }) =>
+  isOutOfTurn(facts, subject) && isUp(facts, subject) && !isFaulty(facts, subject) ? later() : undefined;
+
+function isOutOfTurn({ census: { inTurn } }: GateFacts, subject: Instance): boolean {
+  return inTurn !== undefined && inTurn !== subject;
+}
+
+/** Nor is it for one that is down only because it is starting. */
+export const notMerelyStarting: Need<"heal"> = (facts, { subject, move }) => {
+  if (
+    !move ||
+    !isOutOfTurn(facts, subject) ||
+    subject.restart ||
+    isResting(facts, subject) ||
+    isFailing(facts, subject)
+  )
+    return undefined;
+  const dueAt = (livePodOf(facts, subject)?.createdAt ?? Number.POSITIVE_INFINITY) + STARTING_MS;
+  if (dueAt <= facts.now) return undefined;
+  const starting = waitBecause(subject, hindrance("Starting", "its Pod gets a minute to start", "timer"));
+  return Number.isFinite(dueAt) ? { ...later(starting), questions: [{ dueAt }] } : later();
+};
+
+export const canBeStopped: Need<"stop"> = ({ form, id }) =>
+  form.cannotStop
+    ? held(
+        "blocked",
+        "CannotStop",
+        `${id.name} has no pause hook and cannot be stopped for the upgrade: ${form.cannotStop}`,
+      )
+    : undefined;

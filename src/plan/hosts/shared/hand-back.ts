@@ -1,0 +1,67 @@
+import { own } from "../../../api/json.ts";
+import { LABELS } from "../../../api/names.ts";
+import { hasConsent } from "../../../api/retention.ts";
+import { partitionOf } from "../../../api/rollouts.ts";
+import { type ObservedStatefulSet, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
+import { statefulSetStep } from "../../effects/steps.ts";
+import { diagnose, type Work, write } from "../../effects/work.ts";
+import type { Known } from "../../facts/facts.ts";
+import type { ObjectPlan } from "../../objects/context.ts";
+import { describeHold } from "../../objects/guard.ts";
+import { deleteBudget } from "../budget.ts";
+import { labelPod } from "../pods.ts";
+import { declaresReplicas } from "./manifest.ts";
+
+/** Says why a StatefulSet is not handed back yet. What Kubernetes would then do with no gate takes consent. */
+export function holdsHandBack(work: Work<Known>, objects: ObjectPlan): boolean {
+  const { id, out, seen } = work;
+  const set = seen.statefulSet;
+  if (typeof set !== "object" || seen.record?.deleted || set.terminating) return false;
+  if (!set.settled || objects.pending.has(statefulSetKey(id, set.name))) {
+    out.wait("transit", "Starting", `${id.name} waits: StatefulSet ${set.name} is being changed`);
+    return true;
+  }
+  const reason = hasConsent(work.policy, id) ? undefined : ungatedWork(work, set);
+  if (reason === undefined) return false;
+  const message = describeHold(`handing back StatefulSet ${set.name}`, { reason, names: [id] });
+  out.wait("blocked", "PruneHeld", message);
+  diagnose(work, "error", "PruneHeld", message);
+  out.awaitsConsent = true;
+  return true;
+}
+
+function ungatedWork({ id, catalog, seen: { pods, record } }: Known, set: ObservedStatefulSet): string | undefined {
+  const object = catalog.get(statefulSetKey(id, set.name));
+  const declared = object && specOf(object.body);
+  const outdated = Object.keys(pods).find((name) => own(pods, name)?.revision !== set.updateHash);
+  if (outdated && set.partition !== undefined)
+    return `${outdated} is outdated, and Kubernetes would finish the rollout with no gate`;
+  if (object && declaresReplicas(object) && declared?.replicas !== set.replicas)
+    return `Kubernetes would scale it from ${set.replicas} to ${declared?.replicas} with no hooks`;
+  const override = record?.overrides.find(
+    ({ target }) => target.field === "request" || target.field === "limit" || target.field === "size",
+  );
+  return (
+    object &&
+    override &&
+    `its manifest lacks what Operation ${override.operation} set, which pawl fold would write into it`
+  );
+}
+
+/** Takes all that is pawl's off the StatefulSet and its Pods. True once nothing is left. */
+export function handBack(work: Work<Known>, hasHeir: boolean): boolean {
+  const { statefulSet: set, pods } = work.seen;
+  deleteBudget(work);
+  for (const [name, pod] of Object.entries(pods))
+    if (pod.role !== undefined && !pod.terminating)
+      labelPod(work, "remove the role label", { name }, pod, { labels: { [LABELS.role]: null } });
+  if (typeof set !== "object" || set.terminating || set.gatedBy !== `${work.policy.source}/${work.id.name}`)
+    return !work.out.working;
+  // Until the record says so, the StatefulSet is applied with the hold.
+  if (!work.seen.record?.deleted) return false;
+  const object = work.catalog.get(statefulSetKey(work.id, set.name));
+  const partition = hasHeir || set.partition === undefined ? undefined : partitionOf(object?.body);
+  const step = statefulSetStep(work, "Update", set.name, `is handed back: ${work.id.name} is no longer declared`);
+  write(work, `hand back StatefulSet ${set.name}`, { type: "ReleaseSet", uid: set.uid, partition }, { step });
+  return false;
+}

@@ -1,0 +1,254 @@
+import type { Step } from "../../../api/action.ts";
+import { own } from "../../../api/json.ts";
+import { claimName, UNNAMED_POOL } from "../../../api/names.ts";
+import type { DeclaredObject } from "../../../api/objects.ts";
+import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
+import { compareQuantities } from "../../../api/quantity.ts";
+import { HELD, hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
+import { driftStep, haltStep, statefulSetStep } from "../../effects/steps.ts";
+import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";
+import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
+import { TERMINATING } from "../../facts/health.ts";
+import { trouble } from "../../facts/waits.ts";
+import { volumeName, volumeSize } from "../../goal/revision.ts";
+import type { Instance } from "../../record/draft.ts";
+import { isAway, isStarted } from "../../record/life.ts";
+import { deleteBudget, provideBudget } from "../budget.ts";
+import { growClaim } from "../claims.ts";
+import type { Host, Replacement } from "../host.ts";
+import { endPod } from "../pods.ts";
+import { type Seat, steer } from "./partition.ts";
+
+interface Release {
+  readonly pod: ObservedPod;
+  readonly how: Replacement;
+  readonly step: Step;
+}
+
+/**
+ * All instances are the Pods of one StatefulSet of the user's, which pawl steers by its partition and its replicas.
+ * Those concern every instance at once, so each method notes what is wanted and `provideShared` writes it.
+ */
+export class SharedHost implements Host {
+  private readonly released = new Map<Instance, Release>();
+  /** The step to tell if a change of replicas adds or takes the instance's Pod. */
+  private readonly scaled = new Map<Instance, () => Step>();
+
+  constructor(
+    private readonly work: Work,
+    private readonly set: ObservedStatefulSet,
+    private readonly raw: ObservedWorkload,
+    private readonly object: DeclaredObject | undefined,
+  ) {}
+
+  isPrepared(): boolean {
+    return true;
+  }
+
+  replacePod(instance: Instance, pod: ObservedPod, how: Replacement, step: Step): void {
+    this.released.set(instance, { pod, how, step });
+  }
+
+  provide(instance: Instance, _moveStep: Step | undefined, createStep: () => Step): void {
+    const { work } = this;
+    const { name } = instance;
+    if (instance.creating && !isHalted(work)) this.scaled.set(instance, createStep);
+    else
+      this.scaled.set(instance, () =>
+        instance.waking ? haltStep(work, instance) : driftStep(work, name, "its StatefulSet was scaled"),
+      );
+    for (const volume of poolOf(work, instance)?.volumes ?? []) {
+      const claim = claimFor(work, volumeName(volume), instance);
+      if (claim?.bound) growClaim(work, instance, claimName(volumeName(volume), name), claim, volumeSize(volume));
+    }
+    // The Pod of a member that has been wiped goes only now that `join` has run, since Kubernetes starts the next at once.
+    const pod = own(this.raw.pods, name);
+    if (!instance.creating || !pod || pod.terminating) return;
+    const wiped =
+      pod.hasRun && Object.values(this.raw.claims).some((claim) => claim.instance === name && claim.terminating);
+    if (wiped || this.isSpent(instance)) endPod(work, instance, pod, "delete", { ...createStep(), action: "Replace" });
+  }
+
+  dismantle(instance: Instance, step: () => Step): boolean {
+    const { work } = this;
+    const pod = own(this.raw.pods, instance.name);
+    if (this.keepsItsPlace(instance)) {
+      const noted = work.record.statefulSet;
+      if (pod && noted) work.record.statefulSet = { ...noted, spent: { ...noted.spent, [instance.name]: pod.uid } };
+      return true;
+    }
+    this.scaled.set(instance, this.set.deletesClaims ? () => ({ ...step(), destructive: "data" }) : step);
+    if (pod && !this.hasPlace(instance)) work.out.say(trouble(instance, TERMINATING));
+    return this.isDismantled(instance);
+  }
+
+  isDismantled(instance: Instance): boolean {
+    const gone = !own(this.raw.pods, instance.name);
+    return this.keepsItsPlace(instance) ? gone || this.isSpent(instance) : gone && !this.hasPlace(instance);
+  }
+
+  /** One that is rebuilt, or has a higher ordinal beside it, cannot be scaled away. */
+  private keepsItsPlace({ exit, ordinal }: Instance): boolean {
+    return (
+      exit?.to === "rebuilt" ||
+      this.work.record.instances.some((one) => one.ordinal > ordinal && isStarted(one) && !one.exit?.cleared)
+    );
+  }
+
+  private isSpent({ name }: Instance): boolean {
+    return own(this.work.record.statefulSet?.spent, name) !== undefined;
+  }
+
+  private hasPlace({ ordinal }: Instance): boolean {
+    return ordinal - this.set.firstOrdinal < this.set.replicas;
+  }
+
+  private wantedReplicas(): number {
+    const { work, set } = this;
+    if (work.form.cannotScale) return set.replicas;
+    if (isHalted(work)) return 0;
+    const last = work.record.instances.findLast((one) => {
+      if (one.state === "leaving" && one.exit?.cleared) return this.hasPlace(one) && !this.scaled.has(one);
+      return isStarted(one) || (!isAway(one) && this.hasPlace(one));
+    });
+    return last ? last.ordinal - set.firstOrdinal + 1 : 0;
+  }
+
+  provideShared(): void {
+    const { work, set } = this;
+    const replicas = this.wantedReplicas();
+    const byIndex = new Map(work.record.instances.map((one) => [one.ordinal - set.firstOrdinal, one]));
+    const seats = Array.from({ length: replicas }, (_, index) => this.seatOf(byIndex.get(index)));
+    const { partition, currentHash, returnTo } = steer(set, seats, work.record.statefulSet?.returnTo);
+    if (work.record.statefulSet) work.record.statefulSet = { ...work.record.statefulSet, returnTo };
+
+    const change = {
+      type: "SteerSet",
+      uid: set.uid,
+      generation: set.generation,
+      replicas,
+      partition,
+      currentHash: currentHash === set.currentHash ? undefined : currentHash,
+    } as const;
+    const label = `StatefulSet ${set.name}`;
+    const steps = this.scalingSteps(replicas);
+    const isSteered = partition === set.partition && currentHash === set.currentHash;
+    let lowers = false;
+    for (const [instance, { pod, how, step }] of this.released) {
+      const index = instance.ordinal - set.firstOrdinal;
+      const byPartition = partition !== undefined && partition <= index && hashOf(pod.revision) !== set.updateHash;
+      if (byPartition && (set.partition ?? 0) > index) {
+        // Kubernetes then deletes the Pod with no eviction, so the budget is asked first.
+        const evicts = how === "evict" ? { instance: instance.name, uid: pod.uid } : undefined;
+        write(work, `${evicts ? "evict" : "replace"} ${instance.name}`, { ...change, evicts }, { step });
+        lowers = true;
+      } else if (isSteered) {
+        endPod(work, instance, pod, how, byPartition && this.wasReleased(instance) ? undefined : step);
+      }
+    }
+    const takeover = this.takeoverStep(partition);
+    if (!lowers) {
+      for (const step of steps) write(work, `scale ${label} for ${step.instance}`, change, { step });
+      if (takeover || (steps.length === 0 && (!isSteered || replicas !== set.replicas || !this.isOurs())))
+        write(work, `hold ${label}`, change, { step: takeover });
+    }
+    // Until then, a template that another tool applies would roll out with no gate.
+    if (
+      partition === 0 &&
+      replicas > 0 &&
+      seats.every(({ has }) => has === set.updateHash) &&
+      work.out.waits.length === 0
+    )
+      work.out.wait("transit", "Starting", `${label} has yet to count its rollout as complete`);
+    if (work.pendingObject) work.out.wait("objects", "ObjectPending", `the rollout waits: ${work.pendingObject}`);
+    if (!this.object)
+      diagnose(
+        work,
+        "notice",
+        "ScalingNotGated",
+        `${label} is not in the repository: pawl gates its rollouts, and not its scaling`,
+        "/spec/statefulSet",
+      );
+    if (set.hasBudget) deleteBudget(work);
+    else provideBudget(work, set.selector);
+    this.renewClaimTemplates(partition !== undefined && partition !== HELD);
+  }
+
+  private seatOf(instance: Instance | undefined): Seat {
+    const pod =
+      instance &&
+      (isStarted(instance) && !instance.exit ? livePodOf(this.work, instance) : own(this.raw.pods, instance.name));
+    return {
+      has: pod && !pod.terminating ? hashOf(pod.revision) : undefined,
+      wants: instance?.revision && hashOf(instance.revision),
+      restarting: instance?.restart !== undefined,
+      released: instance !== undefined && (this.released.has(instance) || this.isAskedAfresh(instance)),
+    };
+  }
+
+  /** Clearing its way was a write, after which the gate asks the others again. That must not close the way. */
+  private isAskedAfresh(instance: Instance): boolean {
+    const { work, set } = this;
+    return set.currentHash === set.updateHash && isRestartPending(work, instance) && work.out.kinds.has("asking");
+  }
+
+  private wasReleased({ name, revision, restart }: Instance): boolean {
+    const stored = this.raw.record?.instances.find((one) => one.name === name);
+    return stored?.revision === revision && stored?.restart?.podUid === restart?.podUid;
+  }
+
+  private scalingSteps(replicas: number): readonly Step[] {
+    const { work, set } = this;
+    const [low, high] = [Math.min(replicas, set.replicas), Math.max(replicas, set.replicas)];
+    const steps = [...this.scaled].flatMap(([{ ordinal }, step]) =>
+      ordinal - set.firstOrdinal >= low && ordinal - set.firstOrdinal < high ? step() : [],
+    );
+    if (set.scaledBy && this.object && this.isOurs() && set.replicas !== poolOf(work, { pool: UNNAMED_POOL })?.replicas)
+      noteDrift(work, "StatefulSet", set.name, "scaled", [{ field: "spec.replicas", manager: set.scaledBy }]);
+    return steps;
+  }
+
+  private isOurs(): boolean {
+    return this.set.gatedBy === `${this.work.policy.source}/${this.work.id.name}`;
+  }
+
+  /** A hold that someone has lifted is put back whatever `--drift` says: without it there is no gate. */
+  private takeoverStep(partition: number | undefined): Step | undefined {
+    const { work, set } = this;
+    const lifted = this.isOurs() && set.partitionSetBy !== undefined && set.partition !== partition;
+    if (lifted)
+      noteDrift(work, "StatefulSet", set.name, "edited", [
+        { field: "spec.updateStrategy.rollingUpdate.partition", manager: set.partitionSetBy },
+      ]);
+    if (lifted)
+      return {
+        ...statefulSetStep(work, "Update", set.name, `its partition was changed by ${set.partitionSetBy}`),
+        drift: true,
+      };
+    const reason = this.raw.record?.statefulSet
+      ? "it is held again"
+      : "its rollouts pass the gate from now on; nothing restarts";
+    return this.isOurs() || set.replicas === 0 ? undefined : statefulSetStep(work, "Adopt", set.name, reason);
+  }
+
+  /** Claim templates are immutable, so the StatefulSet goes without its Pods, and is applied again like any object. */
+  private renewClaimTemplates(rolling: boolean): void {
+    const { work, set } = this;
+    const wanted = poolOf(work, { pool: UNNAMED_POOL })?.volumes ?? [];
+    const index = wanted.findIndex(
+      (volume, at) => set.volumes[at] && compareQuantities(volumeSize(volume), volumeSize(set.volumes[at])) !== 0,
+    );
+    const volume = wanted[index];
+    // Created again, it would forget the revision that the outdated Pods have.
+    const current = Object.values(this.raw.pods).every(({ revision }) => revision === set.updateHash);
+    const idle = !work.out.working && !work.pendingObject && work.out.waits.every(({ kind }) => kind === "hold");
+    if (!volume || !this.object || rolling || !current || !idle) return;
+    const reason = `its claim template ${volumeName(volume)} becomes ${volumeSize(volume)}; its Pods keep running`;
+    write(
+      work,
+      `recreate StatefulSet ${set.name}`,
+      { type: "OrphanSet", uid: set.uid },
+      { step: statefulSetStep(work, "Recreate", set.name, reason) },
+    );
+  }
+}

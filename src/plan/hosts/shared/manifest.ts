@@ -1,0 +1,99 @@
+import type { Desired } from "../../../api/desired.ts";
+import { at, type Json, type JsonObject, numberAt, objectAt, objectsAt, own, setAt } from "../../../api/json.ts";
+import { keyOf } from "../../../api/names.ts";
+import { comparedBody, memoised } from "../../../api/object-body.ts";
+import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
+import { compareQuantities } from "../../../api/quantity.ts";
+import type { Override } from "../../../api/record.ts";
+import { rolloutLimit } from "../../../api/rollouts.ts";
+import { HELD, ordinalOf, PARTITION, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
+import type { World } from "../../facts/facts.ts";
+import { STORAGE, withOverrides } from "../../goal/overrides.ts";
+import { volumeSize } from "../../goal/revision.ts";
+
+/** What the plain objects' lane is told of the StatefulSets that Workloads gate. */
+export interface GatedObjects {
+  /** The commit's objects, with each of those StatefulSets as it is to be applied. */
+  readonly objects: readonly DeclaredObject[];
+  /** By `objectKey`: the key of its Workload, and the replicas to create it with. */
+  readonly gated: ReadonlyMap<string, string>;
+  readonly createWith: ReadonlyMap<string, number>;
+}
+
+const rewritten = memoised(
+  (_objects: readonly DeclaredObject[]): { inputs?: string; objects?: readonly DeclaredObject[] } => ({}),
+);
+
+/**
+ * pawl applies a gated StatefulSet like any object, with three differences. Its partition is at its highest, so no
+ * template arrives unheld. Its replicas are left to the host. And it has the overrides of Operations.
+ */
+export function gatedObjects(desired: Desired, { observed, catalog }: World): GatedObjects {
+  const [gated, createWith] = [new Map<string, string>(), new Map<string, number>()];
+  const changes = new Map<string, Changes>();
+  // One that is being handed back stays held until its record says that it may go.
+  const leaving = Object.values(observed.workloads).flatMap(({ namespace, name, record }) =>
+    record?.statefulSet && !record.deleted ? { namespace, name, statefulSet: record.statefulSet.name } : [],
+  );
+  for (const workload of [...leaving, ...desired.workloads]) {
+    const key = workload.statefulSet === undefined ? "" : statefulSetKey(workload, workload.statefulSet);
+    const [object, seen] = [catalog.get(key), own(observed.workloads, keyOf(workload))];
+    if (!object) continue;
+    const live =
+      seen?.statefulSet === "missing" || seen?.statefulSet?.name !== object.name ? undefined : seen.statefulSet;
+    gated.set(key, keyOf(workload));
+    changes.set(key, {
+      overrides: seen?.record?.overrides ?? [],
+      sizes: live?.volumes.map(volumeSize),
+      firstOrdinal: live?.firstOrdinal,
+    });
+    // Pods that outlived their StatefulSet would be deleted by one with fewer replicas.
+    const ordinals = Object.keys(seen?.pods ?? {}).map((pod) => ordinalOf(object.name, pod) ?? 0);
+    const running =
+      Math.max(-1, ...ordinals.map((ordinal) => ordinal - (numberAt(object.body, "spec", "ordinals", "start") ?? 0))) +
+      1;
+    createWith.set(key, Math.max(running, declaresReplicas(object) ? 0 : 1));
+  }
+  if (gated.size === 0) return { objects: desired.objects, gated, createWith };
+  const [known, inputs] = [rewritten(desired.objects), JSON.stringify([...changes])];
+  if (known.inputs !== inputs || !known.objects) {
+    known.inputs = inputs;
+    known.objects = desired.objects.map((object) => {
+      const change = changes.get(objectKey(object));
+      return change ? { ...object, body: asApplied(object.body, change) } : object;
+    });
+  }
+  return { objects: known.objects, gated, createWith };
+}
+
+export function declaresReplicas({ body }: DeclaredObject): boolean {
+  return numberAt(comparedBody(body), "spec", "replicas") !== undefined;
+}
+
+interface Changes {
+  readonly overrides: readonly Override[];
+  /** Those of the live StatefulSet. */
+  readonly sizes?: readonly string[];
+  readonly firstOrdinal?: number;
+}
+
+function asApplied(declared: JsonObject, { overrides, sizes, firstOrdinal }: Changes): JsonObject {
+  let body = withOverrides(declared, overrides);
+  if (rolloutLimit(body) !== "OnDelete") body = setAt(body, PARTITION, HELD);
+  // Another first ordinal would have Kubernetes replace Pods by itself. The Workload says that it is refused.
+  if (firstOrdinal !== undefined && firstOrdinal !== specOf(declared).firstOrdinal)
+    body = setAt(body, ["spec", "ordinals", "start"], firstOrdinal);
+  const { replicas: _replicas, ...spec } = objectAt(body, "spec");
+  // Claim templates are immutable. Each keeps its size until the host has the StatefulSet created again.
+  const volumes = objectsAt(spec, "volumeClaimTemplates").map((volume, index) => {
+    const size = sizes?.[index];
+    return size !== undefined && compareQuantities(storageOf(volume), size) !== 0
+      ? setAt(volume, STORAGE, size)
+      : volume;
+  });
+  return { ...body, spec: volumes.length > 0 ? { ...spec, volumeClaimTemplates: volumes } : spec };
+}
+
+function storageOf(volume: JsonObject): Json | undefined {
+  return at(volume, ...STORAGE);
+}

@@ -1,0 +1,260 @@
+import type { Workload } from "../../../api/desired.ts";
+import { type JsonObject, own } from "../../../api/json.ts";
+import { keyOf, UNNAMED_POOL } from "../../../api/names.ts";
+import { memoised } from "../../../api/object-body.ts";
+import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
+import type { ObservedSet, ObservedWorkload } from "../../../api/observed.ts";
+import type { ConfigVersion, Override, WorkloadRecord } from "../../../api/record.ts";
+import { type ObservedStatefulSet, specOf, statefulSetKey, withSpec } from "../../../api/stateful-set.ts";
+import type { WaitCode } from "../../facts/codes.ts";
+import type { Form, Goal, World } from "../../facts/facts.ts";
+import type { WaitKind } from "../../facts/waits.ts";
+import { applyOverrides } from "../../goal/overrides.ts";
+import type { ObjectPlan } from "../../objects/context.ts";
+import { amend, type Draft } from "../../record/draft.ts";
+import { assign, isAway, isStarted } from "../../record/life.ts";
+import { fromSet } from "../../record/restore.ts";
+import type { Hosting, Obstacle } from "../host.ts";
+import { SharedHost } from "./host.ts";
+import { declaresReplicas } from "./manifest.ts";
+import { blueprintFor, podsOf, readConfigs, revisionFor } from "./pods.ts";
+
+const RESTARTS_ONLY = "the Pods of a StatefulSet change only by a restart";
+
+/** Shows the user's StatefulSet to the engine as a Workload of one pool, in which each ordinal is an instance. */
+export function sharedHosting(
+  world: World,
+  manifest: Workload,
+  raw: ObservedWorkload,
+  stored: WorkloadRecord | undefined,
+  objects: ObjectPlan,
+): Hosting | Obstacle {
+  const key = statefulSetKey(manifest, manifest.statefulSet ?? "");
+  const object = world.catalog.get(key);
+  const set = usableSet(world, manifest, raw, object, objects.pending.get(key));
+  if (!("uid" in set)) return set;
+  const read = readConfigs(world, manifest, set, stored, objects);
+  if (!stored && read.pending)
+    return { kind: "objects", code: "ObjectPending", message: `${manifest.name} waits: ${read.pending}` };
+
+  const limits = limitsOf(world, set, object);
+  if (manifest.stopped && limits.cannotStop)
+    return refusal("CannotStop", `${manifest.name} cannot be stopped: ${limits.cannotStop}`, "/spec/stopped");
+  const declared = asDeclared(manifest, set, object, limits.cannotScale === undefined);
+  const pods = podsOf(raw, set, stored, read.configs);
+  const goal: Form["goal"] = (overrides) =>
+    goalOf(
+      declared,
+      limits.cannotScale ? overrides.filter(({ target }) => target.field !== "replicas") : overrides,
+      set,
+      read.configs,
+    );
+  const movesByOrdinal =
+    set.partition !== undefined && (stored?.statefulSet?.returnTo ?? set.currentHash) !== set.updateHash;
+  const seen = { ...raw, pods: pods.shown, sets: setsOf(set, raw, pods.shown), claims: claimsIn(raw) };
+  return {
+    declared,
+    seen,
+    form: {
+      goal,
+      ...limits,
+      baseName: set.name,
+      takesOver: !set.gatedBy,
+      restartsOnly: RESTARTS_ONLY,
+      contiguous: true,
+      startsInOrder: set.ordered,
+      movesByOrdinal,
+    },
+    correct(record) {
+      const before = stored?.statefulSet;
+      const recreated = before !== undefined && before.uid !== set.uid;
+      // A new StatefulSet takes its template for the current one, whatever its Pods run.
+      const behind = recreated
+        ? Object.values(raw.pods).find(({ revision }) => revision !== set.updateHash)
+        : undefined;
+      const returnTo = set.partition === undefined ? undefined : (before?.returnTo ?? behind?.revision);
+      const { name, uid, service } = set;
+      record.statefulSet = { name, uid, service, configs: read.configs, pods: pods.noted, returnTo, spent: pods.spent };
+      record.revisions = { ...record.revisions, ...pods.blueprints };
+      followScale(record, seen, limits.cannotScale === undefined);
+      for (const instance of record.instances) {
+        const pod = own(seen.pods, instance.name);
+        // Kubernetes decides on which revision a lost Pod returns.
+        if (pod && !pod.terminating && isStarted(instance) && instance.restart?.podUid !== pod.uid)
+          assign(instance, pod.revision);
+        if (recreated && Object.keys(raw.pods).length === 0) instance.memberId = undefined;
+      }
+    },
+    hostFor: (work) => new SharedHost(work, set, raw, object),
+  };
+}
+
+function refusal(code: WaitCode, message: string, pointer = "/spec/statefulSet"): Obstacle {
+  return { kind: "blocked", code, message, pointer };
+}
+
+function usableSet(
+  { policy, observed }: World,
+  manifest: Workload,
+  raw: ObservedWorkload,
+  object: DeclaredObject | undefined,
+  pending: string | undefined,
+): ObservedStatefulSet | Obstacle {
+  const set = raw.statefulSet;
+  const label = `StatefulSet ${manifest.statefulSet}`;
+  const wait = (kind: WaitKind, code: WaitCode, text: string): Obstacle => ({
+    kind,
+    code,
+    message: `${manifest.name} waits: ${label} ${text}`,
+  });
+  if (object && typeof set !== "object") return wait("objects", "ObjectPending", pending ?? "is not applied yet");
+  if (set === undefined)
+    return wait("hold", "NoStatefulSet", "is not in the snapshot yet, so only a live plan shows its steps");
+  if (set === "missing")
+    return refusal(
+      "NoStatefulSet",
+      `there is no ${label} in namespace ${manifest.namespace}, and the commit declares none`,
+    );
+  if (set.controller)
+    return refusal("OwnedElsewhere", `${label} belongs to ${set.controller}, which would undo pawl's hold`);
+  if (set.partitionDeclaredBy && !object) {
+    const message = `${set.partitionDeclaredBy} declares the partition of ${label}, and would lift pawl's hold at its next apply; remove spec.updateStrategy.rollingUpdate.partition from what it applies`;
+    return refusal("PartitionDeclared", message);
+  }
+  if (set.gatedBy !== undefined && set.gatedBy !== `${policy.source}/${manifest.name}`) {
+    const [source, name = ""] = set.gatedBy.split("/");
+    const former =
+      source === policy.source && own(observed.workloads, keyOf({ ...manifest, name }))?.record?.statefulSet;
+    if (former) return wait("transit", "Terminating", `is being handed back by Workload ${name}`);
+    if (source !== policy.source)
+      return refusal("OwnedElsewhere", `${label} is gated by Workload ${name} of --name ${source}`);
+  }
+  if (object && specOf(object.body).firstOrdinal !== set.firstOrdinal)
+    return refusal(
+      "NamingChanged",
+      `ordinals.start of ${label} is ${set.firstOrdinal} and cannot change, since Kubernetes would replace Pods with no gate`,
+    );
+  if (set.terminating) return wait("transit", "Terminating", "is terminating");
+  return set.settled ? set : wait("transit", "Starting", "has a change that its controller has not seen");
+}
+
+/** What pawl may not do to this StatefulSet, each with the reason. */
+function limitsOf(
+  { observed, policy }: World,
+  set: ObservedStatefulSet,
+  object: DeclaredObject | undefined,
+): Pick<Form, "cannotEdit" | "cannotScale" | "cannotStop"> {
+  const label = `StatefulSet ${set.name}`;
+  const cannotEdit = object ? undefined : `${label} is not in the repository, so another tool decides that`;
+  let cannotScale = cannotEdit;
+  if (object && (!declaresReplicas(object) || own(observed.objects.live, objectKey(object))?.autoscaled))
+    cannotScale = `the manifest of ${label} leaves its replicas to others`;
+  else if (object && set.scaledBy && set.gatedBy && policy.drift === "report")
+    cannotScale = `${set.scaledBy} has scaled ${label}, and --drift=report leaves it so`;
+  const deletes = set.deletesClaims || (object && specOf(object.body).deletesClaims);
+  return {
+    cannotEdit,
+    cannotScale,
+    cannotStop:
+      cannotScale ??
+      (deletes
+        ? `Kubernetes would delete the claims of ${label}, whose persistentVolumeClaimRetentionPolicy.whenScaled is Delete`
+        : undefined),
+  };
+}
+
+const manifests = memoised((_manifest: Workload): { inputs?: readonly unknown[]; workload?: Workload } => ({}));
+
+function asDeclared(
+  manifest: Workload,
+  set: ObservedStatefulSet,
+  object: DeclaredObject | undefined,
+  scales: boolean,
+): Workload {
+  const [known, inputs] = [manifests(manifest), [object ?? set, scales || set.replicas]];
+  if (known.workload && inputs.every((input, index) => input === known.inputs?.[index])) return known.workload;
+  const spec = object ? specOf(object.body) : set;
+  const workload = withSpec(manifest, { ...spec, replicas: scales ? spec.replicas : set.replicas });
+  return amend(known, { inputs, workload }).workload ?? workload;
+}
+
+const goals = memoised((_workload: Workload): { template?: JsonObject; revision?: string; goal?: Goal } => ({}));
+
+/** The target is whatever template the StatefulSet has now: a declared one counts once it is applied. */
+function goalOf(
+  declared: Workload,
+  overrides: readonly Override[],
+  set: ObservedStatefulSet,
+  configs: readonly ConfigVersion[],
+): Goal {
+  const changed = applyOverrides(declared, overrides);
+  const blueprint = blueprintFor(set.template, configs);
+  const [known, revision] = [goals(changed), revisionFor(set.updateHash, blueprint.configs)];
+  if (known.goal && known.revision === revision && known.template === set.template) return known.goal;
+  const first = set.firstOrdinal;
+  const pools = changed.pools.map((pool) => ({
+    ...pool,
+    ordinals: pool.replicas > 0 ? [{ first, last: first + pool.replicas - 1 }] : [],
+  }));
+  const goal = {
+    workload: { ...changed, pools },
+    targets: new Map(pools.map((pool) => [pool.name, { pool, blueprint, revision }])),
+  };
+  amend(known, { template: set.template, revision, goal });
+  return goal;
+}
+
+/** Each ordinal below `replicas` has a place in the StatefulSet, and so has an instance that is stopped. */
+function setsOf(
+  set: ObservedStatefulSet,
+  { record }: ObservedWorkload,
+  pods: ObservedWorkload["pods"],
+): ObservedWorkload["sets"] {
+  const sets: Record<string, ObservedSet> = {};
+  const add = (ordinal: number, replicas: number, otherwise: string): void => {
+    const [name, { uid, problem }] = [`${set.name}-${ordinal}`, set];
+    const stamp = {
+      ordinal,
+      pool: UNNAMED_POOL,
+      naming: "Flat",
+      revision: own(pods, name)?.revision ?? otherwise,
+    } as const;
+    const start = { peers: "", bootstrap: "existing" } as const;
+    sets[name] = {
+      uid,
+      stamp,
+      start,
+      replicas,
+      settled: true,
+      createdAt: 0,
+      problem: own(pods, name) ? undefined : problem,
+    };
+  };
+  const recorded = new Map(record?.instances.map(({ ordinal, revision }) => [ordinal, revision]));
+  for (const { ordinal, revision, creating, exit } of record?.instances ?? [])
+    if (revision && !creating && !exit?.cleared) add(ordinal, 0, revision);
+  for (let index = 0; index < set.replicas; index++)
+    add(set.firstOrdinal + index, 1, recorded.get(set.firstOrdinal + index) ?? set.currentHash);
+  return sets;
+}
+
+/** A claim that is being deleted is as good as gone: it goes with its Pod, and Kubernetes makes the next. */
+function claimsIn({ claims }: ObservedWorkload): ObservedWorkload["claims"] {
+  const lasting = Object.entries(claims).filter(
+    ([, { instance, terminating }]) => instance !== undefined && !terminating,
+  );
+  return Object.fromEntries(lasting.map(([name, claim]) => [name, { ...claim, owner: "ours" }]));
+}
+
+/** Takes in the Pods that someone else has added. Where scaling is not pawl's, it also lets go of those that went. */
+function followScale(record: Draft, { sets }: ObservedWorkload, scales: boolean): void {
+  record.instances = record.instances.flatMap((instance) => {
+    const set = own(sets, instance.name);
+    if (!set?.replicas) return scales ? instance : [];
+    const returned = scales
+      ? isAway(instance) && instance.membership !== "left"
+      : isAway(instance) || instance.state === "leaving";
+    return returned ? fromSet(instance.name, set) : instance;
+  });
+  if (!record.instances.some(({ name, exit }) => exit && name === record.slot?.instance)) record.slot = undefined;
+}
