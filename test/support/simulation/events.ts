@@ -1,6 +1,10 @@
 import { modelNode } from "../../../src/model/index.ts";
-import { partsOf as partsOfModel } from "../../../src/model/state.ts";
+import { partsOf as partsOfModel, systemOf } from "../../../src/model/state.ts";
+import { applyStatefulSet } from "../../../src/model/stateful-set.ts";
 import { random } from "./random.ts";
+import { merge, statefulSetOf } from "./repository.ts";
+
+const DB = { namespace: "default", name: "db" };
 
 function partsOf(simulation, instance) {
   return Object.values(simulation.state.workloads).find(({ sets, pods }) => sets[instance] ?? pods[instance]);
@@ -68,9 +72,30 @@ export const EVENTS = {
     }
     if (kind === "record") simulation.invariants.reset();
   },
+  /** Another tool applies the StatefulSet `db`, with a patch over what it applied last. It names no partition. */
+  apply(simulation, _words, patch) {
+    const { state } = simulation;
+    const parts = partsOfModel(state, DB);
+    const { partition } = parts.statefulSet ?? {};
+    simulation.applied = merge(simulation.applied, patch);
+    systemOf(state, DB).statefulSet = "db";
+    applyStatefulSet(state, parts, "db", JSON.parse(JSON.stringify(statefulSetOf("db", simulation.applied))));
+    if (partition && parts.statefulSet.partition === 0) parts.statefulSet = { ...parts.statefulSet, partition };
+  },
+  /** Someone changes the live StatefulSet `db`: any field of what pawl observes. */
+  tamper({ state }, _words, change) {
+    const parts = partsOfModel(state, DB);
+    const set = parts.statefulSet;
+    if (set?.uid) parts.statefulSet = { ...set, ...change, generation: set.generation + 1, settled: false };
+  },
+  /** Someone deletes the StatefulSet `db`, and leaves its Pods. */
+  orphan({ state }) {
+    const parts = partsOfModel(state, DB);
+    if (parts.statefulSet?.uid) parts.statefulSet = { ...parts.statefulSet, terminating: true };
+  },
   /** A claim that pawl did not make. */
   claim(simulation, [name], fields) {
-    const parts = partsOfModel(simulation.state, { namespace: "default", name: "db" });
+    const parts = partsOfModel(simulation.state, DB);
     const claim = {
       uid: `uid-${name}`,
       owner: "none",

@@ -1,3 +1,4 @@
+import { gatedStory } from "./gated-story.ts";
 import { CALM, edit, firstCommit, mishap, operation, rareEdit } from "./generate.ts";
 import { random } from "./random.ts";
 import { Player } from "./scenario.ts";
@@ -40,8 +41,35 @@ function* remedies(player) {
   if (instances.length > 0) yield { "op/rescue": { type: "RebuildInstance", instances, lost: true } };
 }
 
+function* faultsOf(dice, seed) {
+  const odds = () => (dice.chance(0.6) ? dice.pick([0.02, 0.1]) : 0);
+  const writers = dice.chance(0.15) ? 2 : 1;
+  if (dice.chance(0.7))
+    yield `faults ${json({ seed, kill: odds(), fails: odds(), lands: odds(), stale: odds(), writers })}`;
+}
+
+/** A Workload with instances of its own. */
+function* ownStory(dice, player, faults) {
+  yield* ["snapshot nightly ready", `given ${json(firstCommit(dice))}`, ...faults];
+  for (let step = dice.between(2, 10); step > 0; step--) yield nextLine(dice, player, step);
+  if (!player.hasWorkload) yield "revert for 0s";
+  yield* CALM;
+  const db = {
+    image: "sound",
+    // A pool with an image of its own would stay on a revision whose trial has failed.
+    pools: player.simulation.documents.db.pools?.b?.image ? { b: { image: null } } : undefined,
+    stopped: false,
+    placement: { onePerNode: false },
+    rollout: { paused: false, canary: null },
+  };
+  const app = player.simulation.documents.app && { stopped: false };
+  yield `commit ${json({ db, app, "op/start": { type: "Start" } })}`;
+}
+
+const STORIES = { own: ownStory, gated: gatedStory };
+
 /** The seed's story: random commits and faults, then calm and a sound commit, after which it has to converge. */
-export async function explore(seed) {
+export async function explore(seed, form = "own") {
   const dice = random(seed);
   const player = new Player();
   const lines = [];
@@ -50,27 +78,8 @@ export async function explore(seed) {
     await player.play(line);
   };
   try {
-    const first = firstCommit(dice);
     await play("hurry");
-    await play("snapshot nightly ready");
-    await play(`given ${json(first)}`);
-    const odds = () => (dice.chance(0.6) ? dice.pick([0.02, 0.1]) : 0);
-    const writers = dice.chance(0.15) ? 2 : 1;
-    if (dice.chance(0.7))
-      await play(`faults ${json({ seed, kill: odds(), fails: odds(), lands: odds(), stale: odds(), writers })}`);
-    for (let step = dice.between(2, 10); step > 0; step--) await play(nextLine(dice, player, step));
-    if (!player.hasWorkload) await play("revert for 0s");
-    for (const line of CALM) await play(line);
-    const db = {
-      image: "sound",
-      // A pool with an image of its own would stay on a revision whose trial has failed.
-      pools: player.simulation.documents.db.pools?.b?.image ? { b: { image: null } } : undefined,
-      stopped: false,
-      placement: { onePerNode: false },
-      rollout: { paused: false, canary: null },
-    };
-    const app = player.simulation.documents.app && { stopped: false };
-    await play(`commit ${json({ db, app, "op/start": { type: "Start" } })}`);
+    for (const line of STORIES[form](dice, player, faultsOf(dice, seed))) await play(line);
     for (const patch of remedies(player)) await play(`commit ${json(patch)}`);
     await play("converges");
     return undefined;

@@ -25,15 +25,17 @@ export function connect(simulation) {
       const refusal = change.type === "CheckPod" && simulation.refusalOf(change.blueprint);
       if (refusal) return { status: "refused", output: simulation.unlessKnown("admission", refusal) };
       invariants.view = connection.view;
-      invariants.before(change, cluster.state);
-      const victim = cluster.state.workloads[`default/${change.workload?.name}`]?.pods[change.instance];
+      const effects = simulation.gated.effectsOf(change);
+      for (const effect of effects) invariants.before(effect, cluster.state);
+      const pods = { ...(change.workload && cluster.state.workloads[`default/${change.workload.name}`]?.pods) };
       const performing = cluster.perform(simulation.admit(change));
       const isWrite =
         change.type !== "CheckPod" && !["role", "memberId", "healthy", "clusterHealthy"].includes(change.call?.hook);
       if (isWrite) simulation.writes++;
       if (isWrite && happens("kill")) connection.dead = true;
       const outcome = await performing;
-      invariants.after(change, outcome, cluster.state, victim);
+      for (const effect of effects) invariants.after(effect, outcome, cluster.state, pods[effect.instance]);
+      if (outcome.status === "done") simulation.gated.performed(change, effects);
       if (connection.dead || happens("lands")) return FAILED;
       if (isWrite) lastView = null;
       return outcome;

@@ -18,6 +18,9 @@ export function checkGate(change, truth) {
   const removes = change.type === "ScaleSet" && subject.exit?.cleared && !truth.declared.hooks.decommission;
   if (removes && !isParallelScaleIn(subject, truth)) checkStayersAreUp(subject, record, truth, "is taken away");
   if (subject.exit?.cleared || subject.stale?.force) return;
+  // The Pod of a member that has left, in a StatefulSet that cannot do without its ordinal.
+  if (record.statefulSet && subject.creating && !truth.account.members.has(subject.name) && change.type === "DeletePod")
+    return;
   if (change.type === "DeletePod" && !change.ifDown)
     throw new Violation("the gate", `${subject.name} was deleted while it was up`);
   if (change.type === "EvictPod" || hook === "beforeRestart") {

@@ -20,7 +20,7 @@ function placement(dice) {
   return { mode: dice.chance(0.25) ? "Daemon" : "Spread", spreads };
 }
 
-function hooks(dice) {
+export function hooks(dice) {
   const chosen = HOOK_SETS.filter(() => dice.chance(0.4)).flat();
   return [...new Map(chosen.map((word) => [word.split("+")[0], word])).values()];
 }

@@ -1,3 +1,4 @@
+import { declaredSet, withDeclaredSet } from "../../../src/api/stateful-set.ts";
 import { checkGate } from "./gate.ts";
 import { isUp, Truth } from "./truth.ts";
 import { Violation } from "./violation.ts";
@@ -12,6 +13,7 @@ export class Invariants {
   identities = new Map();
   starts = new Map();
   restarts = new Set();
+  ended = new Set();
 
   deleting = new Map();
   paused = new Map();
@@ -27,7 +29,8 @@ export class Invariants {
 
   /** Notes the consent that a commit gives. */
   accept(desired) {
-    this.desired = desired;
+    const workloads = desired.workloads.map((one) => withDeclaredSet(one, declaredSet(one, desired.objects)));
+    this.desired = { ...desired, workloads };
 
     for (const { name, retention } of desired.workloads) this.deleting.set(name, retention.whenDeleted === "Delete");
   }
@@ -63,7 +66,9 @@ export class Invariants {
     if (takesPod && declared) this.checkRemoval(change, declared, entry);
   }
 
-  countRestart({ instance }, { record }) {
+  countRestart({ instance, uid }, { record }) {
+    if (this.ended.has(uid)) return;
+    this.ended.add(uid);
     this.deletions.set(instance, (this.deletions.get(instance) ?? 0) + 1);
     const operation = record?.instances.find(({ name }) => name === instance)?.stale?.operation;
     if (!operation) return;

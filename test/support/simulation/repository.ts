@@ -2,7 +2,7 @@ import { loadManifests, ManifestCache } from "../../../src/manifest/index.ts";
 
 /**
  * A scenario's commit is a merge patch over these documents. `db` is a Workload's spec, `op/grow` an Operation's,
- * `config/settings` a ConfigMap's data and `deployment/api` a Deployment's `{replicas, dependsOn}`; null deletes.
+ * `config/settings` a ConfigMap's data, `set/db` a StatefulSet's spec and `deployment/api` a Deployment's `{replicas, dependsOn}`; null deletes.
  * A Workload's or pool's `image`, `cpu`, `labels`, `annotations`, `config`, `volume`, `class` and list of `hooks`
  * stand for the longer fields.
  */
@@ -54,9 +54,20 @@ function workloadSpec({ hooks, pools, ...fields }) {
     pools && (Array.isArray(pools) ? pools : Object.entries(pools).map(([name, pool]) => ({ name, ...pool })));
   return {
     roles,
-    ...longhand({ image: "v1", ...fields }),
+    ...longhand({ image: fields.statefulSet ? undefined : "v1", ...fields }),
     pools: named?.map(longhand),
     hooks: hooks && Object.fromEntries(hooks.map(hookOf)),
+  };
+}
+
+export function statefulSetOf(name, fields) {
+  const labels = { app: name };
+  const spec = longhand({ image: "v1", ...fields, labels: { ...fields.labels, ...labels } });
+  return {
+    apiVersion: "apps/v1",
+    kind: "StatefulSet",
+    metadata: { name },
+    spec: { serviceName: name, selector: { matchLabels: labels }, ...spec },
   };
 }
 
@@ -66,6 +77,7 @@ function manifestOf(key, fields) {
   if (kind === "workload") return { apiVersion: "pawl.dev/v1", kind: "Workload", metadata, spec: workloadSpec(fields) };
   if (kind === "op")
     return { apiVersion: "pawl.dev/v1", kind: "Operation", metadata, spec: { workload: "db", ...fields } };
+  if (kind === "set") return statefulSetOf(name, fields);
   if (kind === "config") return { apiVersion: "v1", kind: "ConfigMap", metadata, data: fields };
   const labels = { app: name };
   const template = { metadata: { labels }, spec: { containers: [{ name: "main", image: "app:v1" }] } };

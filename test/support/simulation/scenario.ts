@@ -1,4 +1,5 @@
 import { parse } from "yaml";
+import { HELD } from "../../../src/api/stateful-set.ts";
 import { EVENTS } from "./events.ts";
 import { checkForecast } from "./promise.ts";
 import { merge } from "./repository.ts";
@@ -36,6 +37,7 @@ export class Player {
     if (verb === "show") return this.show(words[0]);
     if (!["given", "commit", "push", "revert"].includes(verb)) {
       const said = await EVENTS[verb](simulation, words, value);
+      simulation.gated.watch(verb);
       if (!["faults", "policy", "hurry"].includes(verb)) simulation.settles();
       return said ? [said] : [];
     }
@@ -94,6 +96,7 @@ export class Player {
     const unsettled = declared.some(({ pausedFor, upgrade }) => pausedFor ?? upgrade?.drain);
     const pending = this.standing.operations.some(({ phase }) => phase === "Running" || phase === "Pending");
     if (this.standing.phase !== "Converged" || unsettled || pending) throw new Violation("converges", lines.join("\n"));
+    simulation.gated.checkAtRest();
     const writes = simulation.writes;
     await simulation.run(60);
     if (simulation.writes !== writes)
@@ -112,6 +115,16 @@ export class Player {
     }
     if (what === "restarts")
       return [...this.simulation.invariants.deletions].sort().map(([name, count]) => `${name}: ${count}`);
+    if (what === "set") {
+      const [{ statefulSet: set, pods }] = workloads.filter(({ statefulSet }) => statefulSet?.uid);
+      const image = ({ revision }) =>
+        this.simulation.state.systems["default/db"].blueprints[revision]?.template.spec.containers[0].image;
+      const hold = set.partition === HELD ? "held" : `partition ${set.partition ?? "none"}`;
+      const running = Object.keys(pods)
+        .sort()
+        .map((name) => `${name} ${image(pods[name])}`);
+      return [`${set.replicas} replicas, ${hold}, gated by ${set.gatedBy ?? "nobody"}: ${running.join(", ")}`];
+    }
     if (what === "copies") return entries("copies").map(([name]) => name);
     if (what === "nodes") return entries("pods").map(([name, pod]) => `${name} on ${pod.node}`);
     if (what === "budget") return workloads.map(({ name, budget }) => `${name}: minAvailable ${budget?.minAvailable}`);

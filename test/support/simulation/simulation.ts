@@ -2,6 +2,7 @@ import { brokenImage, emptyCluster, forecast, ModelCluster } from "../../../src/
 import { endAttempt, probeActions } from "../../../src/plan/index.ts";
 import { Executor } from "../../../src/reconcile/cluster/executor.ts";
 import { connect } from "./faulty-cluster.ts";
+import { GatedRules } from "./gated-rules.ts";
 import { Invariants } from "./invariants.ts";
 import { random } from "./random.ts";
 import { load } from "./repository.ts";
@@ -14,6 +15,7 @@ const HELD = new AbortController().signal;
 /** The real executor and engine on the model, with faults that a scenario or a seed chooses. */
 export class Simulation {
   invariants = new Invariants(this);
+  gated = new GatedRules(this);
   history = [];
   policy = { source: "default", drift: "correct", allowPrune: true };
   witness = { operations: {}, records: {} };
@@ -62,6 +64,12 @@ export class Simulation {
       { name: "fixed", expandable: false },
     ];
     this.cluster = new ModelCluster({ source: "default", state, behaviour });
+    const tick = this.cluster.waitForChange.bind(this.cluster);
+    this.cluster.waitForChange = (until, signal) => {
+      const waited = tick(until, signal);
+      this.gated.watch("tick");
+      return waited;
+    };
     this.invariants.reset();
     this.processes = [this.spawn()];
   }
@@ -187,6 +195,7 @@ export class Simulation {
       if (working || connection.lagged) continue;
       this.publish(plan.standing, view);
       const rests = atRest && (this.state.now >= end || (seconds === undefined && !plan.standing.moving));
+      if (rests) this.gated.rested();
       if (rests && (seconds !== undefined || !this.settles())) return plan.standing;
       if (rests) continue;
       stride = this.hurried && this.writes === writes ? Math.min(4 * stride + 1000, 60_000) : 0;
