@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFi
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
+import { createProgram } from "../../../src/cli/program.ts";
 import { runAction } from "../../../src/github/index.ts";
 import { inputVariable, readInputs } from "../../../src/github/inputs.ts";
 import { readJob } from "../../../src/github/job.ts";
@@ -242,13 +243,22 @@ describe("action.yml", () => {
   });
 
   it("is what the manual describes", () => {
+    const manual = readFileSync(join(ROOT, "docs/github-action.md"), "utf8");
+    const asFlags = /of the same name:([^.]+)/.exec(manual)[1].match(/[a-z-]+/g);
+    const { options } = createProgram().commands.find((command) => command.name() === "reconcile");
+    for (const name of asFlags) {
+      const flag = options.find(({ long }) => long === `--${name}`);
+      expect(flag, name).toBeDefined();
+      expect(manifest.inputs[name].default, name).toBe(flag.required ? flag.defaultValue : "false");
+    }
     const rows = [
-      ...Object.entries(manifest.inputs).map(
-        ([name, input]) => `| \`${name}\` | ${input.default ? `\`${input.default}\`` : ""} | ${input.description} |`,
-      ),
+      ...Object.entries(manifest.inputs)
+        .filter(([name]) => !asFlags.includes(name))
+        .map(
+          ([name, input]) => `| \`${name}\` | ${input.default ? `\`${input.default}\`` : ""} | ${input.description} |`,
+        ),
       ...Object.entries(manifest.outputs).map(([name, output]) => `| \`${name}\` | ${output.description} |`),
     ];
-    const manual = readFileSync(join(ROOT, "docs/github-action.md"), "utf8");
     const cells = (row: string) => row.split(/ *\| */);
     expect(
       manual
