@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { createProgram } from "../../../src/cli/program.ts";
@@ -35,8 +36,17 @@ describe("manifests", () => {
       .map(({ text }, index) => [page, index + 1, text]),
   );
 
-  it.each(manifests)("%s: block %i is valid", async (_page, _number, text) => {
+  const isChart = ([, , text]) => parse(text).kind === "Chart";
+
+  it.each(manifests.filter((block) => !isChart(block)))("%s: block %i is valid", async (_page, _number, text) => {
     expect(await said(completed(text))).toEqual([]);
+  });
+
+  // Loading a Chart would download it.
+  it.each(manifests.filter(isChart))("%s: block %i fits the schema of a Chart", (_page, _number, text) => {
+    const validate = new Ajv({ strict: false }).compile(JSON.parse(read("schemas/chart.schema.json")));
+    validate(parse(text));
+    expect(validate.errors).toBeNull();
   });
 });
 
