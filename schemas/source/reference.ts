@@ -8,7 +8,8 @@ const INTRODUCTION = `<!-- Written by \`npm run generate\` from schemas/source. 
 # Manifest reference
 
 Every field of a [Workload](#workload), an [Operation](#operation) and a [Chart](#chart). Any other field is an error.
-[Files](files.md) says which files are read and what else is checked.
+Each has \`apiVersion: pawl.dev/v1\`, its \`kind\`, \`metadata\` and \`spec\`. \`metadata.namespace\` defaults to \`--namespace\`,
+\`metadata.labels\` are for your own tools, and \`metadata.annotations\` may have [pawl's](objects.md).
 
 For completion in an editor, point it at \`schemas/workload.schema.json\` or another kind's in the
 package, for instance with a first line \`# yaml-language-server: $schema=PATH\`.`;
@@ -30,21 +31,35 @@ function link(name: string): string {
   return `[${name}](#${name.toLowerCase()})`;
 }
 
-function rows(schema: Schema, prefix = ""): string[] {
-  return Object.entries(schema.properties ?? {}).flatMap(([name, field]) => {
-    if (field.properties) return rows(field, `${name}.`);
+function rows(schema: Schema): string[] {
+  return Object.entries(schema.properties ?? {}).map(([name, field]) => {
     const fallback = field.default === undefined ? "" : code([field.default]);
     const needed = schema.required?.includes(name) ? "required" : fallback;
-    return `| \`${prefix}${name}\` | ${typeOf(field)} | ${needed} | ${field.description} |`;
+    return `| \`${name}\` | ${typeOf(field)} | ${needed} | ${field.description} |`;
   });
 }
 
+function table(lines: readonly string[]): string {
+  return ["| Field | Type | Default | Meaning |", "|---|---|---|---|", ...lines].join("\n");
+}
+
+/** A definition that has all the fields of the one before it lists only the rest. */
+function section([name, schema]: [string, Schema], [baseName, base]: [string, Schema]): string[] {
+  const [own, shared] = [rows(schema), rows(base)];
+  if (!shared.every((row) => own.includes(row))) return [`### ${name}`, schema.description ?? "", table(own)];
+  const text = `${schema.description} It has the fields of a ${link(baseName)}, and:`;
+  return [`### ${name}`, text, table(own.filter((row) => !shared.includes(row)))];
+}
+
+/** The first definition is the kind, whose envelope the introduction describes. */
 function sections(definitions: Definitions): string[] {
-  return Object.entries(definitions).flatMap(([name, schema], index) => [
-    `${index === 0 ? "##" : "###"} ${name}`,
-    schema.description ?? "",
-    ["| Field | Type | Default | Meaning |", "|---|---|---|---|", ...rows(schema)].join("\n"),
-  ]);
+  const entries = Object.entries(definitions);
+  return entries.flatMap((entry, index) => {
+    const before = entries[index - 1];
+    if (before) return section(entry, before);
+    const [kind, { description, properties }] = entry;
+    return [`## ${kind}`, `${description} \`metadata.name\`: ${properties?.metadata?.properties?.name?.description}`];
+  });
 }
 
 export function reference(): string {

@@ -1,8 +1,9 @@
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { git } from "../../support/git.ts";
-import { pawl, ROOT, scratch } from "../../support/pawl.ts";
+import { pawl, scratch } from "../../support/pawl.ts";
+import { object, pod, yaml } from "../manifest/load.ts";
 import { blocksOf, read, wordsOf } from "./pages.ts";
 
 /** A user's terminal. Each command has a new home, so the simulated cluster needs a cache folder that lasts. */
@@ -32,7 +33,9 @@ class Terminal {
 
 describe.concurrent("on the simulated cluster", () => {
   it("getting started runs as written, and prints what it shows", async () => {
-    const [, simulated] = /^## Deploy$([\s\S]+)^## Use a real cluster$/m.exec(read("docs/getting-started.md"));
+    const [, simulated] = /^## Try it with no cluster$([\s\S]+)^## Use a real cluster$/m.exec(
+      read("docs/getting-started.md"),
+    );
     const terminal = new Terminal();
     let output = "";
     for (const { language, text } of blocksOf(simulated)) {
@@ -43,14 +46,23 @@ describe.concurrent("on the simulated cluster", () => {
     expect(output).toContain("Converged");
   });
 
-  it("the README's plan is the real one", async () => {
-    const plan = blocksOf(read("README.md")).find(({ language }) => language === "text").text;
+  it("the README's five lines take a StatefulSet over, and its plan is the real one", async () => {
+    const [takeover, plan] = blocksOf(read("README.md")).map(({ text }) => text);
     const terminal = new Terminal();
-    cpSync(join(ROOT, "examples/etcd"), terminal.cwd, { recursive: true });
-    for (const line of ["git init -b main", "git add --all", "git commit -m etcd", "pawl reconcile --simulate"]) {
-      await terminal.run(line);
-    }
-    terminal.edit("workload.yaml", ...plan.match(/(?<=^ +[-+] \S+ ).+/gm));
-    expect(await terminal.run("pawl plan --simulate")).toContain(plan);
+    const commit = async (file, text) => {
+      writeFileSync(join(terminal.cwd, file), text);
+      await terminal.run("git add --all");
+      await terminal.run(`git commit -m ${file}`);
+      return terminal.run("pawl reconcile --simulate --namespace shop");
+    };
+    const labels = { app: "db" };
+    const spec = { replicas: 3, selector: { matchLabels: labels }, template: { metadata: { labels }, ...pod() } };
+    await terminal.run("git init -b main");
+    await commit("set.yaml", yaml(object("apps/v1", "StatefulSet", "db", { spec })));
+    const adopted = await commit("workload.yaml", takeover);
+    expect(adopted).toContain("Adopt StatefulSet shop/db");
+    expect(adopted).not.toContain("Replace");
+    terminal.edit("set.yaml", ...plan.match(/(?<=^ +[-+] \S+ ).+/gm));
+    expect(await terminal.run("pawl plan --simulate --namespace shop")).toContain(plan);
   });
 });
