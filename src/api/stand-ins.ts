@@ -27,6 +27,19 @@ export function hiddenFields(body: JsonObject | undefined): StringMap {
   }
 }
 
+/**
+ * The fields to hide in a live object. What its manifest hides is hidden even before pawl has applied it. A generated
+ * value then stays as it is, and of an encrypted one a plan cannot know that.
+ */
+export function hiddenInLive(live: JsonObject, declared: JsonObject | undefined): StringMap {
+  const applied = hiddenFields(live);
+  const coming = Object.entries(hiddenFields(declared)).map(([pointer, shown]) => [
+    pointer,
+    shown === GENERATED ? shown : (applied[pointer] ?? "(hidden)"),
+  ]);
+  return { ...applied, ...Object.fromEntries(coming) };
+}
+
 interface Found {
   readonly path: readonly string[];
   readonly value: Json;

@@ -1,5 +1,15 @@
 import type { Workload } from "./desired.ts";
-import { isList, isObject, type Json, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "./json.ts";
+import {
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  numberAt,
+  objectAt,
+  objectsAt,
+  type StringMap,
+  stringAt,
+} from "./json.ts";
 import type { Named, WorkloadId } from "./names.ts";
 import { memoised } from "./object-body.ts";
 import { type DeclaredObject, type ObjectName, objectKey } from "./objects.ts";
@@ -63,8 +73,8 @@ export function statefulSetKey(workload: Named, name: string): string {
   return objectKey(statefulSetName(workload, name));
 }
 
-export function specOf(body: JsonObject): StatefulSetSpec {
-  const spec = objectAt(withStandIns(body), "spec");
+export function specOf(body: JsonObject, hidden?: StringMap): StatefulSetSpec {
+  const spec = objectAt(withStandIns(body, hidden), "spec");
   return {
     replicas: numberAt(spec, "replicas") ?? 1,
     firstOrdinal: numberAt(spec, "ordinals", "start") ?? 0,

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { canonicalClaim, canonicalTemplate } from "../../src/manifest/build/canonical.ts";
+import { addOperation, Draft } from "../../src/manifest/edit/index.ts";
 import { useRenderers } from "../support/renderers.ts";
-import { claim, object, operation, pod, said, valid, workload, yaml } from "../unit/manifest/load.ts";
+import { claim, object, operation, pod, said, treeOf, valid, workload, yaml } from "../unit/manifest/load.ts";
 
 useRenderers();
 
@@ -239,6 +240,36 @@ describe.concurrent("a Workload under an overlay", () => {
       });
     }
   });
+});
+
+it("follows the StatefulSet that it gates, which alone gets the labels and the count", async () => {
+  const { workloads, objects } = await valid({
+    "all.yaml": yaml(
+      AS.StatefulSet({ selector: app, template: { metadata: { labels: app.matchLabels }, ...pod() } }),
+      AS.Workload({ statefulSet: "db" }),
+    ),
+    "kustomization.yaml": yaml({
+      resources: ["all.yaml"],
+      namePrefix: "prod-",
+      commonLabels: { team: "shop" },
+      replicas: [{ name: "db", count: 5 }],
+    }),
+  });
+  expect([workloads[0].statefulSet, objects[0].name, objects[0].body.spec.replicas]).toEqual(["prod-db", "prod-db", 5]);
+});
+
+it("writes an Operation for a renamed Workload, unless its new name is another's old one", async () => {
+  const add = async (...names) => {
+    const files = {
+      "kustomization.yaml": yaml({ namePrefix: "prod-", resources: ["all.yaml"] }),
+      "all.yaml": yaml(...names.map((name) => workload({}, { name }))),
+    };
+    const draft = new Draft(treeOf(files), { path: ".", namespace: "default" });
+    await addOperation(draft, { type: "Stop", workload: "prod-db", fields: {} }, new Date());
+    return (await draft.load("invalid")).operations;
+  };
+  expect(await add("db")).toMatchObject([{ workload: "prod-db", problems: [] }]);
+  await expect(add("db", "prod-db")).rejects.toThrow("would take it to mean prod-prod-db");
 });
 
 describe.concurrent("a slip in a kustomization's input", () => {

@@ -29,6 +29,9 @@ async function keyedProject(prefix: string, onFinished) {
     project.outputs.push(result.output);
     return result;
   };
+  // A plan has the key here, and must not use it.
+  const planJson = async (...flags) =>
+    JSON.parse((await run(["plan", "--ref", "main", "-o", "json", ...flags], key.env)).stdout);
   return {
     ...project,
     key,
@@ -37,11 +40,11 @@ async function keyedProject(prefix: string, onFinished) {
       expect(result.code, result.output).toBe(code);
       return result.output;
     },
-    /** The live plan, which the offline one must equal. It has the key, and must not use it. */
+    livePlan: () => planJson(),
+    comment: async () => (await run(["plan", "--ref", "main", "--offline", "-o", "markdown"])).stdout,
+    /** The live plan, which the offline one must equal. */
     async plan() {
-      const ask = async (...flags) =>
-        JSON.parse((await run(["plan", "--ref", "main", "-o", "json", ...flags], key.env)).stdout);
-      const [live, offline] = [await ask(), await ask("--offline")];
+      const [live, offline] = [await planJson(), await planJson("--offline")];
       expect(lines(offline)).toEqual(lines(live));
       return live;
     },
@@ -58,40 +61,70 @@ async function keyedProject(prefix: string, onFinished) {
   };
 }
 
-it.concurrent("adopts the example from helm install, and upgrades it", async ({ onTestFinished }) => {
-  const project = await keyedProject("adopt", onTestFinished);
+/** The example, installed by Helm and then adopted, which must change nothing that runs. */
+async function adopted(prefix: string, onFinished, edit = (template: string) => template) {
+  const project = await keyedProject(prefix, onFinished);
   const { repository, namespace, key } = project;
   const example = filesUnder(join(ROOT, "examples/chart"));
   const secrets = key.encrypt("secrets.yaml", "backupToken: first-token-7f3a");
-  repository.commit({ ...example, "secrets.yaml": secrets });
+  const template = "store/templates/statefulset.yaml";
+  repository.commit({ ...example, [template]: edit(example[template]), "secrets.yaml": secrets });
+  const hooks = await cluster.serveHooks(namespace, () => "loading:0");
   const install = ["install", "store", "store", "-f", "values.yaml", "--set", "backupToken=first-token-7f3a"];
   const env = { PATH: process.env.PATH, HOME: scratch(), KUBECONFIG: project.kubeconfig };
   await promisify(execFile)("helm", [...install, "--namespace", namespace], { cwd: repository.work, env });
   for (const ordinal of [0, 1, 2]) await cluster.podReady(namespace, `store-${ordinal}`);
-  const [installed, pods] = [await project.secret("store"), await project.podUids()];
-  const revision = async () => (await project.get("statefulsets", "store")).status.updateRevision;
-  const before = await revision();
+  const running = async () => ({
+    secret: await project.secret("store"),
+    pods: await project.podUids(),
+    revision: (await project.get("statefulsets", "store")).status.updateRevision,
+  });
+  const installed = await running();
 
-  expect(await project.reconcile()).toContain("Adopt");
-  expect([await project.secret("store"), await project.podUids(), await revision()]).toEqual([installed, pods, before]);
+  const adoption = lines(await project.livePlan());
+  await project.reconcile();
+  expect(await running()).toEqual(installed);
+  const rotated = key.set(secrets, '["backupToken"]', "second-token-9c1e");
+  return { project, example, adoption, hooks, rotated, password: installed.secret.password };
+}
+
+it.concurrent("adopts the example from helm install, and upgrades it through the gate", async ({ onTestFinished }) => {
+  const { project, example, adoption, hooks, rotated, password } = await adopted("adopt", onTestFinished);
+  expect(adoption.filter((line) => !/^(Adopt|Create PodDisruptionBudget) /.test(line))).toEqual([]);
   const requests = project.countRequests();
   await project.reconcile();
-  expect(requests().filter(({ write, resource }) => write && resource !== "leases")).toEqual([]);
-  expect(lines(await project.plan())).toEqual([]);
+  expect(
+    requests().filter(({ write, resource, subresource }) => write && resource !== "leases" && subresource !== "exec"),
+  ).toEqual([]);
 
   const bumped = example["store/Chart.yaml"].replace("1.0.0", "1.1.0").replace("7.2", "7.4");
-  repository.commit({
-    "store/Chart.yaml": bumped,
-    "secrets.yaml": key.set(secrets, '["backupToken"]', "second-token-9c1e"),
-  });
-  const plan = await project.plan();
-  expect(plan.steps.flatMap(({ diff = [] }) => diff.map(({ path }) => path))).toEqual([
-    "data.backup-token",
-    "spec.template.spec.containers[redis].image",
-  ]);
+  project.repository.commit({ "store/Chart.yaml": bumped, "secrets.yaml": rotated });
+  const { steps } = await project.plan();
+  const inOrder = ["store-2", "store-1", "store-0"];
+  expect(steps.filter(({ action }) => action === "Replace").map(({ instance }) => instance)).toEqual(inOrder);
+  expect(steps.find(({ kind }) => kind === "Secret").diff).toEqual([{ path: "data.backup-token", hidden: true }]);
+  expect(await project.comment()).toMatch(/3 to restart.*store-2.*store-1.*store-0.*redis:7\.4/s);
+
+  const watcher = await cluster.watch(project.namespace);
+  hooks.length = 0;
   await project.reconcile();
-  expect(await project.secret("store")).toEqual({ ...installed, "backup-token": "second-token-9c1e" });
-  project.expectNowhere(installed.password, "first-token-7f3a", "second-token-9c1e");
+  await watcher.stop();
+  expect([watcher.restarts(), watcher.mostDown(), hooks.length > 0]).toEqual([inOrder, 1, true]);
+  expect(await project.secret("store")).toEqual({ password, "backup-token": "second-token-9c1e" });
+  project.expectNowhere(password, "first-token-7f3a", "second-token-9c1e");
+});
+
+it.concurrent("hides an encrypted value in a gated template, from before its adoption", async ({ onTestFinished }) => {
+  const variable = "          env:\n            - { name: TOKEN, value: {{ .Values.backupToken }} }\n";
+  const { project, rotated } = await adopted("inline", onTestFinished, (text) =>
+    text.replace("          env:\n", variable),
+  );
+  project.repository.commit({ "secrets.yaml": rotated });
+  expect(lines(await project.plan()).filter((line) => line.startsWith("Replace"))).toHaveLength(3);
+  await project.reconcile();
+  expect((await project.get("pods", "store-0")).spec.containers[0].env[0].value).toBe("second-token-9c1e");
+  expect(lines(await project.plan())).toEqual([]);
+  project.expectNowhere("first-token-7f3a", "second-token-9c1e");
 });
 
 it.concurrent("sets a chart's random values once, and renders for the cluster's APIs", async ({ onTestFinished }) => {

@@ -10,7 +10,7 @@ import {
   ownersOf,
   ownersOfField,
 } from "../../api/ownership.ts";
-import { hiddenFields } from "../../api/stand-ins.ts";
+import { hiddenInLive } from "../../api/stand-ins.ts";
 import { decode } from "../wire/codec.ts";
 import { isFilledIn } from "./defaults.ts";
 
@@ -65,8 +65,5 @@ export function managedBody(live: JsonObject, declared: JsonObject | undefined, 
   // A Service is headless or not, whoever made it so.
   const headless = live.kind === "Service" && at(live, "spec", "clusterIP") === "None";
   const body = withFieldsOf(live, owned, headless ? ["/spec/clusterIP"] : [], "add");
-  // What the manifest hides is hidden even before pawl has applied it.
-  const unmarked = Object.keys(hiddenFields(declared)).map((pointer) => [pointer, "(hidden)"]);
-  const hidden = { ...Object.fromEntries(unmarked), ...hiddenFields(live) };
-  return visibleBody({ ...body, apiVersion: live.apiVersion, kind: live.kind }, hidden);
+  return visibleBody({ ...body, apiVersion: live.apiVersion, kind: live.kind }, hiddenInLive(live, declared));
 }

@@ -21,11 +21,11 @@ const EVENT_SLACK_MS = 2_000;
 
 const byClaimant = indexBy(claimantsOf);
 
-/** `isDeclared` tells whether the commit has the StatefulSet of that name. */
+/** `declaredSet` gives the commit's StatefulSet of that name, if it has one. */
 export function assembleWorkload(
   owner: Owner,
   contents: Contents,
-  isDeclared: (set: string) => boolean,
+  declaredSet: (name: string) => JsonObject | undefined,
 ): ObservedWorkload {
   const { source, workload } = owner;
   const isOurs = (part: JsonObject) => workloadOf(part, source) === workload.name;
@@ -64,7 +64,7 @@ export function assembleWorkload(
     copies: Object.fromEntries(copies.map((copy) => [kindAndName(copy), readPart(copy)])),
     ...(budget && isOurs(budget) && { budget: readBudget(budget) }),
     taken: taken.map(kindAndName),
-    ...(gated !== undefined && assembleStatefulSet(owner, gated, isDeclared(gated), contents)),
+    ...(gated !== undefined && assembleStatefulSet(owner, gated, declaredSet(gated), contents)),
   };
 }
 

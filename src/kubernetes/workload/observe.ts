@@ -1,4 +1,5 @@
 import type { Desired, Workload } from "../../api/desired.ts";
+import type { JsonObject } from "../../api/json.ts";
 import { keyOf, type Named, parseKey } from "../../api/names.ts";
 import { memoised } from "../../api/object-body.ts";
 import { absentWorkload, type ObservedWorkload } from "../../api/observed.ts";
@@ -19,7 +20,7 @@ interface Assembled {
   readonly held: ReadonlyMap<string, number>;
   /** What it was assembled for. */
   readonly declared?: Workload;
-  readonly sets?: ReadonlySet<string>;
+  readonly sets?: ReadonlyMap<string, JsonObject>;
 }
 
 interface NamespaceState {
@@ -112,7 +113,7 @@ export class WorkloadObserver {
       known?.declared === declared && (!known?.workload.statefulSet || known.sets === sets) ? known : undefined;
     if (!assembled) {
       const owner = { source: this.#session.source, workload: declared ?? name };
-      const workload = assembleWorkload(owner, state.contents, (set) => sets.has(keyOf({ ...name, name: set })));
+      const workload = assembleWorkload(owner, state.contents, (set) => sets.get(keyOf({ ...name, name: set })));
       assembled = { workload, held: unexplained(workload, state.contents), declared, sets };
       state.assembled.set(name.name, assembled);
     }
@@ -125,7 +126,10 @@ export class WorkloadObserver {
 }
 
 const declaredOfKind = (wanted: string) =>
-  memoised((objects: Desired["objects"]) => new Set(objects.filter(({ kind }) => kind === wanted).map(keyOf)));
+  memoised(
+    (objects: Desired["objects"]) =>
+      new Map(objects.filter(({ kind }) => kind === wanted).map((object) => [keyOf(object), object.body])),
+  );
 const [declaredSecrets, declaredSets] = [declaredOfKind("Secret"), declaredOfKind("StatefulSet")];
 
 /** A Workload that reads no Secret of the commit needs no permission on Secrets. */

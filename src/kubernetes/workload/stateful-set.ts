@@ -4,6 +4,7 @@ import { annotationOf, LAST_APPLIED, memoised } from "../../api/object-body.ts";
 import type { ObservedClaim, ObservedWorkload } from "../../api/observed.ts";
 import { FIELD_MANAGER, isPawl, ownersOf, ownersOfField } from "../../api/ownership.ts";
 import { selects } from "../../api/selector.ts";
+import { hiddenInLive } from "../../api/stand-ins.ts";
 import { type ObservedStatefulSet, ordinalOf, PARTITION, specOf, withValuesHidden } from "../../api/stateful-set.ts";
 import { decode } from "../wire/codec.ts";
 import { isTerminating, labelOf, nameOf, uidOf } from "../wire/resource.ts";
@@ -17,11 +18,11 @@ import { claimsByWorkload, indexBy } from "./survey.ts";
 
 const bySet = indexBy((pod) => [/^(.+)-\d+$/.exec(nameOf(pod))?.[1]]);
 
-/** A StatefulSet of the user's, with its Pods and claims. `declared` tells whether its template is in the repository. */
+/** A StatefulSet of the user's, with its Pods and claims. `declared` is its manifest, if the repository has one. */
 export function assembleStatefulSet(
   owner: Owner,
   name: string,
-  declared: boolean,
+  declared: JsonObject | undefined,
   contents: Contents,
 ): Pick<ObservedWorkload, "statefulSet" | "pods" | "claims"> {
   const object = contents.sets.get(name);
@@ -30,7 +31,7 @@ export function assembleStatefulSet(
     .map((pod) => [nameOf(pod), readMember(pod)]);
   if (!object) return { statefulSet: "missing", pods: Object.fromEntries(pods), claims: {} };
 
-  const read = (declared ? readShown : readHidden)(object);
+  const read = declared ? readShown(declared)(object) : readHidden(object);
   const labels = stringMapAt(object, "spec", "template", "metadata", "labels");
   const hasBudget = [...contents.budgets.values()].some(
     (budget) =>
@@ -64,11 +65,13 @@ export function isPodOf(pod: JsonObject, set: string): boolean {
 const readMember = memoised((pod: JsonObject) => ({ ...readPod(pod), revision: templateHashOf(pod) ?? "" }));
 const withBudget = memoised((set: ObservedStatefulSet): ObservedStatefulSet => ({ ...set, hasBudget: true }));
 const readHidden = memoised((object: JsonObject): ObservedStatefulSet => {
-  const set = readShown(object);
+  const set = readSet(object, undefined);
   return { ...set, template: withValuesHidden(set.template) };
 });
 
-const readShown = memoised((object: JsonObject): ObservedStatefulSet => {
+const readShown = memoised((declared: JsonObject) => memoised((object: JsonObject) => readSet(object, declared)));
+
+function readSet(object: JsonObject, declared: JsonObject | undefined): ObservedStatefulSet {
   const managersOf = (path: readonly string[]) =>
     path.reduce((owners, key) => ownersOfField(owners, key), ownersOf(object));
   const lastOther = (path: readonly string[]) =>
@@ -78,7 +81,7 @@ const readShown = memoised((object: JsonObject): ObservedStatefulSet => {
   const controller = objectsAt(object, "metadata", "ownerReferences").find((one) => one.controller === true);
   const workload = labelOf(object, LABELS.instance) && labelOf(object, LABELS.workload);
   const status = objectAt(object, "status");
-  return extend(specOf(object), {
+  return extend(specOf(object, hiddenInLive(object, declared)), {
     name: nameOf(object),
     uid: uidOf(object),
     generation: numberAt(object, "metadata", "generation") ?? 0,
@@ -92,4 +95,4 @@ const readShown = memoised((object: JsonObject): ObservedStatefulSet => {
     partitionSetBy: lastOther(PARTITION),
     scaledBy: lastOther(["spec", "replicas"]),
   });
-});
+}

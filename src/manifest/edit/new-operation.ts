@@ -51,6 +51,9 @@ export async function addOperation(draft: Draft, order: OperationOrder, now: Dat
   const written = operations.find((operation) => operation.name.includes(name));
   if (!written)
     throw new Failure(`Nothing was written, because pawl would not read ${file}. Check --path and .pawlignore.`);
+  if (written.workload !== workload.name) {
+    throw failure(REFUSAL, [`The kustomization would take it to mean ${written.workload}. Write the file yourself.`]);
+  }
   if (written.problems.length > 0) throw failure(REFUSAL, written.problems.map(describe));
   const known = before.operations.filter((other) => other.namespace === written.namespace).map((other) => other.name);
   const unknown = written.after.find((other) => !known.includes(other));

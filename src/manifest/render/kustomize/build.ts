@@ -26,7 +26,11 @@ export interface LayerChart {
   readonly rendering: Rendering;
 }
 
-export async function build(kustomization: Kustomization, layerCharts: readonly LayerChart[]): Promise<Output> {
+export async function build(
+  kustomization: Kustomization,
+  layerCharts: readonly LayerChart[],
+  namespace: string,
+): Promise<Output> {
   const inputs = readInputs(kustomization);
   const outputs: Output[] = [];
   const charts = new Map<Layer, Json[]>();
@@ -50,7 +54,7 @@ export async function build(kustomization: Kustomization, layerCharts: readonly 
   const yaml = readYaml(place.file, withEncodedStandIns(text, files));
   const setsReplicas = layersOf(kustomization).some(({ fields }) => itemsOf(fields, "replicas").length > 0);
   const built = yaml.documents.map(({ value }) => value);
-  const objects = (hasOwnKinds ? followRenames(built) : built)
+  const objects = (hasOwnKinds ? followRenames(built, namespace) : built)
     .map((object) => withoutStrayFields(object, setsReplicas))
     .map((object) => withChartPathsFrom(kustomization.folder, inputs, object));
   return {

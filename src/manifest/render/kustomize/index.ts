@@ -43,7 +43,7 @@ async function renderingOf(kustomization: Kustomization, around: Surroundings): 
     fingerprint: hash.digest("hex"),
     inputs: renderings.flatMap(({ inputs }) => inputs),
     // The rest is loaded only for a kustomization that is not in the cache.
-    run: async () => (await import("./build.ts")).build(kustomization, charts),
+    run: async () => (await import("./build.ts")).build(kustomization, charts, around.namespace),
     reveal: async (blanks) => {
       const { revealInputs } = await import("./inputs.ts");
       const parts = [await revealInputs(kustomization, around.env)];

@@ -14,7 +14,7 @@ export function noteNames(layer: number): JsonObject {
 }
 
 interface Name {
-  readonly namespace: string | undefined;
+  readonly namespace: string;
   readonly name: string;
 }
 
@@ -24,12 +24,12 @@ interface Renamed extends Name {
   readonly history: readonly Name[];
 }
 
-function nameOf(metadata: Json | undefined): Name {
-  return { namespace: stringAt(metadata, "namespace"), name: stringAt(metadata, "name") ?? "" };
-}
-
 /** The objects without their notes, and with each reference to an earlier name brought up to date. */
-export function followRenames(objects: readonly Json[]): Json[] {
+export function followRenames(objects: readonly Json[], defaultNamespace: string): Json[] {
+  const nameOf = (metadata: Json | undefined): Name => ({
+    namespace: stringAt(metadata, "namespace") ?? defaultNamespace,
+    name: stringAt(metadata, "name") ?? "",
+  });
   const ours = objects.filter((object) => at(object, "apiVersion") === "pawl.dev/v1");
   const known = ours.map((object) => {
     const notes = Object.entries(objectAt(object)).filter(([key]) => key.startsWith(EARLIER) || key === "metadata");
