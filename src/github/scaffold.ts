@@ -53,7 +53,8 @@ export async function scaffold(options: Scaffold): Promise<Scaffolded> {
 
   const todo = [
     found.root && `GitHub reads workflows only at the repository's root: run pawl init in ${found.root} instead.`,
-    options.action === undefined && `In the workflows, replace ${ACTION_PLACEHOLDER} with your copy of pawl on GitHub.`,
+    options.action === undefined &&
+      `In the workflows, replace ${ACTION_PLACEHOLDER}: YOUR_ORG must become the GitHub user or organisation that has your fork of pawl, and v1 a tag there. In a clone of that fork, this makes the tag: npm ci && npm run release -- v1 && git push origin v1`,
     found.branch !== undefined &&
       found.branch !== branch &&
       `Put the drift workflow on ${found.branch} too: GitHub runs a schedule only from the default branch.`,

@@ -12,7 +12,7 @@ it("writes a valid Workload with its schema, and workflows for the repository's 
   git(cwd, "init", "-q", "-b", "trunk");
   const { code, stdout } = await pawl(["init"], { cwd });
   expect(code).toBe(0);
-  expect(stdout).toContain("replace YOUR_ORG/pawl@v1");
+  expect(stdout).toMatch(/replace YOUR_ORG\/pawl@v1: YOUR_ORG must become the GitHub user .* npm run release -- v1/);
   expect(await pawl(["validate"], { cwd })).toMatchObject({ code: 0, stderr: "" });
 
   const [, schema] = /\$schema=(.+)/.exec(readFileSync(join(cwd, "deploy/workload.yaml"), "utf8"));
