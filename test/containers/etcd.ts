@@ -1,7 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { isReady, until } from "../support/cluster.ts";
-import { Story } from "./story.ts";
+import { instanceOf } from "../support/watcher.ts";
+import { cluster, Story } from "./story.ts";
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
 
@@ -27,12 +29,31 @@ export class Etcd {
     return etcd;
   }
 
+  /** The example's StatefulSet, created by `kubectl apply`. The repository has nothing yet. */
+  static async apply(): Promise<Etcd> {
+    const etcd = new Etcd(await Story.from("gated-etcd"));
+    const { story } = etcd;
+    story.podName = (instance) => instance;
+    etcd.container.image = "localhost/etcd:1";
+    etcd.container.resources.requests.cpu = "50m";
+    etcd.kubectl(["apply"], story.files["statefulset.yaml"]);
+    await until("three members", async () => (await etcd.#ready()).length === 3);
+    etcd.#writing = etcd.#write();
+    return etcd;
+  }
+
+  kubectl(args: string[], items: object[]) {
+    const flags = ["--kubeconfig", cluster.kubeconfig, "-n", this.story.namespace, "-f", "-"];
+    const input = JSON.stringify({ apiVersion: "v1", kind: "List", items });
+    execFileSync(cluster.tools.kubectl, [...args, ...flags], { input });
+  }
+
   get spec() {
     return this.story.manifest("Workload", "etcd").spec;
   }
 
   get container() {
-    return this.spec.template.spec.containers[0];
+    return (this.story.manifest("StatefulSet", "etcd")?.spec ?? this.spec).template.spec.containers[0];
   }
 
   /** etcd's own view of its members, whatever labels and records say. */
@@ -96,7 +117,7 @@ export class Etcd {
   }
 
   async #ready(): Promise<string[]> {
-    return (await this.story.pods("etcd")).filter(isReady).map((pod) => pod.metadata.labels["pawl.dev/instance"]);
+    return (await this.story.pods("etcd")).filter(isReady).map(instanceOf);
   }
 
   #call(instance: string, method: string, body = {}) {

@@ -6,6 +6,7 @@ import { at } from "../support/api.ts";
 import { TestRepository } from "../support/git.ts";
 import { containerCluster } from "../support/node/index.ts";
 import { ROOT, startPawl } from "../support/pawl.ts";
+import { instanceOf, workloadOf } from "../support/watcher.ts";
 
 export const cluster = containerCluster();
 
@@ -15,6 +16,7 @@ export class Story {
   /** The repository's manifests, by file. A test edits them and calls `push`. */
   readonly files: Record<string, object[]> = {};
   url = this.repository.bare;
+  podName = (instance: string) => `${instance}-0`;
 
   private constructor(readonly sandbox) {}
 
@@ -84,12 +86,12 @@ export class Story {
     return watcher;
   }
 
-  pods(workload: string) {
-    return cluster.api.list(at("pods", this.namespace), `pawl.dev/workload=${workload}`);
+  async pods(workload: string) {
+    return (await cluster.api.list(at("pods", this.namespace))).filter((pod) => workloadOf(pod) === workload);
   }
 
   async instances(workload: string): Promise<string[]> {
-    return (await this.pods(workload)).map((pod) => pod.metadata.labels["pawl.dev/instance"]).sort();
+    return (await this.pods(workload)).map(instanceOf).sort();
   }
 
   claim(name: string) {
@@ -104,7 +106,7 @@ export class Story {
 
   /** A request to an instance's own port. With a body it is a POST. */
   ask(instance: string, port: number, path: string, body?: object) {
-    const proxy = `${at("pods", this.namespace, `${instance}-0:${port}`)}/proxy`;
+    const proxy = `${at("pods", this.namespace, `${this.podName(instance)}:${port}`)}/proxy`;
     return cluster.api.request(body ? "POST" : "GET", proxy + path, body);
   }
 

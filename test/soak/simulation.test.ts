@@ -14,7 +14,7 @@ const WORKER = `
 const { parentPort, workerData: { url, seeds } } = require("node:worker_threads");
 import(url).then(async ({ explore, shrink }) => {
   for (const seed of seeds) {
-    const failure = await explore(seed);
+    const failure = await explore(seed, seed % 2 === 0 ? "own" : "gated");
     parentPort.postMessage({ seed, scenario: failure && (await shrink(seed, failure)) });
   }
 });`;

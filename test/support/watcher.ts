@@ -13,7 +13,11 @@ export interface Seen {
   object;
 }
 
-const instanceOf = ({ metadata }) => metadata.labels?.["pawl.dev/instance"] ?? metadata.name;
+export const instanceOf = ({ metadata }) => metadata.labels?.["pawl.dev/instance"] ?? metadata.name;
+
+/** The Pods of a user's StatefulSet count as the Workload's that has its name. */
+export const workloadOf = ({ metadata: { labels = {} } }) =>
+  labels["pawl.dev/workload"] ?? labels["statefulset.kubernetes.io/pod-name"]?.replace(/-\d+$/, "");
 
 /** Records what really happens in a namespace, whatever pawl says about it. Call `stop` or `sync` before asking. */
 export class Watcher {
@@ -114,7 +118,7 @@ export class Watcher {
   }
 
   #of(workload?: string): Seen[] {
-    return this.events.filter(({ object }) => !workload || object.metadata.labels?.["pawl.dev/workload"] === workload);
+    return this.events.filter(({ object }) => !workload || workloadOf(object) === workload);
   }
 
   #current(resource: Resource) {

@@ -1,4 +1,5 @@
 import { at, isReady, type TestCluster } from "../cluster.ts";
+import { workloadOf } from "../watcher.ts";
 
 const exec = (...words: string[]) => `exec: {command: [${words.map((word) => JSON.stringify(word)).join(", ")}]}`;
 const self = (verb: string) => exec(verb, "$(PAWL_INSTANCE)");
@@ -46,7 +47,7 @@ export async function serveMembers(cluster: TestCluster, namespace: string, left
     const [verb, name] = command ?? [path.slice(1), instance];
     if (verb === "role") return name === leader ? "leader" : "follower";
     if (verb === "state") return gone.has(name) ? "gone" : "member";
-    const pods = await cluster.api.list(at("pods", namespace), "pawl.dev/workload=db");
+    const pods = (await cluster.api.list(at("pods", namespace))).filter((pod) => workloadOf(pod) === "db");
     const up = pods.filter(isReady).map(({ metadata, spec }) => `${metadata.name}=${spec.containers[0].image}`);
     moments.add(`${verb} ${name} with ${up.join(" ")}`);
     effects.push(`${verb} ${name}`);

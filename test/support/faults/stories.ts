@@ -1,4 +1,5 @@
 import { configMap, database, operation, shop } from "../shop.ts";
+import { statefulSetOf } from "../simulation/repository.ts";
 import { HOOKS } from "./members.ts";
 import type { Story } from "./site.ts";
 
@@ -17,6 +18,13 @@ spec:
     metadata: {labels: {app: producer}}
     spec: {containers: [{name: producer, image: "producer:1"}]}
 `;
+
+const set = (fields = {}) => ({
+  "set.json": JSON.stringify(statefulSetOf("db", { replicas: 3, volume: "1Gi", ...fields })),
+});
+const gate = (hooks = "") => ({
+  "db.yaml": `apiVersion: pawl.dev/v1\nkind: Workload\nmetadata: {name: db}\nspec:\n  statefulSet: db\n${hooks}`,
+});
 
 /** A new image for three instances with no hooks. */
 export const PLAIN_ROLLOUT: Story = { before: shop(), change: { "db.yaml": database({ image: "db:2" }) } };
@@ -67,6 +75,38 @@ export const STORIES: Record<string, Story & { expected: object }> = {
       members: {
         held: [],
         moments: ["pause consumer-0 with db-0-0=db:1 db-1-0=db:1", "resume consumer-0 with db-0-0=db:2 db-1-0=db:2"],
+      },
+    },
+  },
+  "the takeover of a StatefulSet": {
+    before: set(),
+    change: gate(HOOKS.roles),
+    expected: { podsDeleted: [], podsCreated: [] },
+  },
+  "a StatefulSet's rollout": {
+    before: { ...set(), ...gate(HOOKS.roles) },
+    change: set({ image: "v2" }),
+    expected: { podsDeleted: ["db-2", "db-1", "db-0"], mostDown: 1, members: { held: [] } },
+  },
+  "a StatefulSet's scale-in": {
+    before: { ...set({ replicas: 4 }), ...gate(HOOKS.membership) },
+    change: set({ replicas: 2 }),
+    expected: {
+      podsDeleted: ["db-3", "db-2"],
+      claimsDeleted: [],
+      members: { membership: ["remove db-3", "remove db-2"] },
+    },
+  },
+  "the growth of a StatefulSet's claims": {
+    before: { ...set(), ...gate() },
+    change: set({ volume: "2Gi" }),
+    expected: {
+      podsDeleted: [],
+      claimsDeleted: [],
+      objects: {
+        "statefulsets/db": {
+          content: { replicas: 3, volumeClaimTemplates: [{ spec: { resources: { requests: { storage: "2Gi" } } } }] },
+        },
       },
     },
   },

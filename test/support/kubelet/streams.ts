@@ -10,7 +10,7 @@ export interface HookCall {
   type: "exec" | "http";
   namespace: string;
   pod: string;
-  /** The Pod's `pawl.dev/instance` label. */
+  /** The Pod's `pawl.dev/instance` label, or else its name. */
   instance?: string;
   container?: string;
   command?: string[];
@@ -46,7 +46,7 @@ export async function serveStreams(
   const identity = ({ metadata }) => ({
     namespace: metadata.namespace,
     pod: metadata.name,
-    instance: metadata.labels?.["pawl.dev/instance"],
+    instance: metadata.labels?.["pawl.dev/instance"] ?? metadata.name,
   });
   const targets = new WeakMap();
 

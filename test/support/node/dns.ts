@@ -5,7 +5,7 @@ const TYPE_A = 1;
 const NO_SUCH_NAME = 3;
 
 /**
- * Cluster DNS. There is no kube-proxy, so every Service resolves as a headless one does: to its ready endpoints.
+ * Cluster DNS. There is no kube-proxy, so every Service resolves as a headless one does: to its ready endpoints, each of which has a name below it.
  */
 export async function serveDns(api: Api, address: string, signal: AbortSignal): Promise<void> {
   const slices = new Map();
@@ -16,8 +16,11 @@ export async function serveDns(api: Api, address: string, signal: AbortSignal): 
   const nameOf = ({ namespace, labels }) => `${labels["kubernetes.io/service-name"]}.${namespace}.svc.cluster.local`;
   const resolve = (name: string): string[] =>
     [...slices.values()]
-      .filter((slice) => nameOf(slice.metadata) === name)
-      .flatMap((slice) => slice.endpoints ?? [])
+      .flatMap(({ metadata, endpoints }) =>
+        (endpoints ?? []).filter(({ hostname }) =>
+          [nameOf(metadata), `${hostname}.${nameOf(metadata)}`].includes(name),
+        ),
+      )
       .flatMap(({ addresses, conditions }) => (conditions.ready ? addresses : []));
 
   const socket = createSocket({ type: "udp4", signal });

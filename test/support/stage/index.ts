@@ -3,6 +3,7 @@ import { at, sharedCluster, type TestCluster } from "../cluster.ts";
 import { TestRepository } from "../git.ts";
 import { pawl, startPawl } from "../pawl.ts";
 import { filesOf, merge } from "../simulation/repository.ts";
+import { instanceOf, workloadOf } from "../watcher.ts";
 import { expectSameSteps, expectWitnessed, stepsInLog } from "./promise.ts";
 import { System } from "./system.ts";
 
@@ -109,7 +110,8 @@ export class Stage {
         run.steps,
         `the offline plan ${JSON.stringify(offline.waits)}, against\n${run.log}`,
       );
-    for (const [index, watcher] of run.watchers.entries()) expectWitnessed(live.steps, watcher, deeds[index]);
+    const gated = Object.values(this.documents).flatMap(({ statefulSet }) => statefulSet ?? []);
+    for (const [index, watcher] of run.watchers.entries()) expectWitnessed(live.steps, watcher, deeds[index], gated);
     return { ...run, live, offline, deeds: deeds[0] };
   }
 
@@ -119,8 +121,10 @@ export class Stage {
 
   /** Something about each of a Workload's Pods, by instance. */
   async pods(workload: string, pick = (pod) => pod) {
-    const pods = await this.cluster.api.list(at("pods", this.namespace), `pawl.dev/workload=${workload}`);
-    return Object.fromEntries(pods.map((pod) => [pod.metadata.labels["pawl.dev/instance"], pick(pod)]));
+    const pods = await this.cluster.api.list(at("pods", this.namespace));
+    return Object.fromEntries(
+      pods.filter((pod) => workloadOf(pod) === workload).map((pod) => [instanceOf(pod), pick(pod)]),
+    );
   }
 
   /** Something about each of a Workload's claims, by name. */

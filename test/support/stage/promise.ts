@@ -43,9 +43,12 @@ export function expectSameSteps(planned, taken: string[], what: string) {
 }
 
 /** What the planned steps of a namespace mean for its Pods and claims and the system in them is what happened. */
-export function expectWitnessed(planned, watcher, deeds) {
+export function expectWitnessed(planned, watcher, deeds, gated: string[] = []) {
   const steps = planned.filter(({ namespace }) => namespace === watcher.namespace);
-  const events = watcher.events.filter(({ object }) => object.metadata.labels?.["pawl.dev/workload"]);
+  const isGated = (name: string) => gated.includes(name.replace(/^data-|-\d+$/g, ""));
+  const events = watcher.events.filter(
+    ({ name, object }) => object.metadata.labels?.["pawl.dev/workload"] ?? isGated(name),
+  );
   const pods = events.filter(({ resource }) => resource === "pods");
   const claims = events.filter(({ resource }) => resource === "persistentvolumeclaims");
   const named = (action, kind = "Workload") =>
@@ -53,7 +56,7 @@ export function expectWitnessed(planned, watcher, deeds) {
       .filter((step) => step.action === action && step.kind === kind)
       .map((step) => (kind === "Workload" ? step.instance : step.name))
       .sort();
-  const instanceOf = (pod: string) => pod.slice(0, -2);
+  const instanceOf = (pod: string) => (isGated(pod) ? pod : pod.slice(0, -2));
 
   const lives = {};
   for (const { type, name, initial } of pods) {

@@ -1,6 +1,7 @@
 import { at } from "../api.ts";
+import { instanceOf, workloadOf } from "../watcher.ts";
 
-const ordinalOf = ({ metadata }) => Number(metadata.name.split("-").at(-2));
+const ordinalOf = (pod) => Number(instanceOf(pod).split("-").at(-1));
 
 /** A hook's words: `dbctl join db-3` and `/join/db-3` both give `["join", "db-3"]`. */
 export const wordsOf = ({ command, path }) => (command ? command.slice(1) : path.split("/").slice(1));
@@ -37,21 +38,21 @@ export class System {
       return done ? "done" : { exitCode: 1, stdout: "not yet" };
     }
     if (hook === "switchover") {
-      const { metadata } = await this.api.get(at("pods", this.namespace, `${other}-0`));
+      const { metadata } = (await this.api.list(at("pods", this.namespace))).find((pod) => instanceOf(pod) === other);
       this.#leaders.set(this.#groupOf(metadata), metadata.uid);
     }
     this.deeds.push({ hook, subject, host });
     return "";
   }
 
-  #groupOf({ labels }): string {
-    return `${labels["pawl.dev/workload"]} ${this.sharded && labels["pawl.dev/pool"]}`;
+  #groupOf(metadata): string {
+    return `${workloadOf({ metadata })} ${this.sharded && metadata.labels["pawl.dev/pool"]}`;
   }
 
   /** A leader stays one for as long as its Pod lasts. The lowest ordinal then takes over. */
   async #leads(instance: string): Promise<boolean> {
     const all = await this.api.list(at("pods", this.namespace));
-    const self = all.find(({ metadata }) => metadata.name === `${instance}-0`).metadata;
+    const self = all.find((pod) => instanceOf(pod) === instance).metadata;
     const workload = this.#groupOf(self);
     const running = all
       .filter(({ metadata }) => this.#groupOf(metadata) === workload && !metadata.deletionTimestamp)

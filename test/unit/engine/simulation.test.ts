@@ -4,10 +4,13 @@ import { BREAKAGES, exploreBroken } from "../../support/simulation/guards.ts";
 
 const BATCH = 50;
 
-describe("random commits and faults break no invariant", () => {
-  test.each([0, 1, 2, 3, 4, 5].map((batch) => batch * BATCH))("from seed %i", async (first) => {
+describe.each([
+  ["own", 6],
+  ["gated", 3],
+])("random commits and faults break no invariant of the form %s", (form, batches) => {
+  test.each(Array.from({ length: batches }, (_, batch) => batch * BATCH))("from seed %i", async (first) => {
     for (let seed = first; seed < first + BATCH; seed++) {
-      const failure = await explore(seed);
+      const failure = await explore(seed, form);
       expect(failure && (await shrink(seed, failure))).toBeUndefined();
     }
   });
