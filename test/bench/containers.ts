@@ -1,5 +1,5 @@
 import { startContainerCluster } from "../support/node/index.ts";
-import { statefulSet, workload, yaml } from "./manifests.ts";
+import { gatedSet, statefulSet, workload, yaml } from "./manifests.ts";
 import { against, atMost, inTurns } from "./measure.ts";
 import { benchCluster, type Defer } from "./project.ts";
 
@@ -26,14 +26,16 @@ export default async function containers(defer: Defer) {
   };
   const sides = [
     await rollout(workload, (project) => project.pawl(["reconcile"])),
+    await rollout(gatedSet, (project) => project.pawl(["reconcile"])),
     await rollout(statefulSet, (project) => project.kubectl("apply")),
   ];
   await Promise.all(sides.map((create) => create()));
-  const [ours, theirs] = await inTurns(3, ...sides);
+  const [ours, gated, theirs] = await inTurns(3, ...sides);
   atMost(
     1.2,
     `a rollout of ${REPLICAS} real containers, against a stock StatefulSet`,
     ours / theirs,
     against(ours, theirs),
   );
+  atMost(1.15, "the same in a StatefulSet that pawl gates", gated / theirs, against(gated, theirs));
 }

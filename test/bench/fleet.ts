@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { git } from "../support/git.ts";
-import { fleetOf, podOf, statefulSet, workload } from "./manifests.ts";
-import { against, count, duration, inTurns, note, scaled, size } from "./measure.ts";
+import { fleetOf, gatedSet, podOf, statefulSet, workload } from "./manifests.ts";
+import { against, atMost, count, duration, inTurns, note, scaled, size } from "./measure.ts";
 import { benchCluster, type Defer, type Project } from "./project.ts";
 
 const WORKLOADS = scaled(200);
@@ -11,6 +11,9 @@ export const pawlFleet = (workloads: number, image: string) =>
   fleetOf(workloads, (name) => workload(name, podOf(image), { replicas: REPLICAS }));
 export const stockFleet = (workloads: number, image: string) =>
   fleetOf(workloads, (name) => statefulSet(name, podOf(image), { replicas: REPLICAS }));
+
+const gatedFleet = (workloads: number, image: string) =>
+  fleetOf(workloads, (name) => gatedSet(name, podOf(image), { replicas: REPLICAS }));
 
 /** Commits, applies, and gives the milliseconds until every Pod is Ready on the image, with what `apply` gave. */
 async function ship(project: Project, fleet, image: string, apply: () => Promise<object>) {
@@ -28,18 +31,22 @@ function statusBranchOf({ repository: { bare }, statusBranch }: Project) {
   return { commits, bytes: Number(git(bare, "rev-list", "--disk-usage", "--objects", statusBranch)) };
 }
 
-async function withStock(defer: Defer) {
+async function createAndRoll(defer: Defer, fleet, apply: (project: Project) => Promise<object>) {
   const { cluster, project: projectOf } = await benchCluster(defer);
   const project = await projectOf({});
-  const created = await ship(project, stockFleet, "db:1", () => project.kubectl("apply"));
-  const rolled = await ship(project, stockFleet, "db:2", () => project.kubectl("apply"));
+  const created = await ship(project, fleet, "db:1", () => apply(project));
+  const rolled = await ship(project, fleet, "db:2", () => apply(project));
   await cluster.stop();
   return { created, rolled };
 }
 
 /** Each side has a new cluster, so that neither pays for the other's Pods. */
 export default async function fleet(defer: Defer) {
-  const stock = await withStock(defer);
+  const stock = await createAndRoll(defer, stockFleet, (project) => project.kubectl("apply"));
+  const { rolled } = await createAndRoll(defer, gatedFleet, (project) => project.pawl(["reconcile"]));
+  const [ratio, figure] = [rolled.ms / stock.rolled.ms, against(rolled.ms, stock.rolled.ms)];
+  atMost(1.5, `a rollout of ${WORKLOADS} gated StatefulSets, against stock ones`, ratio, figure);
+
   const project = await (await benchCluster(defer)).project({});
   const reconcile = () => project.pawl(["reconcile"]);
   const report = (what: string, { ms, run }, theirs) => {

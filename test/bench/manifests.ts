@@ -43,6 +43,12 @@ export function statefulSet(name: string, pod: object, spec: object): object[] {
   ];
 }
 
+/** The same, with the Workload that gates it. */
+export const gatedSet = (name: string, pod: object, spec: object): object[] => [
+  ...statefulSet(name, pod, spec),
+  manifest("pawl.dev/v1", "Workload", name, { spec: { statefulSet: name } }),
+];
+
 /** One file for each of `db-0`, `db-1` and so on. */
 export const fleetOf = (workloads: number, objectsOf: (name: string) => object | object[]) =>
   Object.fromEntries(times(workloads, (index) => [`db-${index}.yaml`, yaml(...[objectsOf(`db-${index}`)].flat())]));

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { isReady, until } from "../support/cluster.ts";
+import { findTools } from "../support/tools.ts";
 import { instanceOf } from "../support/watcher.ts";
 import { cluster, Story } from "./story.ts";
 
@@ -36,16 +37,16 @@ export class Etcd {
     story.podName = (instance) => instance;
     etcd.container.image = "localhost/etcd:1";
     etcd.container.resources.requests.cpu = "50m";
-    etcd.kubectl(["apply"], story.files["statefulset.yaml"]);
+    await etcd.kubectl(["apply"], story.files["statefulset.yaml"]);
     await until("three members", async () => (await etcd.#ready()).length === 3);
     etcd.#writing = etcd.#write();
     return etcd;
   }
 
-  kubectl(args: string[], items: object[]) {
+  async kubectl(args: string[], items: object[]) {
     const flags = ["--kubeconfig", cluster.kubeconfig, "-n", this.story.namespace, "-f", "-"];
     const input = JSON.stringify({ apiVersion: "v1", kind: "List", items });
-    execFileSync(cluster.tools.kubectl, [...args, ...flags], { input });
+    execFileSync((await findTools()).kubectl, [...args, ...flags], { input });
   }
 
   get spec() {

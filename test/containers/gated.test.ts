@@ -95,7 +95,7 @@ describe("an etcd that another field manager applies", () => {
 
     const watcher = await cluster.watch(story.namespace);
     container.image = "localhost/etcd:2";
-    etcd.kubectl(["apply", "--server-side", "--force-conflicts", "--field-manager=deployer"], objects);
+    await etcd.kubectl(["apply", "--server-side", "--force-conflicts", "--field-manager=deployer"], objects);
     await until("the controller to see it", async () => {
       const { metadata, status } = await liveSet(etcd);
       return status.observedGeneration === metadata.generation;

@@ -35,7 +35,13 @@ export const BREAKAGES = [
   ["the majority", "the majority", 4, without("majorityStands")],
   ["the check after a resize", "one size at a time", 166, without("sizeHasHurtNobody")],
   ["the dry run of the next Pod", "admission", 1196, without("nextPodAdmitted")],
-  ["the decommission slot", "one decommission", 0, without("slotIsFree")],
+  [
+    "the decommission slot",
+    "one decommission",
+    0,
+    without("slotIsFree"),
+    without("othersAvailable", "remove", "rebuild"),
+  ],
   [
     "the wait for a decommission",
     "hook before removal",
