@@ -10,7 +10,7 @@ export function registerAdopt(program: Command): void {
     .description("Write the Workload that gates a running StatefulSet, for you to commit")
     .argument("<statefulset>", "namespace/name, or a name in --namespace")
     .action(adopt);
-  withFlags(command, FLAGS.repo, FLAGS.path, ...CLUSTER_FLAGS);
+  withFlags(command, FLAGS.repo, FLAGS.path, ...CLUSTER_FLAGS, FLAGS.cacheDir);
   withExamples(command, ["pawl adopt shop/db", "It changes nothing in the cluster"]);
 }
 

@@ -76,13 +76,15 @@ export class Secrecy {
 
   /** For a text that comes from a Workload's Pods. It reads their Secrets, unless it has within `maxAge`. */
   async forWorkload(workload: Named, maxAge = 0): Promise<Hide> {
-    const blueprints = Object.values(own(this.#workloads, keyOf(workload))?.record?.revisions ?? {});
+    const { record, statefulSet } = own(this.#workloads, keyOf(workload)) ?? {};
+    const live = typeof statefulSet === "object" ? [{ template: statefulSet.template, configs: [] }] : [];
+    const blueprints = [...Object.values(record?.revisions ?? {}), ...live];
     const names = blueprints.flatMap(({ template, configs }) =>
       configReferences(template)
         .filter(({ kind }) => kind === "Secret")
         .map(({ kind, name }) => {
           const copied = configs.find((config) => config.kind === kind && config.name === name);
-          return copied ? copyName(workload.name, copied) : name;
+          return copied && !statefulSet ? copyName(workload.name, copied) : name;
         }),
     );
     const answered = await Promise.all([...new Set(names)].map((name) => this.#read({ ...workload, name }, maxAge)));

@@ -12,7 +12,9 @@ export function checkBudgets({ workloads, objects }: Manifests, diagnostics: Dia
     if (kind !== "PodDisruptionBudget") continue;
     const report = reporter(origin, diagnostics);
     const selector = at(body, "spec", "selector");
-    for (const workload of workloads.filter((each) => each.namespace === namespace && each.disruptionBudget)) {
+    for (const workload of workloads.filter(
+      (each) => each.namespace === namespace && each.disruptionBudget && !each.statefulSet,
+    )) {
       const two = `Workload ${workload.name} has a budget of its own, and a Pod under two cannot be evicted`;
       if (workload.name === name) {
         report("", "NameCollision", `Workload ${name} has a budget of its own by this name. ${REMEDY}`);

@@ -6,6 +6,7 @@ import { differences } from "../../api/object-diff.ts";
 import { type DeclaredObject, describeObject } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";
 import { configReferences } from "../../api/references.ts";
+import { declaredSet, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../../manifest/index.ts";
 import type { Subject } from "../../status/index.ts";
 import { parseJson } from "../../status/json-text.ts";
@@ -27,10 +28,11 @@ export function declarationOf(manifests: Manifests, subject: Subject): Declarati
     const object = find(subject);
     return object && objectDeclaration(object);
   }
-  const workload = manifests.workloads.find(
+  const manifest = manifests.workloads.find(
     ({ namespace, name }) => name === subject.name && namespace === subject.namespace,
   );
-  if (!workload) return undefined;
+  if (!manifest) return undefined;
+  const workload = withDeclaredSet(manifest, declaredSet(manifest, manifests.objects));
   const configs = workload.pools
     .flatMap(({ template }) => configReferences(template))
     .flatMap((reference) => find({ ...reference, namespace: workload.namespace }) ?? [])
