@@ -40,6 +40,7 @@ spec:
               cat > /config/etcd.yaml <<END
               name: $HOSTNAME
               data-dir: /data/etcd
+              auto-compaction-mode: periodic
               auto-compaction-retention: 1h
               pre-vote: true
               election-timeout: 2500

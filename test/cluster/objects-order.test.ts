@@ -104,9 +104,7 @@ describe.concurrent("a Workload in a later wave", () => {
     expect((await project.get("deployments", "app")).metadata.generation).toBe(1);
 
     project.declare([backup("task:2"), ...db("db:2", 1, "2"), app("app:2")]);
-    expect(await project.reconcile()).toMatch(
-      /Create Job.*Delete \S*db-1.*Replace \S*db-0.*Update Deployment/s,
-    );
+    expect(await project.reconcile()).toMatch(/Create Job.*Delete \S*db-1.*Replace \S*db-0.*Update Deployment/s);
   });
 
   it("is healed by a revert, although its backup fails", async ({ onTestFinished }) => {
