@@ -46,10 +46,11 @@ export function moveStep(known: Known, action: StepAction, { instance, target, a
   const how = fallback
     ? `; not ${field.includes(".resources") ? "resized" : "changed"} in place, because ${fallback}`
     : "";
+  const grows = diff.some(({ path }) => path.startsWith("volumeClaimTemplates"));
   return extend(instanceStep(known, action, instance.name, cause + how), {
     strategy: { name: strategy, field, rule },
     revision: target.revision,
-    operation: operationOn(known, instance, "VerticalScaling", "VolumeExpansion")?.name,
+    operation: operationOn(known, instance, "VerticalScaling", ...(grows ? ["VolumeExpansion" as const] : []))?.name,
     diff,
   });
 }

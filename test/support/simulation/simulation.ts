@@ -34,6 +34,7 @@ export class Simulation {
   /** The faults that the last plan was shown. */
   known = new Set();
   finished = new Set();
+  unseenLeaders = new Set();
   stepsBeforeSurprise = undefined;
 
   constructor() {
@@ -52,6 +53,8 @@ export class Simulation {
         const { hook, part, subject, accepted } = call;
         // A plan asks no `until`, so it cannot know that a hook from before it has come to its end.
         if (part === "until" && !accepted && this.finished.has(`${subject} ${hook}`)) this.surprise();
+        // Nor does it run a hook that is not merged yet, so it cannot know who leads.
+        if (hook === "role" && !this.planning && this.unseenLeaders.has(workload.name)) this.surprise();
         return this.unlessKnown(this.callKey(workload, call), this.hookFailure(workload, call));
       },
       resizeTrouble: (workload, name) =>
@@ -157,6 +160,11 @@ export class Simulation {
     this.known = new Set(pods.flatMap(({ uid, problem }) => (problem ? uid : [])));
     const lastHooks = Object.values(this.state.systems).flatMap(({ lastHooks }) => Object.entries(lastHooks));
     this.finished = new Set(lastHooks.map((entry) => entry.join(" ")));
+    const hasLeader = (key) => Object.values(this.state.systems[key]?.roles ?? {}).includes("leader");
+    const unasked = Object.entries(view.workloads).filter(
+      ([key, { record }]) => !record?.probes.role && hasLeader(key),
+    );
+    this.unseenLeaders = new Set(unasked.map(([, { name }]) => name));
     this.stepsBeforeSurprise = undefined;
     this.planning = true;
     for (const action of probeActions(view)) {
