@@ -9,8 +9,8 @@ function without(need, ...disruptions) {
   const applies = disruptions.length > 0 ? `${JSON.stringify(disruptions)}.includes(intent.disruption)` : "true";
   return edit(
     "gate/gate.ts",
-    "= need(facts, intent);",
-    `= need === ${need} && ${applies} ? undefined : need(facts, intent);`,
+    "need(facts, intent);",
+    `need === ${need} && ${applies} ? undefined : need(facts, intent);`,
   );
 }
 
@@ -38,7 +38,7 @@ export const BREAKAGES = [
   [
     "the decommission slot",
     "one decommission",
-    0,
+    19,
     without("slotIsFree"),
     without("othersAvailable", "remove", "rebuild"),
   ],

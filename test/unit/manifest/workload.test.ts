@@ -31,7 +31,8 @@ it("fills in the defaults that the reference states", async () => {
     hooks: { pause: { timeoutSeconds: 30 } },
   });
   const { origin: _, ...expected } = await read({ ...explicit, template: pod() });
-  expect(await read(bare)).toMatchObject(expected);
+  // The guard on deleting data tells a count that is written from one that is not.
+  expect(await read(bare)).toMatchObject({ ...expected, uncounted: ["", "a"] });
 });
 
 it("gives the unnamed pool one replica, or none beside pools", async () => {
