@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
@@ -20,12 +21,21 @@ function project(name: string, minutes: number, options = {}) {
   };
 }
 
+/** The simulation keeps one core busy for minutes, so it must not be the last to start. */
+class SimulationFirst extends BaseSequencer {
+  async sort(files) {
+    const isLong = ({ moduleId }) => Number(moduleId.endsWith("/engine/simulation.test.ts"));
+    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+  }
+}
+
 export default defineConfig({
   root,
   test: {
     globalSetup: "test/support/setup/run.ts",
     // Most files wait on other processes, so even two cores keep several busy.
     maxWorkers: 3,
+    sequence: { sequencer: SimulationFirst },
     projects: [
       project("unit", 2),
       project("cluster", 4, { globalSetup: "test/support/setup/cluster.ts" }),

@@ -7,6 +7,9 @@ import { STORIES } from "../support/faults/stories.ts";
 const SEED = process.env.TEST_SEED ?? "1";
 const KILLS = 3;
 
+/** CI has time for one story of a gated StatefulSet. The soak tier plays them all. */
+const SAMPLED = Object.keys(STORIES).filter((name) => !name.includes("StatefulSet") || name.includes("rollout"));
+
 /** One write from each of `KILLS` equal stretches of the story. */
 function sample(story: string, writes: number): number[] {
   const random = createHash("sha256").update(`${SEED} ${story}`).digest();
@@ -14,7 +17,7 @@ function sample(story: string, writes: number): number[] {
 }
 
 describe.concurrent("pawl reconcile, killed after a few of its writes", () => {
-  it.for(Object.keys(STORIES))("ends %s as if it had not been", async (name, { onTestFinished }) => {
+  it.for(SAMPLED)("ends %s as if it had not been", async (name, { onTestFinished }) => {
     const { writes, playKilled } = await rehearse(sharedCluster(), STORIES[name], onTestFinished);
     const fatal = sample(name, writes);
     // The number of writes varies a little with timing, so the last one chosen may not come.
