@@ -43,6 +43,7 @@ spec:
               auto-compaction-mode: periodic
               auto-compaction-retention: 1h
               pre-vote: true
+              enable-grpc-gateway: true
               election-timeout: 2500
               listen-client-urls: http://0.0.0.0:2379
               advertise-client-urls: http://$HOSTNAME.etcd.$NAMESPACE.svc:2379

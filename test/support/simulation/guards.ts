@@ -19,7 +19,7 @@ function without(need, ...disruptions) {
  * starts at the seed given, which only saves time.
  */
 export const BREAKAGES = [
-  ["the gate before a restart", "the gate", 4, without("othersAvailable", "restart", "finishRestart")],
+  ["the gate before a restart", "the gate", 8, without("othersAvailable", "restart", "finishRestart")],
   ["the gate before a removal", "the gate", 1, without("othersAvailable", "remove", "rebuild")],
   ["the gate before a trial", "the gate", 4, without("othersAvailable", "trial")],
   ["the gate before a replacement under Parallel", "the gate", 1, edit("gate/order.ts", " && !exit?.replaced", "")],
@@ -62,7 +62,7 @@ export const BREAKAGES = [
   [
     "the end of a Restart",
     "exactly once",
-    4,
+    11,
     edit(
       "steps/track.ts",
       "?.uid) instance.stale = undefined;",

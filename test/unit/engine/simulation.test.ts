@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { explore, shrink } from "../../support/simulation/explore.ts";
+import { withExplorer } from "../../support/simulation/bundle.ts";
 import { BREAKAGES, exploreBroken } from "../../support/simulation/guards.ts";
 
 const BATCH = 50;
+const { explore, shrink } = await withExplorer((url) => import(url));
 
 describe.each([
   ["own", 6],
@@ -21,6 +22,6 @@ test.each(BREAKAGES)("without $guard, a seed breaks $invariant", async (breakage
 });
 
 test("a seed that fails is shrunk to a scenario", async () => {
-  const { seed, shrink } = await exploreBroken(BREAKAGES[0]);
+  const { seed, shrink } = await exploreBroken(BREAKAGES[1]);
   expect(await shrink()).toMatch(new RegExp(`^# Seed ${seed}\\. the gate: [^]*\\n> given `));
 });
