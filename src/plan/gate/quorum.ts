@@ -54,7 +54,11 @@ export const notPausing: Need = (facts, { subject }) => {
   return later(waitBecause(subject, hindrance("NotDrained", facts.rollout.undrained ?? "the pause is not complete")));
 };
 
-export const noRoleMoving: Need = ({ record }, { subject }) => {
+export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
+  // A hand-over that this plan calls off may have happened all the same. Once that is recorded, roles are asked again.
+  const isCalledOff = ({ name, switchover }: Instance): boolean =>
+    switchover !== undefined && name !== subject.name && !record.instances.find((one) => one.name === name)?.switchover;
+  if (seen.record?.instances.some(isCalledOff)) return later();
   const running = record.operations.find(({ type, phase }) => type === "Switchover" && phase === "Running");
   return (
     running && later(waitBecause(subject, hindrance("OperationRunning", `Operation ${running.name} is moving a role`)))
