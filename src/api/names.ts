@@ -61,3 +61,9 @@ export function claimName(volume: string, instance: string): string {
 export function instancePrefix(workload: string, naming: "Flat" | "PerPool", pool: string): string {
   return naming === "PerPool" && pool !== UNNAMED_POOL ? `${workload}-${pool}-` : `${workload}-`;
 }
+
+/** The ordinal that `name` would have as an instance with this prefix. */
+export function ordinalIn(name: string, prefix: string): number | undefined {
+  const rest = name.slice(prefix.length);
+  return name.startsWith(prefix) && /^(0|[1-9]\d*)$/.test(rest) ? Number(rest) : undefined;
+}

@@ -11,6 +11,7 @@ import {
   stringAt,
 } from "./json.ts";
 import type { Named, WorkloadId } from "./names.ts";
+import { ordinalIn } from "./names.ts";
 import { memoised } from "./object-body.ts";
 import { type DeclaredObject, type ObjectName, objectKey } from "./objects.ts";
 import { canonicalQuantity } from "./quantity.ts";
@@ -158,8 +159,7 @@ export function hasHiddenValues(template: JsonObject): boolean {
 
 /** The ordinal of the StatefulSet's Pod with this name, if it is one. */
 export function ordinalOf(set: string, pod: string): number | undefined {
-  const digits = pod.startsWith(`${set}-`) ? pod.slice(set.length + 1) : "";
-  return /^(0|[1-9]\d*)$/.test(digits) ? Number(digits) : undefined;
+  return ordinalIn(pod, `${set}-`);
 }
 
 /** In this form a revision is the Pod's `controller-revision-hash`, and then a digest of the configuration that it read. */

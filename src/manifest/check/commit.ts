@@ -1,7 +1,7 @@
 import type { Operation, Workload } from "../../api/desired.ts";
 import { type Diagnostic, type Origin, placeOf } from "../../api/diagnostic.ts";
 import { stringAt } from "../../api/json.ts";
-import { ANNOTATIONS, claimName, keyOf, parseKey } from "../../api/names.ts";
+import { ANNOTATIONS, claimName, keyOf, ordinalIn, parseKey } from "../../api/names.ts";
 import { objectKey } from "../../api/objects.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { claimTemplateName } from "../build/merge.ts";
@@ -13,7 +13,7 @@ import { checkBudgets } from "./budgets.ts";
 import { cycles } from "./cycles.ts";
 import { listed } from "./metadata.ts";
 import { checkPodNames } from "./pod-names.ts";
-import { covers, ordinalIn, prefixOf } from "./pools.ts";
+import { covers, prefixOf } from "./pools.ts";
 import { checkGatedSets } from "./stateful-set.ts";
 
 /** What only the files together can show. With `partial`, some of them could not be read. */

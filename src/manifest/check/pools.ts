@@ -1,7 +1,7 @@
 import type { OrdinalRange, Pool, Workload } from "../../api/desired.ts";
 import type { Placement, WorkloadSpec } from "../../api/generated/workload.ts";
 import { at, objectsAt } from "../../api/json.ts";
-import { instancePrefix, MAX_INSTANCE_NAME } from "../../api/names.ts";
+import { instancePrefix, MAX_INSTANCE_NAME, ordinalIn } from "../../api/names.ts";
 import { toRange } from "../build/workload.ts";
 import { forEachRepeat, quote, type Report } from "../findings/report.ts";
 import { checkLabels } from "./metadata.ts";
@@ -38,12 +38,6 @@ export function checkPools(workload: Workload, spec: WorkloadSpec, report: Repor
 
 export function prefixOf(workload: Workload, pool: Pool): string {
   return instancePrefix(workload.statefulSet ?? workload.name, workload.naming, pool.name);
-}
-
-/** The ordinal that `name` would have as an instance with this prefix. */
-export function ordinalIn(name: string, prefix: string): number | undefined {
-  const rest = name.slice(prefix.length);
-  return name.startsWith(prefix) && /^(0|[1-9]\d*)$/.test(rest) ? Number(rest) : undefined;
 }
 
 export function covers(ranges: readonly OrdinalRange[], ordinal: number | undefined): boolean {

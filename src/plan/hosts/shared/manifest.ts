@@ -6,7 +6,7 @@ import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
 import { compareQuantities } from "../../../api/quantity.ts";
 import type { Override } from "../../../api/record.ts";
 import { rolloutLimit } from "../../../api/rollouts.ts";
-import { HELD, ordinalOf, PARTITION, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
+import { gatedKey, HELD, ordinalOf, PARTITION, specOf } from "../../../api/stateful-set.ts";
 import type { World } from "../../facts/facts.ts";
 import { STORAGE, withOverrides } from "../../goal/overrides.ts";
 import { volumeSize } from "../../goal/revision.ts";
@@ -36,7 +36,7 @@ export function gatedObjects(desired: Desired, { observed, catalog }: World): Ga
     record?.statefulSet && !record.deleted ? { namespace, name, statefulSet: record.statefulSet.name } : [],
   );
   for (const workload of [...leaving, ...desired.workloads]) {
-    const key = workload.statefulSet === undefined ? "" : statefulSetKey(workload, workload.statefulSet);
+    const key = gatedKey(workload) ?? "";
     const [object, seen] = [catalog.get(key), own(observed.workloads, keyOf(workload))];
     if (!object) continue;
     const live =
