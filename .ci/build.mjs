@@ -42,7 +42,7 @@ await build({
   bundle: true,
   // Each dynamic import becomes a chunk, so a command loads only what it uses.
   splitting: true,
-  // The demo carries the examples that it deploys, and a stall quotes the manual.
+  // The command carries the profiles, the demo the examples that it deploys, and a stall quotes the manual.
   loader: { ".yaml": "text", ".md": "text" },
   format: "esm",
   platform: "node",

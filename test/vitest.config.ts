@@ -4,10 +4,11 @@ import { BaseSequencer } from "vitest/node";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
-/** As the build does, which bundles a page of the manual. */
-const markdownAsText = {
-  name: "markdown-as-text",
-  transform: (text: string, id: string) => (id.endsWith(".md") ? `export default ${JSON.stringify(text)};` : undefined),
+/** As the build does, which bundles the profiles and a page of the manual. */
+const filesAsText = {
+  name: "files-as-text",
+  transform: (text: string, id: string) =>
+    /\.(md|yaml)$/.test(id) ? `export default ${JSON.stringify(text)};` : undefined,
 };
 
 /** The limits only end a test that hangs: speed belongs in the benchmarks. */
@@ -16,7 +17,7 @@ function project(name: string, minutes: number, options = {}) {
   const include = [`test/${name}/**/*.test.ts`];
   return {
     root,
-    plugins: [markdownAsText],
+    plugins: [filesAsText],
     test: { name, include, testTimeout: limit, hookTimeout: limit, ...options },
   };
 }

@@ -7,6 +7,7 @@ import { compile } from "json-schema-to-typescript";
 import { type Definitions, type KubernetesStructure, refName, refTo, type Schema } from "../../src/api/schema.ts";
 import { CHART } from "./chart.ts";
 import { OPERATION } from "./operation.ts";
+import { PROFILE } from "./profile.ts";
 import { reference } from "./reference.ts";
 import { WORKLOAD } from "./workload.ts";
 
@@ -55,8 +56,15 @@ function selfContained(kind: string, ours: Definitions): object {
   });
 }
 
+/** A field that is named like a keyword stays. */
 function without(keywords: readonly string[], schema: object): object {
-  return JSON.parse(JSON.stringify(schema, (key, value) => (keywords.includes(key) ? undefined : value)));
+  const fieldMaps = new Set<unknown>();
+  const text = JSON.stringify(schema, function (this: unknown, key, value) {
+    if (fieldMaps.has(this)) return value;
+    if (key === "properties") fieldMaps.add(value);
+    return keywords.includes(key) ? undefined : value;
+  });
+  return JSON.parse(text);
 }
 
 function types(kind: string, schema: object): Promise<string> {
@@ -88,16 +96,15 @@ import type { ValidateFunction } from "ajv";
 export declare const validate: ValidateFunction;
 `;
 
+const OURS = { ...WORKLOAD, ...OPERATION, ...CHART, ...PROFILE };
+
 const outputs = new Map([
   ["docs/manifest-reference.md", reference()],
-  [
-    `${GENERATED}/definitions.json`,
-    `${JSON.stringify(without(["description", "allOf"], { ...WORKLOAD, ...OPERATION, ...CHART }), null, 1)}\n`,
-  ],
+  [`${GENERATED}/definitions.json`, `${JSON.stringify(without(["description", "allOf"], OURS), null, 1)}\n`],
 ]);
-for (const [kind, definitions] of Object.entries({ Workload: WORKLOAD, Operation: OPERATION, Chart: CHART })) {
+for (const kind of ["Workload", "Operation", "Chart", "Profile"]) {
   const name = kind.toLowerCase();
-  const schema = selfContained(kind, definitions);
+  const schema = selfContained(kind, OURS);
   outputs.set(`schemas/${name}.schema.json`, `${JSON.stringify(schema, null, 2)}\n`);
   outputs.set(`${GENERATED}/${name}.ts`, await types(kind, schema));
   outputs.set(`${GENERATED}/${name}-validator.js`, validator(schema));

@@ -1,14 +1,15 @@
 import { type Definitions, isKubernetesDefinition, refName, type Schema } from "../../src/api/schema.ts";
 import { CHART } from "./chart.ts";
 import { OPERATION, OPERATION_TYPES } from "./operation.ts";
+import { PROFILE } from "./profile.ts";
 import { WORKLOAD } from "./workload.ts";
 
 const INTRODUCTION = `<!-- Written by \`npm run generate\` from schemas/source. -->
 
 # Manifest reference
 
-Every field of a [Workload](#workload), an [Operation](#operation) and a [Chart](#chart). Any other field is an error.
-Each has \`apiVersion: pawl.dev/v1\`, its \`kind\`, \`metadata\` and \`spec\`. \`metadata.namespace\` defaults to \`--namespace\`,
+Every field of a [Workload](#workload), an [Operation](#operation), a [Chart](#chart) and a [Profile](#profile).
+Any other field is an error. Each has \`apiVersion: pawl.dev/v1\`, its \`kind\`, \`metadata\` and \`spec\`. \`metadata.namespace\` defaults to \`--namespace\`,
 \`metadata.labels\` are for your own tools, and \`metadata.annotations\` may have [pawl's](objects.md).
 
 For completion in an editor, point it at \`schemas/workload.schema.json\` or another kind's in the
@@ -22,7 +23,7 @@ function typeOf(schema: Schema): string {
   const name = refName(schema);
   if (name) return isKubernetesDefinition(name) ? `Kubernetes ${name.split(".").at(-1)}` : link(name);
   if (schema.enum) return code(schema.enum);
-  if (schema.items) return `list of ${typeOf(schema.items)}`;
+  if (schema.type === "array" && schema.items) return `list of ${typeOf(schema.items)}`;
   if (schema.additionalProperties) return `map of ${typeOf(schema.additionalProperties)}`;
   return [schema.type].flat().join(" or ");
 }
@@ -74,6 +75,7 @@ export function reference(): string {
     "Every type takes `workload`, `after`, `timeoutSeconds` and `cancel`. A field of another type is an error.",
     ["| Type | Takes | Requires |", "|---|---|---|", ...types].join("\n"),
     ...sections(CHART),
+    ...sections(PROFILE),
   ];
   return `${blocks.join("\n\n")}\n`;
 }

@@ -75,6 +75,7 @@ export const WORKLOAD: Definitions = {
     ),
     pools: list("Groups of instances with settings of their own.", refTo("Pool")),
     placement: ref("Where instances run.", "Placement"),
+    profile: ref("Supplies `roles`, `roleScope`, hooks and rules for a system. This Workload's own win.", "ProfileUse"),
     roles: set("The values of the `role` hook, in the order in which their holders are updated.", LABEL_VALUE),
     roleScope: choice(
       "`Pool` makes each pool a shard, with its own holder of the last role, who hands over only inside it.",

@@ -11,6 +11,7 @@ import { registerFold } from "./fold.ts";
 import { registerInit } from "./init.ts";
 import { registerOp } from "./op.ts";
 import { registerPlan } from "./plan.ts";
+import { registerProfile } from "./profile.ts";
 import { registerReconcile } from "./reconcile.ts";
 import { registerRun } from "./run.ts";
 import { registerStatus } from "./status.ts";
@@ -37,6 +38,7 @@ export function createProgram(): Command {
   registerStatus(program);
   registerUi(program);
   registerAdopt(program);
+  registerProfile(program);
   registerOp(program);
   registerFold(program);
   registerBrake(program);

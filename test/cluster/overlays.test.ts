@@ -258,6 +258,24 @@ it("follows the StatefulSet that it gates, which alone gets the labels and the c
   expect([workloads[0].statefulSet, objects[0].name, objects[0].body.spec.replicas]).toEqual(["prod-db", "prod-db", 5]);
 });
 
+it("follows its Profile, and the ConfigMap that it names for it", async () => {
+  const spec = {
+    parameters: { config: { type: "string", default: "" } },
+    rollout: { rules: [{ path: "config[$(with.config)]", strategy: "Direct" }] },
+  };
+  const template = pod({}, { volumes: [{ name: "settings", configMap: { name: "settings" } }] });
+  const { workloads } = await valid({
+    "all.yaml": yaml(
+      object("pawl.dev/v1", "Profile", "store", { spec }),
+      object("v1", "ConfigMap", "settings"),
+      workload({ template, profile: { name: "store", with: { config: "settings" } } }),
+      workload({ profile: "store" }, { name: "plain" }),
+    ),
+    "kustomization.yaml": yaml({ resources: ["all.yaml"], namePrefix: "prod-", namespace: "shop" }),
+  });
+  expect(workloads.map(({ rollout }) => rollout.rules)).toMatchObject([[{ path: "config[prod-settings]" }], []]);
+});
+
 it("writes an Operation for a renamed Workload, unless its new name is another's old one", async () => {
   const add = async (...names) => {
     const files = {

@@ -8,7 +8,12 @@ const FILES = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8"
   .map((file) => file.replaceAll("\\", "/"));
 
 /** What the entry points bundle from outside `src`. */
-const ASSETS = { cli: ["../package.json", "../examples/"], github: ["../schemas/"], reconcile: ["../docs/stalls.md"] };
+const ASSETS = {
+  cli: ["../package.json", "../examples/"],
+  github: ["../schemas/"],
+  manifest: ["../profiles/"],
+  reconcile: ["../docs/stalls.md"],
+};
 
 const ARCHITECTURE = readFileSync(join(ROOT, "docs/architecture.md"), "utf8");
 const ROWS = [...ARCHITECTURE.matchAll(/^\| `(\w+)` \|.+\| (.+) \|$/gm)];

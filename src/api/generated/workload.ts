@@ -3,6 +3,31 @@
 export type MetaV1Time = string;
 export type ResourceQuantity = string | number;
 export type IntstrIntOrString = number | string;
+/**
+ * A Workload's `profile`. A string is short for `{name: …}`.
+ */
+export type ProfileUse =
+  | string
+  | {
+      /**
+       * One that `pawl profile` lists, or a Profile of this repository.
+       */
+      name: string;
+      /**
+       * Where its commands run. Left out, the first container.
+       */
+      container?: string;
+      /**
+       * Values for its parameters.
+       */
+      with?: {
+        [k: string]: string | number | string[];
+      };
+      /**
+       * Hooks of the profile to leave out.
+       */
+      without?: string[];
+    };
 
 /**
  * A stateful system whose instances pawl changes one safe step at a time.
@@ -90,6 +115,7 @@ export interface WorkloadSpec {
    */
   pools?: Pool[];
   placement?: Placement;
+  profile?: ProfileUse;
   /**
    * The values of the `role` hook, in the order in which their holders are updated.
    */

@@ -1,4 +1,4 @@
-import type { Handler, Hook, Hooks, OrdinalRange, Placement, Pool, Probe, Workload } from "../../api/desired.ts";
+import type { Handler, Hook, Hooks, OrdinalRange, Placement, Pool, Probe, Rule, Workload } from "../../api/desired.ts";
 import type { Origin } from "../../api/diagnostic.ts";
 import type * as Written from "../../api/generated/workload.ts";
 import { compareText, type JsonObject, objectAt, objectsAt, type StringMap, stringMapAt } from "../../api/json.ts";
@@ -10,13 +10,30 @@ export const PEER_HOOKS: readonly string[] = ["join", "forceRemove"];
 
 /** A manifest that fits its schema. `body` still has its nulls, which in a pool's template remove a field. */
 export interface WorkloadManifest {
-  readonly written: Written.Workload;
+  readonly written: Pick<Written.Workload, "metadata" | "spec">;
   readonly body: JsonObject;
+}
+
+/** The part of a Workload's `spec` that a profile may supply. */
+export type Conduct = Pick<Written.WorkloadSpec, "roles" | "roleScope" | "hooks" | "rollout">;
+
+export function toConduct(spec: Conduct): Pick<Workload, "roles" | "roleScope" | "hooks"> & { rules: Rule[] } {
+  return {
+    roles: spec.roles ?? [],
+    ...(spec.roleScope === "Pool" && { roleScope: spec.roleScope }),
+    hooks: toHooks(spec.hooks ?? {}),
+    rules: (spec.rollout?.rules ?? []).map(({ path, strategy, includeSubfields = true }) => ({
+      path,
+      strategy,
+      includeSubfields,
+    })),
+  };
 }
 
 export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNamespace: string): Workload {
   const { metadata, spec } = manifest.written;
   const { rollout = {}, volumeRetention = {} } = spec;
+  const { rules, ...conduct } = toConduct(spec);
   const namespace = metadata.namespace ?? defaultNamespace;
   return {
     namespace,
@@ -38,8 +55,7 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
     uncounted: [{ name: UNNAMED_POOL, replicas: spec.replicas }, ...(spec.pools ?? [])].flatMap(({ name, replicas }) =>
       replicas === undefined ? name : [],
     ),
-    roles: spec.roles ?? [],
-    ...(spec.roleScope === "Pool" && { roleScope: spec.roleScope }),
+    ...conduct,
     peerFormat: spec.peerFormat ?? "$(PAWL_INSTANCE)",
     dependsOn: [...new Set(spec.dependsOn?.map((name) => workloadKey(name, namespace)))].sort(),
     allowDataLoss: spec.allowDataLoss ?? false,
@@ -50,13 +66,8 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
       progressDeadlineSeconds: rollout.progressDeadlineSeconds ?? 600,
       assessSeconds: rollout.assessSeconds ?? 60,
       ...(rollout.promote ? { promote: rollout.promote } : {}),
-      rules: (rollout.rules ?? []).map(({ path, strategy, includeSubfields = true }) => ({
-        path,
-        strategy,
-        includeSubfields,
-      })),
+      rules,
     },
-    hooks: toHooks(spec.hooks ?? {}),
   };
 }
 

@@ -49,19 +49,25 @@ export function checkHooks(workload: Workload, spec: WorkloadSpec, report: Repor
   }
 }
 
+/** The texts in which variables are expanded, each with its pointer. */
+export function textsOf({ exec, http, output }: Probe): (readonly [below: string, text: string])[] {
+  return [
+    ...(exec?.command ?? []).map((text, index) => [`/exec/command/${index}`, text] as const),
+    ...Object.entries(http?.headers ?? {}).map(
+      ([name, text = ""]) => [pointerTo("/http/headers", name), text] as const,
+    ),
+    ["/http/path", http?.path ?? ""],
+    ["/http/body", http?.body ?? ""],
+    ["/output", output ?? ""],
+  ];
+}
+
 function checkProbe(workload: Workload, hook: string, probe: Probe, pointer: string, report: Report): void {
   const { exec, http, output } = probe;
   if (exec && http) report(`${pointer}/http`, "InvalidValue", 'Give "exec" or "http", not both.');
   if (!exec && !http) report(`${pointer}/exec`, "MissingField", 'A hook needs "exec" or "http".');
 
-  const texts = [
-    ...(exec?.command ?? []).map((text, index) => [`/exec/command/${index}`, text]),
-    ...Object.entries(http?.headers ?? {}).map(([name, text]) => [pointerTo("/http/headers", name), text]),
-    ["/http/path", http?.path],
-    ["/http/body", http?.body],
-    ["/output", output],
-  ];
-  for (const [below, text = ""] of texts) {
+  for (const [below, text] of textsOf(probe)) {
     checkVariables(text, pointer + below, HOOK_VARIABLES, report);
     if (hook !== "switchover" && /\$\(PAWL_CANDIDATE(_ID|_HOST)?\)/.test(text)) {
       report(pointer + below, "UnknownVariable", "Only the switchover hook has a candidate.");
@@ -120,6 +126,9 @@ function checkTarget(
 
 /** Only names in capitals count, so that a script may still say `$(hostname)`. */
 function checkVariables(text: string, pointer: string, known: readonly string[], report: Report): void {
+  if (text.includes("$(with.")) {
+    report(pointer, "UnknownVariable", "Only a Profile has parameters, each as $(with.NAME). Write the value itself.");
+  }
   for (const [, name = ""] of text.matchAll(/\$\(([A-Z][A-Z\d_]*|[Pp]awl_\w+|PAWL_\w+)\)/g)) {
     if (known.includes(name)) continue;
     const hint = suggestion(name, known) || " Only pawl's own variables are expanded, not the container's.";

@@ -6,7 +6,7 @@ import { annotationOf } from "../../api/object-body.ts";
 import { partitionOf } from "../../api/rollouts.ts";
 import { declaredSet, gatedKey, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../build/manifests.ts";
-import { describePlace, type Report, reporter } from "../findings/report.ts";
+import { describePlace, type Report, reporter, withoutRepeats } from "../findings/report.ts";
 import { checkTargets } from "./hooks.ts";
 
 const IN_THE_SET = "belongs in the StatefulSet";
@@ -61,7 +61,9 @@ export function checkGatedSets({ workloads, objects }: Manifests, diagnostics: D
     holders.set(key, workload);
     const object = declaredSet(workload, objects);
     if (!object) continue;
-    checkTargets(withDeclaredSet(workload, object), report);
+    const missing: Diagnostic[] = [];
+    checkTargets(withDeclaredSet(workload, object), reporter(workload.origin, missing));
+    diagnostics.push(...withoutRepeats(missing));
     const [atSet, label] = [reporter(object.origin, diagnostics), `Workload ${workload.name} gates this StatefulSet`];
     if (annotationOf(object.body, ANNOTATIONS.dependsOn) !== undefined)
       atSet("", "NotWithStatefulSet", `${label}, so ${ANNOTATIONS.dependsOn} belongs in its spec.dependsOn.`);

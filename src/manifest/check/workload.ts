@@ -24,7 +24,9 @@ export function checkWorkload(
   } else {
     checkGating(workload, written.spec, report);
   }
+  checkWindows(workload, report);
+  // With a profile, hooks and rules are checked once they have been merged with its own.
+  if (written.spec.profile !== undefined) return;
   checkHooks(workload, written.spec, report);
   checkRules(workload, newFields, report);
-  checkWindows(workload, report);
 }

@@ -17,6 +17,11 @@ export function hasErrors(diagnostics: readonly Diagnostic[]): boolean {
   return diagnostics.some((diagnostic) => diagnostic.severity === "error");
 }
 
+/** The hooks of a profile all stand at one line, where one slip would be reported for each. */
+export function withoutRepeats(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  return [...new Map(diagnostics.map((each) => [`${each.file} ${each.line} ${each.message}`, each])).values()];
+}
+
 export function describePlace({ file, line }: Place): string {
   return `${file}:${line}`;
 }

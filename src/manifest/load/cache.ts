@@ -113,10 +113,15 @@ export class ManifestCache {
   }
 }
 
-/** A Secret may also stand inside another object as a template, under a misspelt kind, or in a header. */
-function mayHoldSecret({ objects, workloads }: Declarations): boolean {
-  const probes = workloads.flatMap(({ hooks }) => Object.values(hooks).flatMap((hook) => [hook, hook.until]));
+/** A Secret may also stand inside another object as a template, under a misspelt kind, in a header or in a parameter. */
+function mayHoldSecret({ objects, workloads, profileUsers, profiles }: Declarations): boolean {
+  const probes = [...workloads, ...profileUsers.map(({ workload }) => workload)].flatMap(({ hooks }) =>
+    Object.values(hooks).flatMap((hook) => [hook, hook.until]),
+  );
+  const shared = profiles.flatMap(({ spec }) => Object.values(spec.hooks ?? {}).flatMap((hook) => [hook, hook.until]));
   return (
+    shared.some((probe) => probe?.http?.headers) ||
+    profileUsers.some(({ use }) => Object.values(use.with ?? {}).some((value) => typeof value !== "number")) ||
     probes.some((probe) => probe?.handler.type === "http" && probe.handler.headers) ||
     objects.some(({ body, scopeUnknown }) => body.kind === "Secret" || (scopeUnknown && holdsSecret(body)))
   );

@@ -2,11 +2,15 @@ import type { Operation, Workload } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
 import type { Chart } from "../build/chart.ts";
+import type { Profile, ProfileUser } from "../build/profile.ts";
 import type { Blanks } from "../render/renderer.ts";
 
 /** What one file or rendering declares, as far as that can be known without the others. It holds no decrypted value. */
 export interface Declarations {
   readonly workloads: Workload[];
+  /** The Workloads that name a profile are here instead. */
+  readonly profileUsers: ProfileUser[];
+  readonly profiles: Profile[];
   readonly operations: Operation[];
   /** A custom resource has its `origin.fields` until it has been checked against its CRD. */
   readonly objects: DeclaredObject[];
@@ -22,5 +26,5 @@ export interface Declarations {
 }
 
 export function noDeclarations(...diagnostics: Diagnostic[]): Declarations {
-  return { workloads: [], operations: [], objects: [], charts: [], diagnostics };
+  return { workloads: [], profileUsers: [], profiles: [], operations: [], objects: [], charts: [], diagnostics };
 }

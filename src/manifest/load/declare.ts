@@ -1,5 +1,6 @@
 import type { Chart as WrittenChart } from "../../api/generated/chart.ts";
 import type { Operation } from "../../api/generated/operation.ts";
+import type { Profile } from "../../api/generated/profile.ts";
 import type { Workload } from "../../api/generated/workload.ts";
 import { isList, isObject, type Json, objectAt } from "../../api/json.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
@@ -7,20 +8,22 @@ import { refTo } from "../../api/schema.ts";
 import { type Chart, toChart } from "../build/chart.ts";
 import { toObject } from "../build/object.ts";
 import { toOperation } from "../build/operation.ts";
+import { toProfile } from "../build/profile.ts";
 import { toWorkload } from "../build/workload.ts";
 import { checkChart } from "../check/chart.ts";
 import { checkAnnotations } from "../check/metadata.ts";
 import { checkObject } from "../check/object.ts";
 import { checkOperation } from "../check/operation.ts";
+import { checkProfile } from "../check/profile.ts";
 import { checkRepeats } from "../check/repeats.ts";
 import { checkWorkload } from "../check/workload.ts";
-import { fieldName, pointerKeys, quote, type Report } from "../findings/report.ts";
+import { fieldName, hasErrors, pointerKeys, quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { type SchemaFault, schemaFaults } from "../parse/faults.ts";
 import { groupOf, OWN_KINDS } from "../parse/kinds.ts";
 import { type Manifest, type Parsed, parseDocuments, parseFile } from "../parse/manifest.ts";
 import { type ReadOptions, reportFaults } from "../parse/options.ts";
-import { chartValidator, operationValidator, workloadValidator } from "../parse/validators.ts";
+import { chartValidator, operationValidator, profileValidator, workloadValidator } from "../parse/validators.ts";
 import { hiddenIn } from "../render/hidden.ts";
 import type { Blanks, Output } from "../render/renderer.ts";
 import { type Declarations, noDeclarations } from "./declarations.ts";
@@ -48,7 +51,9 @@ export async function declareOutput(output: Output, options: ReadOptions, chart?
     found.diagnostics.push({ severity: "error", code: "HelmChart", message, ...place });
   }
   const inherited = { release: keyOf(chart), ...(chart.wave !== undefined && { wave: chart.wave }) };
-  for (const each of [...found.objects, ...found.workloads]) Object.assign(each, inherited);
+  const workloads = [...found.workloads, ...found.profileUsers.map(({ workload }) => workload)];
+  for (const each of [...found.objects, ...workloads]) Object.assign(each, inherited);
+  for (const profile of found.profiles) Object.assign(profile, { namespace: profile.namespace ?? chart.namespace });
   return found;
 }
 
@@ -89,7 +94,12 @@ function checkNothingHidden({ kind, body, report }: Manifest): boolean {
   return hidden.length === 0;
 }
 
-const VALIDATORS = { Workload: workloadValidator, Operation: operationValidator, Chart: chartValidator };
+const VALIDATORS = {
+  Workload: workloadValidator,
+  Operation: operationValidator,
+  Chart: chartValidator,
+  Profile: profileValidator,
+};
 
 async function declareOwn(manifest: Manifest, options: ReadOptions, found: Declarations): Promise<void> {
   const { apiVersion, kind, body } = manifest;
@@ -99,7 +109,7 @@ async function declareOwn(manifest: Manifest, options: ReadOptions, found: Decla
     found.partial = true;
     return;
   }
-  if (kind !== "Workload" && kind !== "Operation" && kind !== "Chart") {
+  if (kind !== "Workload" && kind !== "Operation" && kind !== "Chart" && kind !== "Profile") {
     manifest.report("/kind", "UnknownKind", `pawl has no kind ${quote(kind)}.${suggestion(kind, OWN_KINDS)}`);
     found.partial = true;
     return;
@@ -127,12 +137,25 @@ async function declareOwn(manifest: Manifest, options: ReadOptions, found: Decla
     else found.partial = true;
     return;
   }
+  if (kind === "Profile") {
+    const [profile, before] = [toProfile(written as Profile, manifest.origin()), found.diagnostics.length];
+    if (faults.length === 0) checkProfile(profile, report);
+    if (faults.length === 0 && !hasErrors(found.diagnostics.slice(before))) found.profiles.push(profile);
+    else found.partial = true;
+    return;
+  }
   checkRepeats({ ...manifest, report }, refTo(kind), ["containers", "initContainers", "volumes"]);
   const source = { written: written as Workload, body };
   const workload = toWorkload(source, manifest.origin(), options.namespace);
   const newFields = faults.filter((fault) => fault.kubernetes).flatMap((fault) => pointerKeys(fault.pointer).slice(-1));
   checkWorkload(workload, source, newFields, report);
-  found.workloads.push(workload);
+  const { profile, roles, roleScope, hooks, rollout } = source.written.spec;
+  // Its faults have been reported, and merging would only add their consequences.
+  if (profile === undefined || faults.some((fault) => !fault.kubernetes)) found.workloads.push(workload);
+  else {
+    const use = typeof profile === "string" ? { name: profile } : profile;
+    found.profileUsers.push({ workload, use, own: { roles, roleScope, hooks, rollout }, newFields });
+  }
 }
 
 /** Templates are read as plain JSON, so nothing in them can break a type. */

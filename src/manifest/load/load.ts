@@ -65,21 +65,22 @@ export async function loadManifests(tree: Tree, options: LoadOptions): Promise<L
       objects.map((object) => custom.settle(object)),
       objectKey,
     );
+  const partial = hasErrors(selection.diagnostics) || all.some((found) => found.partial);
+  const profiled = all.some(({ profiles, profileUsers }) => profiles.length + profileUsers.length > 0)
+    ? await (await import("./profiles.ts")).resolveProfiles(all, partial, options)
+    : { workloads: [], diagnostics: [] };
   const declared: Manifests = {
-    workloads: sortedBy(
-      all.flatMap((found) => found.workloads),
-      keyOf,
-    ),
+    workloads: sortedBy([...all.flatMap((found) => found.workloads), ...profiled.workloads], keyOf),
     operations: sortedBy(
       all.flatMap((found) => found.operations),
       keyOf,
     ),
     objects: settled(written),
   };
-  const partial = hasErrors(selection.diagnostics) || all.some((found) => found.partial);
   const diagnostics = [
     ...selection.diagnostics,
     ...sources.flatMap((source) => [...(source.diagnostics ?? []), ...source.found.diagnostics]),
+    ...profiled.diagnostics,
     ...(await checkCustomResources(sources, custom, options)),
     ...checkCommit(declared, partial),
   ];

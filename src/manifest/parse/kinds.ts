@@ -3,7 +3,7 @@ import { quote } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
 import { KUBERNETES } from "./schema.ts";
 
-export const OWN_KINDS = ["Workload", "Operation", "Chart"];
+export const OWN_KINDS = ["Workload", "Operation", "Chart", "Profile"];
 
 const BY_NAME = new Map(KUBERNETES.kinds.map((known) => [`${known.apiVersion} ${known.kind}`, known]));
 const GROUPS = new Set([...KUBERNETES.kinds.map((known) => groupOf(known.apiVersion)), "extensions"]);

@@ -16,6 +16,10 @@ export async function chartValidator(): Promise<ValidateFunction> {
   return (await import("../../api/generated/chart-validator.js")).validate;
 }
 
+export async function profileValidator(): Promise<ValidateFunction> {
+  return (await import("../../api/generated/profile-validator.js")).validate;
+}
+
 const compiled = new Map<string, ValidateFunction>();
 let shared: Promise<Ajv> | undefined;
 

@@ -74,7 +74,16 @@ class Referrer {
     for (const [field, rename] of Object.entries(fields)) {
       result = changeAt(result, ["spec", field], (names) => mapText(names, rename));
     }
+    result = changeAt(result, ["spec", "profile"], (use) => this.profile(use, own));
     return changeAt(result, ["spec", "rollout", "rules"], (rules) => mapText(rules, (path) => configRule(own, path)));
+  }
+
+  /** By convention, the parameter `config` names a ConfigMap for a rule. */
+  private profile(use: Json, workload: Renamed): Json | undefined {
+    const rename = (names: Json) => mapText(names, (name) => this.rename("Profile", name));
+    if (!isObject(use)) return rename(use);
+    const config = (names: Json) => mapText(names, (name) => configName(workload, name));
+    return changeAt(changeAt(use, ["name"], rename), ["with", "config"], config);
   }
 
   /** Where a base is used twice, the one that was renamed as this object was. Undefined if that is not clear. */
@@ -138,10 +147,13 @@ const INSTANCE_FIELDS = ["offlineInstances", "instances", "offline", "online", "
 /** `config[settings]`, once the template reads `prod-settings`. */
 function configRule(workload: Renamed, path: string): string {
   const [, name] = /^config\[(.+)\]$/.exec(path) ?? [];
-  if (name === undefined) return path;
+  return name === undefined ? path : `config[${configName(workload, name)}]`;
+}
+
+function configName(workload: Renamed, name: string): string {
   const spec = objectAt(workload.object, "spec");
   const read = [spec, ...objectsAt(spec, "pools")].flatMap((owner) => configReferences(objectAt(owner, "template")));
   const guesses = workload.history.map((earlier) => affixes(workload, earlier.name).join(name));
   const found = [name, ...guesses].find((guess) => read.some((reference) => reference.name === guess));
-  return `config[${found ?? name}]`;
+  return found ?? name;
 }
