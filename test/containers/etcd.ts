@@ -2,9 +2,16 @@ import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { isReady, until } from "../support/cluster.ts";
+import { loadImage } from "../support/node/images.ts";
+import { containerCluster } from "../support/node/index.ts";
+import { Story } from "../support/story.ts";
 import { findTools } from "../support/tools.ts";
 import { instanceOf } from "../support/watcher.ts";
-import { cluster, Story } from "./story.ts";
+import { etcd as system } from "../systems/etcd.ts";
+
+const cluster = containerCluster();
+
+export const NEXT_IMAGE = system.image.names[1];
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
 
@@ -17,8 +24,8 @@ export class Etcd {
   private constructor(readonly story: Story) {}
 
   static async start(): Promise<Etcd> {
+    await loadImage(cluster.dir, system.image);
     const etcd = new Etcd(await Story.from("etcd"));
-    etcd.container.image = "localhost/etcd:1";
     // A busy test machine must not cause elections of its own. Pre-voting is the default from etcd 3.5.
     etcd.container.env = [
       { name: "ETCD_ELECTION_TIMEOUT", value: "2500" },
@@ -32,10 +39,10 @@ export class Etcd {
 
   /** The example's StatefulSet, created by `kubectl apply`. The repository has nothing yet. */
   static async apply(): Promise<Etcd> {
+    await loadImage(cluster.dir, system.image);
     const etcd = new Etcd(await Story.from("gated-etcd"));
     const { story } = etcd;
     story.podName = (instance) => instance;
-    etcd.container.image = "localhost/etcd:1";
     etcd.container.resources.requests.cpu = "50m";
     await etcd.kubectl(["apply"], story.files["statefulset.yaml"]);
     await until("three members", async () => (await etcd.#ready()).length === 3);

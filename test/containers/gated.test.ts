@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, expect } from "vitest";
+import { chapters } from "../support/chapters.ts";
 import { at, isReady, until } from "../support/cluster.ts";
-import { chapters } from "./chapters.ts";
-import { Etcd } from "./etcd.ts";
-import { cluster } from "./story.ts";
+import { containerCluster } from "../support/node/index.ts";
+import { Etcd, NEXT_IMAGE } from "./etcd.ts";
 
+const cluster = containerCluster();
 const THREE = ["etcd-0", "etcd-1", "etcd-2"];
 const imagesOf = async ({ story }: Etcd) => (await story.pods("etcd")).map((pod) => pod.spec.containers[0].image);
 const liveSet = ({ story }: Etcd) => cluster.api.get(at("statefulsets", story.namespace, "etcd"));
@@ -29,7 +30,7 @@ describe("an etcd that kubectl has created", () => {
   });
 
   step("is upgraded one member at a time", async () => {
-    etcd.container.image = "localhost/etcd:2";
+    etcd.container.image = NEXT_IMAGE;
     const watcher = await etcd.story.ship("Upgrade etcd");
     expect(watcher.restarts("etcd")).toEqual(THREE.toReversed());
     expect(watcher.mostDown("etcd")).toBe(1);
@@ -49,11 +50,11 @@ describe("an etcd that kubectl has created", () => {
       const pod = await cluster.api.get(path);
       return pod && pod.metadata.uid !== lost.metadata.uid && isReady(pod);
     });
-    expect(await imagesOf(etcd)).toEqual(["localhost/etcd:2", "localhost/etcd:2", "localhost/etcd:mistyped"]);
+    expect(await imagesOf(etcd)).toEqual([NEXT_IMAGE, NEXT_IMAGE, "localhost/etcd:mistyped"]);
   });
 
   step("is healed by a revert", async () => {
-    etcd.container.image = "localhost/etcd:2";
+    etcd.container.image = NEXT_IMAGE;
     delete etcd.spec.rollout;
     expect((await etcd.story.ship("Revert")).restarts("etcd")).toEqual(["etcd-2"]);
     await etcd.expectWhole(...THREE);
@@ -94,7 +95,7 @@ describe("an etcd that another field manager applies", () => {
     expect((await story.ship("Gate etcd")).deleted("pods")).toEqual([]);
 
     const watcher = await cluster.watch(story.namespace);
-    container.image = "localhost/etcd:2";
+    container.image = NEXT_IMAGE;
     await etcd.kubectl(["apply", "--server-side", "--force-conflicts", "--field-manager=deployer"], objects);
     await until("the controller to see it", async () => {
       const { metadata, status } = await liveSet(etcd);
@@ -105,7 +106,7 @@ describe("an etcd that another field manager applies", () => {
     await watcher.stop();
     expect(watcher.restarts("etcd")).toEqual(THREE.toReversed());
     expect(watcher.mostDown("etcd")).toBe(1);
-    expect(await imagesOf(etcd)).toEqual(Array(3).fill("localhost/etcd:2"));
+    expect(await imagesOf(etcd)).toEqual(Array(3).fill(NEXT_IMAGE));
     await etcd.expectWhole(...THREE);
   });
 });

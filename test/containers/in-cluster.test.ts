@@ -5,10 +5,11 @@ import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
 import { at } from "../support/cluster.ts";
 import { TestRepository } from "../support/git.ts";
+import { containerCluster } from "../support/node/index.ts";
 import { builtCommand, scratch } from "../support/pawl.ts";
 import { configMap } from "../support/shop.ts";
-import { cluster } from "./story.ts";
 
+const cluster = containerCluster();
 /** What a kubelet would mount, in a mount namespace that only this process has. */
 const AS_IN_A_POD = `set -e
 mount -t tmpfs none /var/run

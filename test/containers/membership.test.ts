@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect } from "vitest";
+import { chapters } from "../support/chapters.ts";
 import { isReady, until } from "../support/cluster.ts";
-import { chapters } from "./chapters.ts";
-import { Etcd } from "./etcd.ts";
+import { Etcd, NEXT_IMAGE } from "./etcd.ts";
 
 const step = chapters();
 let etcd: Etcd;
@@ -27,7 +27,7 @@ step("three founders form one cluster, and the leader is labelled", async () => 
 
 step("a template change restarts one at a time, the leader last", async () => {
   const leader = await etcd.leader();
-  etcd.container.image = "localhost/etcd:2";
+  etcd.container.image = NEXT_IMAGE;
   const watcher = await etcd.story.ship("Upgrade etcd");
   const followers = ["etcd-2", "etcd-1", "etcd-0"].filter((name) => name !== leader);
   expect(watcher.restarts("etcd")).toEqual([...followers, leader]);

@@ -1,11 +1,12 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
+import { chapters } from "../support/chapters.ts";
 import { at, until } from "../support/cluster.ts";
-import { chapters } from "./chapters.ts";
+import { containerCluster } from "../support/node/index.ts";
 import { Etcd } from "./etcd.ts";
-import { cluster } from "./story.ts";
 
+const cluster = containerCluster();
 const step = chapters();
 let etcd: Etcd;
 

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
+import { chapters } from "../support/chapters.ts";
+import { Story } from "../support/story.ts";
 import { until } from "../support/wait.ts";
-import { chapters } from "./chapters.ts";
-import { Story } from "./story.ts";
 
 const step = chapters();
 let story: Story;

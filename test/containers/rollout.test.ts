@@ -1,10 +1,12 @@
 import { afterAll, beforeAll, expect } from "vitest";
 import { isReady } from "../support/api.ts";
+import { chapters } from "../support/chapters.ts";
 import { type GitServer, serveGit } from "../support/git-server.ts";
+import { containerCluster } from "../support/node/index.ts";
+import { Story } from "../support/story.ts";
 import type { Watcher } from "../support/watcher.ts";
-import { chapters } from "./chapters.ts";
-import { cluster, Story } from "./story.ts";
 
+const cluster = containerCluster();
 const INSTANCES = ["web-0", "web-1", "web-2"];
 const step = chapters();
 let story: Story;

@@ -38,7 +38,7 @@ export async function findTools({ programs, packages }: Toolset = KUBERNETES): P
   const missing = programs.filter((program) => !onPath(program));
   if (missing.length === 0) return Object.fromEntries(programs.map((program) => [program, onPath(program)]));
   try {
-    const bin = await install(packages);
+    const bin = join(await install(packages), "bin");
     return Object.fromEntries(programs.map((program) => [program, join(bin, program)]));
   } catch (cause) {
     throw new MissingTools(
@@ -52,22 +52,29 @@ export function toolsFolder(): string {
   return process.env.TEST_TOOLS_DIR || join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pawl-tests");
 }
 
-async function install(packages: string[]): Promise<string> {
-  const cache = toolsFolder();
-  const prefix = join(cache, createHash("sha256").update(packages.join()).digest("hex").slice(0, 12));
-  const complete = join(prefix, "complete");
-  mkdirSync(cache, { recursive: true });
-  await withLock(`${prefix}.lock`, async () => {
+/** A folder that outlasts the run, and that `fill` makes once for each list of names. */
+export async function cached(names: string[], fill: (folder: string) => Promise<unknown>): Promise<string> {
+  const folder = join(toolsFolder(), createHash("sha256").update(names.join()).digest("hex").slice(0, 12));
+  const complete = join(folder, "complete");
+  mkdirSync(toolsFolder(), { recursive: true });
+  await withLock(`${folder}.lock`, async () => {
     if (existsSync(complete)) return;
+    rmSync(folder, { recursive: true, force: true });
+    await fill(folder);
+    writeFileSync(complete, "");
+  });
+  return folder;
+}
+
+/** The prefix that holds these packages of conda-forge. */
+export function install(packages: string[]): Promise<string> {
+  return cached(packages, async (prefix) => {
     const micromamba = onPath("micromamba");
     if (!micromamba) throw new Error("micromamba is not on PATH");
     console.error(`Installing ${packages.join(", ")} into ${prefix}`);
-    rmSync(prefix, { recursive: true, force: true });
     const options = ["--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
     await promisify(execFile)(micromamba, ["create", ...options, ...packages]);
-    writeFileSync(complete, "");
   });
-  return join(prefix, "bin");
 }
 
 /** Says that tests are skipped in a way nobody overlooks. Under CI=true a skip is a failure. */

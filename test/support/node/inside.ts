@@ -5,11 +5,13 @@ import { dirname, join } from "node:path";
 import { Api, at, isReady } from "../api.ts";
 import { startDaemon } from "../daemon.ts";
 import { serveDns } from "./dns.ts";
-import { buildImages, SANDBOX_IMAGE } from "./images.ts";
+import { BUSYBOX, loadImage, SANDBOX_IMAGE } from "./images.ts";
 import { relay, serveTunnel } from "./relay.ts";
 
 const NODE = "node-a";
 const ADDRESS = "10.88.0.1";
+/** The Service `kubernetes`, at which Pods look for the API server. */
+const API_ADDRESS = "10.96.0.1";
 
 // A kubelet writes these to the whole machine unless it finds them set already.
 const KERNEL_SETTINGS = {
@@ -49,12 +51,15 @@ async function startNetwork() {
   // A bridge with no address of its own takes a port's, and Pods lose it whenever that port goes.
   run("ip", "link", "add", "pods", "address", "02:00:00:00:00:01", "type", "bridge");
   run("ip", "address", "add", `${ADDRESS}/16`, "dev", "pods");
+  run("ip", "address", "add", `${API_ADDRESS}/32`, "dev", "lo");
   run("ip", "link", "set", "pods", "up");
-  const ipam = { type: "host-local", subnet: "10.88.0.0/16", gateway: ADDRESS };
+  const routes = [{ dst: `${API_ADDRESS}/32`, gw: ADDRESS }];
+  const ipam = { type: "host-local", subnet: "10.88.0.0/16", gateway: ADDRESS, routes };
   file("cni/pods.conflist", { cniVersion: "0.4.0", name: "pods", plugins: [{ type: "bridge", bridge: "pods", ipam }] });
 
   const port = Number(new URL(api.credentials.server).port);
   await relay({ host: "127.0.0.1", port }, { path: join(dir, "apiserver.sock") });
+  await relay({ host: API_ADDRESS, port: 443 }, { path: join(dir, "apiserver.sock") });
   await serveTunnel(join(dir, "tunnel.sock"));
   await serveDns(api, ADDRESS, new AbortController().signal);
 }
@@ -74,9 +79,8 @@ bin_dir = "${cniPlugins}"
 conf_dir = "${home}/cni"
 `;
   const daemon = startDaemon("containerd", ["--config", file("containerd.toml", config)], join(dir, "containerd.log"));
-  const images = buildImages(tools, join(home, "images"));
   await daemon.ready(() => existsSync(containerdSocket));
-  for (const image of images) run("ctr", "--address", containerdSocket, "-n", "k8s.io", "images", "import", image);
+  await loadImage(dir, BUSYBOX);
 }
 
 async function startKubelet() {

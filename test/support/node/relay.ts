@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { createServer as createHttpServer } from "node:http";
+import { createServer as createHttpServer, request } from "node:http";
 import { connect, createServer, type ListenOptions, type NetConnectOpts, type Socket } from "node:net";
 
-function splice(one: Socket, other: Socket): void {
+export function splice(one: Socket, other: Socket): void {
   for (const [from, to] of [
     [one, other],
     [other, one],
@@ -31,4 +31,16 @@ export async function serveTunnel(path: string): Promise<void> {
     socket.on("error", () => target.destroy());
   });
   await once(server.listen(path), "listening");
+}
+
+/** A connection to an address inside the Node, through the tunnel at `socketPath`. */
+export async function dial(socketPath: string, address: string): Promise<Socket> {
+  const asking = request({ socketPath, method: "CONNECT", path: address, agent: false }).end();
+  const [response, socket, head] = await once(asking, "connect");
+  if (response.statusCode === 200) {
+    socket.unshift(head);
+    return socket;
+  }
+  socket.destroy();
+  throw new Error(`${address}: ${response.statusMessage}`);
 }

@@ -1,14 +1,13 @@
+import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
 import { parseAllDocuments, stringify } from "yaml";
-import { at } from "../support/api.ts";
-import { TestRepository } from "../support/git.ts";
-import { containerCluster } from "../support/node/index.ts";
-import { ROOT, startPawl } from "../support/pawl.ts";
-import { instanceOf, workloadOf } from "../support/watcher.ts";
-
-export const cluster = containerCluster();
+import { at } from "./api.ts";
+import type { TestCluster } from "./cluster.ts";
+import { TestRepository } from "./git.ts";
+import { containerCluster } from "./node/index.ts";
+import { ROOT, startPawl } from "./pawl.ts";
+import { instanceOf, workloadOf } from "./watcher.ts";
 
 /** A user with a repository, who starts from one of the examples in a namespace of their own. */
 export class Story {
@@ -18,16 +17,24 @@ export class Story {
   url = this.repository.bare;
   podName = (instance: string) => `${instance}-0`;
 
-  private constructor(readonly sandbox) {}
+  protected constructor(
+    readonly cluster: TestCluster,
+    readonly sandbox,
+  ) {}
 
-  static async from(example: string): Promise<Story> {
-    const story = new Story(await cluster.sandbox(example));
-    for (const file of readdirSync(join(ROOT, "examples", example))) story.copy(`${example}/${file}`, file);
+  static async from(example: string, cluster = containerCluster()): Promise<Story> {
+    const story = new Story(cluster, await cluster.sandbox(example));
+    story.copyAll(example);
     return story;
   }
 
   get namespace(): string {
     return this.sandbox.namespace;
+  }
+
+  copyAll(example: string) {
+    const files = readdirSync(join(ROOT, "examples", example)).filter((file) => file.endsWith(".yaml"));
+    for (const file of files) this.copy(`${example}/${file}`, file);
   }
 
   copy(example: string, file: string) {
@@ -59,7 +66,7 @@ export class Story {
 
   async plan() {
     const result = await this.pawl("plan", "-o", "json");
-    expect(result.code, result.output).toBe(0);
+    assert.equal(result.code, 0, result.output);
     return JSON.parse(result.stdout);
   }
 
@@ -67,27 +74,27 @@ export class Story {
     return JSON.parse(this.repository.file(`pawl-status-${this.namespace}`, "status.json"));
   }
 
-  /** Reconciles under a watcher, expects the exit code, and returns the watcher. */
+  /** Reconciles under a watcher, expects the exit code, and returns the watcher with what pawl printed. */
   async reconcile(code = 0) {
-    const watcher = await cluster.watch(this.namespace);
-    const result = await this.pawl("reconcile", "--timeout", "4m");
+    const watcher = await this.cluster.watch(this.namespace);
+    const result = await this.pawl("reconcile", "--timeout", process.env.TEST_RECONCILE_TIMEOUT ?? "4m");
     await watcher.stop();
     if (result.code !== code) {
-      throw new Error(`pawl exited with ${result.code}, not ${code}:\n${result.output}\n${await this.#logs()}`);
+      throw new Error(`pawl exited with ${result.code}, not ${code}:\n${result.output}\n${await this.logs()}`);
     }
-    return watcher;
+    return Object.assign(watcher, { output: result.output });
   }
 
   /** Pushes the manifests as they are now, and expects pawl to converge on that commit. */
   async ship(message: string) {
     const commit = this.push(message);
     const watcher = await this.reconcile();
-    expect(this.status()).toMatchObject({ commit, phase: "Converged" });
+    assert.deepEqual([this.status().commit, this.status().phase], [commit, "Converged"]);
     return watcher;
   }
 
   async pods(workload: string) {
-    return (await cluster.api.list(at("pods", this.namespace))).filter((pod) => workloadOf(pod) === workload);
+    return (await this.cluster.api.list(at("pods", this.namespace))).filter((pod) => workloadOf(pod) === workload);
   }
 
   async instances(workload: string): Promise<string[]> {
@@ -95,30 +102,30 @@ export class Story {
   }
 
   claim(name: string) {
-    return cluster.api.get(at("persistentvolumeclaims", this.namespace, name));
+    return this.cluster.api.get(at("persistentvolumeclaims", this.namespace, name));
   }
 
   /** The folder on this machine that holds a claim's data. */
   async volume(claim: string): Promise<string> {
     const { spec } = await this.claim(claim);
-    return (await cluster.api.get(at("persistentvolumes", "", spec.volumeName))).spec.hostPath.path;
+    return (await this.cluster.api.get(at("persistentvolumes", "", spec.volumeName))).spec.hostPath.path;
   }
 
   /** A request to an instance's own port. With a body it is a POST. */
   ask(instance: string, port: number, path: string, body?: object) {
     const proxy = `${at("pods", this.namespace, `${this.podName(instance)}:${port}`)}/proxy`;
-    return cluster.api.request(body ? "POST" : "GET", proxy + path, body);
+    return this.cluster.api.request(body ? "POST" : "GET", proxy + path, body);
   }
 
   /** Frees the Node for the stories that are still running. */
   async end() {
     this.repository.remove();
-    await cluster.api.delete(at("namespaces", "", this.namespace));
+    await this.cluster.api.delete(at("namespaces", "", this.namespace));
   }
 
-  async #logs(): Promise<string> {
-    const logs = (await cluster.api.list(at("pods", this.namespace))).map(async ({ metadata: { name } }) => {
-      const log = await cluster.api.get(`${at("pods", this.namespace, name)}/log?tailLines=8`).catch(String);
+  async logs(): Promise<string> {
+    const logs = (await this.cluster.api.list(at("pods", this.namespace))).map(async ({ metadata: { name } }) => {
+      const log = await this.cluster.api.get(`${at("pods", this.namespace, name)}/log?tailLines=15`).catch(String);
       return `--- ${name}\n${log}`;
     });
     return (await Promise.all(logs)).join("\n");

@@ -1,0 +1,4 @@
+import { etcd } from "./etcd.ts";
+import { tell } from "./story.ts";
+
+tell(etcd);
