@@ -7,17 +7,18 @@ metadata:
 rules:
   # What Workloads are made of.
   - apiGroups: [""]
-    resources: [configmaps, secrets, services, persistentvolumeclaims]
+    resources: [configmaps]
     verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [services, persistentvolumeclaims]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [statefulsets]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets/status]
-    verbs: [patch]
+  # `create` is only ever a dry run. Without it, pawl cannot foresee that a Pod will be refused.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, patch, delete]
@@ -27,11 +28,24 @@ rules:
   - apiGroups: [""]
     resources: [pods/resize]
     verbs: [patch]
+
+  # For Workloads that read a Secret of the repository. With `get`, pawl also masks the values of their other Secrets.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch, delete]
+
+  # Optional. A disruption controller that is behind can refuse the next eviction for two minutes. pawl avoids that by
+  # removing stale entries from its own budget's `status.disruptedPods`.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets/status]
+    verbs: [patch]
+
+  # Optional: tells why a Pod cannot be created or a volume mounted, and leaves pawl's own Events.
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch, create]
 
-  # Hooks. Leave these out if no Workload has any.
+  # Exec hooks, and HTTP hooks with one verb for each method that they use.
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [get, create]
@@ -57,7 +71,8 @@ rules:
     resources: [replicasets]
     verbs: [list, watch]
 
-  # Plain objects. Name each kind that your repository declares.
+  # Plain objects. Name each kind that your repository declares. Listing autoscalers also tells pawl whether one
+  # still sets an object's replicas.
   - apiGroups: ["", apps, batch, autoscaling, networking.k8s.io]
     resources: [serviceaccounts, deployments, jobs, cronjobs, horizontalpodautoscalers, ingresses, networkpolicies]
     verbs: [get, list, watch, create, patch, delete]

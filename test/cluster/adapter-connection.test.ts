@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { parse } from "yaml";
+import { parseAllDocuments } from "yaml";
 import { connect } from "../../src/kubernetes/index.ts";
 import { at, startCluster, until } from "../support/cluster.ts";
 import { scratch } from "../support/pawl.ts";
@@ -246,8 +246,10 @@ describe.concurrent("requests", () => {
     await expect(powerless.observe()).rejects.toThrow(/cannot list configmaps.*forbidden/);
     await expect(powerless.cluster.acquire("me")).rejects.toThrow(/^Cannot read Lease .*forbidden/);
 
-    const page = readFileSync(new URL("../../docs/kubernetes.md", import.meta.url), "utf8");
-    const rules = [...page.matchAll(/```yaml\n(rules:.*?)```/gs)].flatMap(([, text]) => parse(text).rules);
+    const roles = ["namespace", "state"].flatMap((name) =>
+      parseAllDocuments(readFileSync(new URL(`../../examples/rbac/${name}.yaml`, import.meta.url), "utf8")),
+    );
+    const rules = roles.flatMap((role) => role.toJS().rules ?? []);
     const withoutSecrets = rules.filter(({ resources }) => !resources.includes("secrets"));
     await api.create(at("roles", namespace), { metadata: { name: "pawl" }, rules: withoutSecrets });
     const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: "pawl" };

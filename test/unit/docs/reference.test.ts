@@ -21,12 +21,11 @@ describe("manifests", () => {
 
   /** A block that is only part of a manifest is put into the whole that it belongs to. */
   function completed(text) {
-    const { kind, metadata, spec, rules, selector } = parse(text);
+    const { kind, metadata, spec, selector } = parse(text);
     if (kind === "Operation") return `${text}---\n${yaml(workload(db))}`;
     if (kind === "Profile") return `${text}---\n${yaml(workload({ ...db, profile: metadata.name }))}`;
     if (kind) return text;
     if (spec) return yaml(workload({ ...db, ...spec }));
-    if (rules) return yaml(object("rbac.authorization.k8s.io/v1", "Role", "pawl", { rules }));
     if (selector) return yaml(object("v1", "Service", "db", { spec: { selector } }));
     throw new Error(`This test does not know what the block is part of:\n${text}`);
   }

@@ -251,20 +251,10 @@ describe("action.yml", () => {
       expect(flag, name).toBeDefined();
       expect(manifest.inputs[name].default, name).toBe(flag.required ? flag.defaultValue : "false");
     }
-    const rows = [
-      ...Object.entries(manifest.inputs)
-        .filter(([name]) => !asFlags.includes(name))
-        .map(
-          ([name, input]) => `| \`${name}\` | ${input.default ? `\`${input.default}\`` : ""} | ${input.description} |`,
-        ),
-      ...Object.entries(manifest.outputs).map(([name, output]) => `| \`${name}\` | ${output.description} |`),
-    ];
-    const cells = (row: string) => row.split(/ *\| */);
-    expect(
-      manual
-        .slice(manual.indexOf("## Inputs"))
-        .match(/^\| `.*/gm)
-        .map(cells),
-    ).toEqual(rows.map(cells));
+    const listed = (pattern) => pattern.exec(manual)[1].match(/(?<=`)[a-z-]+(?=`)/g);
+    expect(listed(/the\s+rest:([^.]+)/)).toEqual(
+      Object.keys(manifest.inputs).filter((name) => !asFlags.includes(name)),
+    );
+    expect(listed(/describes\s(`[^.]+)/)).toEqual(Object.keys(manifest.outputs));
   });
 });
