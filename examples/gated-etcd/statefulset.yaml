@@ -25,7 +25,7 @@ spec:
       labels: { app: etcd }
     spec:
       initContainers:
-        # The first three found the cluster. A later one joins those below it.
+        # The first three found the cluster. Once it has started, an empty member joins the members that it lists.
         - name: configure
           image: busybox:1.37
           env:
@@ -34,9 +34,18 @@ spec:
             - sh
             - -c
             - |
-              ordinal=${HOSTNAME##*-} last=2 state=new peers=
-              if [ $ordinal -gt 2 ]; then last=$ordinal state=existing; fi
-              for n in `seq 0 $last`; do peers=$peers,etcd-$n=http://etcd-$n.etcd.$NAMESPACE.svc:2380; done
+              while :; do
+                state=new members="etcd-0 etcd-1 etcd-2"
+                for peer in $members; do
+                  list=`wget -qO- -T 2 http://$peer.etcd.$NAMESPACE.svc:2380/members`
+                  case $list in *clientURLs*)
+                    state=existing members=`echo "$list" | grep -o '//[^"]*:2380' | cut -c3- | cut -d. -f1`
+                  esac
+                done
+                if [ -d /data/etcd/member ] || echo $members | grep -qw $HOSTNAME; then break; fi
+                echo "waiting to be added as a member"; sleep 1
+              done
+              for name in $members; do peers=$peers,$name=http://$name.etcd.$NAMESPACE.svc:2380; done
               cat > /config/etcd.yaml <<END
               name: $HOSTNAME
               data-dir: /data/etcd
@@ -53,6 +62,7 @@ spec:
               initial-cluster-state: $state
               END
           volumeMounts:
+            - { name: data, mountPath: /data }
             - { name: config, mountPath: /config }
       containers:
         - name: etcd

@@ -1,2 +1,4 @@
 /** The text of each file in profiles/, by name. The bundler gives each a chunk, which is loaded when it is used. */
-export const SHIPPED: Readonly<Record<string, () => Promise<{ default: string }>>> = {};
+export const SHIPPED: Readonly<Record<string, () => Promise<{ default: string }>>> = {
+  etcd: () => import("../../../profiles/etcd.yaml"),
+};
