@@ -1,0 +1,4 @@
+import { etcd } from "./etcd.ts";
+
+/** The rows of the benchmark. */
+export const SYSTEMS = [etcd];
