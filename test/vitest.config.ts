@@ -41,6 +41,7 @@ export default defineConfig({
       project("unit", 2),
       project("cluster", 4, { globalSetup: "test/support/setup/cluster.ts" }),
       project("containers", 8, { globalSetup: "test/support/setup/containers.ts" }),
+      project("systems", 8, { globalSetup: "test/support/setup/containers.ts" }),
       project("soak", 120, { globalSetup: "test/support/setup/cluster.ts" }),
     ],
   },

@@ -44,7 +44,10 @@ export const etcd: System = {
     };
   },
 
-  prepare({ pod }) {
+  prepare({ pod, form }) {
+    // A busy machine must not cause elections of its own. Pre-voting is the default from etcd 3.5.
+    const settings = { ETCD_ELECTION_TIMEOUT: "2500", ETCD_PRE_VOTE: "true" };
+    if (form === "template") pod.containers[0].env = Object.entries(settings).map(([name, value]) => ({ name, value }));
     // So that the member that is cut off stays Ready, and only `healthy` can tell.
     pod.containers[0].readinessProbe.failureThreshold = 100;
   },

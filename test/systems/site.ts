@@ -33,6 +33,10 @@ export class Site extends Story {
   /** Commits the example, and starts to write once it is up. */
   async deploy() {
     await this.ship(`Add ${this.system.workload}`);
+    await this.startWriting();
+  }
+
+  async startWriting() {
     await this.system.initialize?.(this);
     this.writer = new Writer(this.clients);
     await this.writer.next();

@@ -6,6 +6,7 @@ import { until } from "../support/wait.ts";
 import { instanceOf } from "../support/watcher.ts";
 import { Site } from "./site.ts";
 import { FORMS, type System } from "./system.ts";
+import { eventually, expectWhole } from "./whole.ts";
 
 type Step = (title: string, body: (site: Site) => Promise<unknown>) => void;
 
@@ -37,27 +38,6 @@ export function tell(system: System, more?: (step: Step, form: string) => void) 
   });
 }
 
-/** The system's members are the instances, writes succeed, and every copy has every acknowledged one. */
-export async function expectWhole(site: Site) {
-  const { system, writer, clients } = site;
-  const instances = await site.instances();
-  await eventually("the members", async () => expect((await system.members(site)).sort()).toEqual(instances));
-  await writer.next();
-  const acknowledged = [...writer.acknowledged.keys()];
-  const read = async (instance) => [instance, await (await clients.of(instance)).read()];
-  await eventually("every acknowledged write", async () => {
-    const copies = await (system.copies?.(site) ?? Promise.all(instances.map(read)).then(Object.fromEntries));
-    expect(Object.keys(copies).length).toBeGreaterThan(0);
-    for (const [name, keys] of Object.entries<string[]>(copies)) {
-      const stored = new Set(keys);
-      const lost = acknowledged.filter((key) => !stored.has(key));
-      expect(lost, `writes that ${name} lacks`).toEqual([]);
-    }
-  });
-}
-
-const eventually = (what: string, check: () => Promise<unknown>) => until(what, () => check().then(() => true));
-
 /** The lowest, so that in a StatefulSet it is one of the founders. */
 async function aFollower(site: Site): Promise<string> {
   const leaders = await site.system.leaders(site);
@@ -67,6 +47,7 @@ async function aFollower(site: Site): Promise<string> {
 async function deployed(site: Site) {
   const leaders = await site.system.leaders(site);
   expect(leaders.length).toBeGreaterThan(0);
+  if (site.system.hasRoles === false) return;
   const role = ({ metadata }) => metadata.labels["pawl.dev/role"];
   const pods = await site.pods();
   const roles = (lead: boolean) => new Set(pods.filter((pod) => leaders.includes(instanceOf(pod)) === lead).map(role));
@@ -83,9 +64,10 @@ async function rollOut(site: Site) {
   expect(restarts.toSorted()).toEqual(instances);
   expect(watcher.mostDown()).toBe(1);
   if (site.form === "gated") expect(restarts).toEqual(instances.toReversed());
-  else expect(leaders).toContain(restarts.at(-1));
-  for (const leader of leaders) expect(watcher.output).toMatch(new RegExp(`Switchover +${leader}\\b`));
   await expectImages(site);
+  if (site.system.hasRoles === false) return;
+  if (site.form === "template") expect(leaders).toContain(restarts.at(-1));
+  for (const leader of leaders) expect(watcher.output).toMatch(new RegExp(`^Switchover \\S+/${leader}:`, "m"));
 }
 
 async function expectImages(site: Site) {
@@ -177,7 +159,7 @@ async function killed(site: Site) {
   site.switchImage();
   site.push("Upgrade again");
   const watcher = await site.cluster.watch(site.namespace);
-  for (const moment of [/Replace /, /Switchover /]) {
+  for (const moment of [/Replace /, site.system.hasRoles === false ? /Replace / : /Switchover /]) {
     const run = await site.start("reconcile");
     await until(`pawl to print ${moment}`, () => moment.test(run.seen.output) || run.child.exitCode !== null, 240_000);
     expect(run.child.kill("SIGKILL"), run.seen.output).toBe(true);

@@ -25,6 +25,8 @@ export interface System {
   members(site: Site): Promise<string[]>;
   /** The instances that hold the last role: one, or one for each shard. */
   leaders(site: Site): Promise<string[]>;
+  /** False if its profile has no roles. `leaders` then names the members that lead the writer's data. */
+  hasRoles?: false;
   /** The writes that each full copy of the data holds, by the copy's name. Left out, every instance's `read`. */
   copies?(site: Site): Promise<Record<string, string[]>>;
   /** Moves the role away from `leader` by the system's own command. */

@@ -22,23 +22,23 @@ export class Writer {
 
   constructor(readonly clients: Clients) {}
 
-  /** Waits for one more acknowledgement. */
-  async next() {
+  /** Waits for more acknowledgements. */
+  async next(count = 1) {
     const { size } = this.acknowledged;
-    await until("another write", () => this.acknowledged.size > size || Promise.reject(this.#lastError));
+    await until("another write", () => this.acknowledged.size >= size + count || Promise.reject(this.#lastError));
   }
 
   /** What a client sees of `work`: the longest time between two acknowledgements, and the writes that failed. */
   async during(work: () => Promise<unknown>) {
     await Promise.all(this.#pending);
     await this.next();
-    const [from, failed, sent] = [this.acknowledged.size - 1, this.#failed, this.#sent];
+    const [from, failed] = [this.acknowledged.size - 1, this.#failed];
     await work();
     await this.next();
     await Promise.all(this.#pending);
     const times = [...this.acknowledged.values()].slice(from);
     const pause = times.slice(1).reduce((longest, time, index) => Math.max(longest, time - times[index]), 0);
-    return { pause, failed: this.#failed - failed, sent: this.#sent - sent };
+    return { pause, failed: this.#failed - failed };
   }
 
   stop() {

@@ -20,6 +20,8 @@ export interface Image {
   files?: Record<string, string>;
   /** Adds anything else under the image's root. */
   fill?(root: string): unknown;
+  /** Folders to add to PATH. */
+  path?: string[];
   /** As in the OCI image specification: `Entrypoint`, `Cmd`, `User`, `WorkingDir`, `Env`. */
   config: { Env?: string[]; [field: string]: unknown };
 }
@@ -52,10 +54,11 @@ export async function loadImage(dir: string, image: Image): Promise<void> {
   });
 }
 
-async function archive(work: string, { names, debian, conda, files = {}, fill, config }: Image): Promise<string> {
+async function archive(work: string, image: Image): Promise<string> {
+  const { names, debian, conda, files = {}, fill, config } = image;
   const root = join(work, "root");
   fs.mkdirSync(root, { recursive: true });
-  const path = ["/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"];
+  const path = ["/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", ...(image.path ?? [])];
   if (debian) fs.symlinkSync(await debianLayer(debian), join(work, "debian.tar"));
   if (conda) {
     const prefix = await install(conda);
@@ -76,7 +79,7 @@ async function archive(work: string, { names, debian, conda, files = {}, fill, c
     "config.json": {
       os: "linux",
       architecture: process.arch === "x64" ? "amd64" : process.arch,
-      config: { ...config, Env: [`PATH=${path.join(":")}`, ...(config.Env ?? [])] },
+      config: { ...config, Env: [...(config.Env ?? []), `PATH=${path.join(":")}`] },
       rootfs: { type: "layers", diff_ids: await Promise.all(layers.map((layer) => digestOf(join(work, layer)))) },
     },
     "manifest.json": [{ Config: "config.json", RepoTags: names, Layers: layers }],
