@@ -37,7 +37,7 @@ spec:
               while :; do
                 state=new members="etcd-0 etcd-1 etcd-2"
                 for peer in $members; do
-                  list=`wget -qO- -T 2 http://$peer.etcd.$NAMESPACE.svc:2380/members`
+                  list=`timeout 2 wget -qO- http://$peer.etcd.$NAMESPACE.svc:2380/members`
                   case $list in *clientURLs*)
                     state=existing members=`echo "$list" | grep -o '//[^"]*:2380' | cut -c3- | cut -d. -f1`
                   esac
