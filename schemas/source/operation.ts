@@ -5,6 +5,7 @@ import {
   field,
   flag,
   LABEL_NAME,
+  LABEL_VALUE,
   list,
   manifest,
   OBJECT_NAME,
@@ -12,6 +13,7 @@ import {
   ref,
   replicas,
   set,
+  TEXT,
 } from "./fields.ts";
 
 /** The fields that each type takes, beyond the common ones. */
@@ -27,6 +29,7 @@ export const OPERATION_TYPES: Readonly<Record<string, { fields: string[]; requir
     required: ["instances"],
   },
   Switchover: { fields: ["candidate"] },
+  Run: { fields: ["instances", "role", "runOn", "exec", "http", "output", "until"] },
 };
 
 const common: Definitions = {
@@ -53,6 +56,12 @@ const particular: Definitions = {
   lost: flag("The member is dead: `forceRemove` runs in place of `decommission`."),
   targetNodeName: field("The node for the rebuilt instance.", OBJECT_NAME),
   candidate: field("The instance to take over the last role. Left out, pawl picks one.", LABEL_NAME),
+  role: field("In place of `instances`: those that hold this role.", LABEL_VALUE),
+  runOn: choice("As in a hook.", ["Self", "Peer"]),
+  exec: ref("As in a hook.", "Exec"),
+  http: ref("As in a hook.", "Http"),
+  output: field("As in a hook.", TEXT),
+  until: ref("As in a hook. It makes the command safe to repeat after a crash.", "Probe"),
 };
 
 const byType = Object.entries(OPERATION_TYPES).map(([type, { fields, required }]) => {

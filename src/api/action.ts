@@ -80,6 +80,8 @@ export type WorkloadChange = { readonly workload: WorkloadId } & (
       readonly uid: string;
       readonly labels: Readonly<Record<string, string | null>>;
       readonly annotations: Readonly<Record<string, string | null>>;
+      /** The last of the roles, if that is what the label now says. */
+      readonly took?: string;
     }
   /** `resources` is shaped like `ObservedPod.resources`. */
   | { readonly type: "ResizePod"; readonly instance: string; readonly uid: string; readonly resources: JsonObject }
@@ -87,9 +89,10 @@ export type WorkloadChange = { readonly workload: WorkloadId } & (
 );
 
 export interface HookCall {
-  readonly hook: HookName;
-  /** `until` is the probe that decides a hook's completion. */
-  readonly part: "hook" | "until";
+  /** `run` is the command of an Operation. */
+  readonly hook: HookName | "run";
+  /** `until` is the probe that decides a hook's completion, and `files` the check before a `reload`. */
+  readonly part: "hook" | "until" | "files";
   /** For an `until`: the hook itself has succeeded. */
   readonly accepted?: true;
   /** The instance that it is about, and the one that it runs on. */
@@ -110,6 +113,8 @@ export type StepAction =
   | "Recreate"
   | "Replace"
   | "Resize"
+  | "Reload"
+  | "Run"
   | "Expand"
   | "Join"
   | "Switchover"

@@ -3,6 +3,7 @@ import type { SourceBinding } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
 import type { Named, WorkloadId } from "./names.ts";
 import type { DeclaredObject } from "./objects.ts";
+import type { ConfigReference } from "./references.ts";
 import type { Window } from "./windows.ts";
 
 /** What one valid commit asks for. Defaults are filled in; lists are sorted by key unless order has a meaning. */
@@ -30,7 +31,7 @@ export interface Consent {
 }
 
 export type Naming = "Flat" | "PerPool";
-export type Strategy = "Direct" | "Rolling" | "Progressive" | "PauseAndDrain";
+export type Strategy = "Direct" | "Reload" | "Rolling" | "Progressive" | "PauseAndDrain";
 
 export interface Workload extends WorkloadId {
   readonly origin: Origin;
@@ -52,6 +53,8 @@ export interface Workload extends WorkloadId {
   readonly roles: readonly string[];
   /** Absent where the whole Workload has one holder of the last role. */
   readonly roleScope?: "Pool";
+  /** Absent for the default. */
+  readonly roleIntervalSeconds?: number;
   readonly peerFormat: string;
   /** Workload keys, `namespace/name`. */
   readonly dependsOn: readonly string[];
@@ -122,18 +125,23 @@ export interface Rule {
 export const PROBE_HOOKS = ["role", "memberId", "healthy", "clusterHealthy"] as const;
 export type ProbeHookName = (typeof PROBE_HOOKS)[number];
 
-export type HookName =
-  | ProbeHookName
-  | "join"
-  | "afterJoin"
-  | "decommission"
-  | "recommission"
-  | "forceRemove"
-  | "switchover"
-  | "beforeRestart"
-  | "afterRestart"
-  | "pause"
-  | "resume";
+/** The hooks that change something. */
+export const ACTING_HOOKS = [
+  "join",
+  "afterJoin",
+  "decommission",
+  "recommission",
+  "forceRemove",
+  "switchover",
+  "beforeRollout",
+  "beforeRestart",
+  "afterRestart",
+  "reload",
+  "pause",
+  "resume",
+] as const;
+
+export type HookName = ProbeHookName | (typeof ACTING_HOOKS)[number];
 
 export type Hooks = { readonly [name in HookName]?: Hook };
 
@@ -148,7 +156,11 @@ export type Handler =
       readonly scheme: "HTTP" | "HTTPS";
       readonly headers?: StringMap;
       readonly body?: string;
-    };
+    }
+  /** Prints the value of this label of the Pod. */
+  | { readonly type: "label"; readonly name: string }
+  /** pawl's own: it passes once the Pod's files have the present content of these. */
+  | { readonly type: "files"; readonly configs: readonly ConfigReference[] };
 
 export interface Probe {
   /** Always `Peer` for `join` and `forceRemove`. An `until` that names none has its hook's. */
@@ -162,6 +174,12 @@ export interface Probe {
 
 export interface Hook extends Probe {
   readonly until?: Probe;
+}
+
+/** All that these hooks send, with their `until` probes. */
+export function probesIn(hooks: Hooks | Request): readonly Probe[] {
+  const all = "type" in hooks ? (hooks.type === "Run" ? [hooks.hook] : []) : Object.values(hooks);
+  return all.flatMap((hook) => (hook?.until ? [hook, hook.until] : (hook ?? [])));
 }
 
 export interface Operation extends Named {
@@ -226,6 +244,8 @@ export type Request =
       readonly targetNodeName?: string;
       readonly fromBackup: readonly Backup[];
     }
-  | { readonly type: "Switchover"; readonly candidate?: string };
+  | { readonly type: "Switchover"; readonly candidate?: string }
+  /** It has a `role`, or else `instances` in the order in which they run. */
+  | { readonly type: "Run"; readonly hook: Hook; readonly instances: readonly string[]; readonly role?: string };
 
 export type OperationType = Request["type"];

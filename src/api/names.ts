@@ -16,6 +16,7 @@ export const ANNOTATIONS = {
   dependsOn: "pawl.dev/depends-on",
   wave: "pawl.dev/wave",
   gatedBy: "pawl.dev/gated-by",
+  filesAskedAt: "pawl.dev/files-asked-at",
 } as const;
 
 /** The name of the pool that `spec.replicas` sizes. */

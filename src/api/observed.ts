@@ -146,6 +146,8 @@ export interface ObservedPod extends ObservedPart {
   readonly hasRun: boolean;
   readonly node?: string;
   readonly role?: string;
+  /** The value of the label that the `role` hook reads, where it reads one. */
+  readonly ownRole?: string;
   /** Why it is not Ready, where that is more than starting up: `ImagePullBackOff`, `Unschedulable: …`. */
   readonly problem?: string;
   /** CPU and memory as its spec asks, by container: `{db: {requests: {cpu: "1"}}}`. */

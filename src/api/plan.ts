@@ -137,6 +137,8 @@ export interface ParticipantReport {
   readonly part: "add" | "remove" | "change";
   readonly done: boolean;
   readonly condition: string;
+  /** The end of what a Run's command printed there, masked. */
+  readonly output?: string;
 }
 
 export interface WavedStep extends Step {

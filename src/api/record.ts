@@ -24,6 +24,12 @@ export interface WorkloadRecord {
   /** The one decommission under way. */
   readonly slot?: Slot;
   readonly upgrade?: Upgrade;
+  /** The `beforeRollout` hook of the present targets, and the instance that it is about. */
+  readonly beforeRollout?: { readonly instance: string; readonly task: Task };
+  /** The configuration that a Reload rule covers, as last applied. */
+  readonly reloadable?: readonly ConfigVersion[];
+  /** No Pod may run while there is one. */
+  readonly restores?: readonly Restore[];
   /** Set while this Workload is paused for another's upgrade, or its own. */
   readonly pause?: Pause;
   readonly overrides: readonly Override[];
@@ -118,6 +124,7 @@ export interface InstanceRecord {
   /** A Pod that has to be restarted although its revision may be current. */
   readonly stale?: Stale;
   readonly resize?: Resize;
+  readonly reload?: Reload;
   readonly exit?: Exit;
   /** The instance that this one takes over from. */
   readonly replaces?: string;
@@ -168,6 +175,30 @@ export interface Resize {
   readonly since: number;
   /** Why it takes a restart after all. */
   readonly failed?: string;
+}
+
+/** Configuration has changed under a Pod. This stays with that Pod, so that a revert can be told from another edit. */
+export interface Reload {
+  readonly podUid: string;
+  readonly since: number;
+  /** The changed configuration as it was. The digest is empty where that is not known. */
+  readonly had: readonly ConfigVersion[];
+  /** It puts back what its last reload replaced. */
+  readonly reverts?: true;
+  /** Absent until it has passed the gate. */
+  readonly task?: Task;
+  readonly doneAt?: number;
+  /** It has stayed available since. */
+  readonly settled?: true;
+}
+
+/** The volumes of a stopped instance are replaced, and it stays the member that it was. */
+export interface Restore {
+  readonly instance: string;
+  readonly operation: string;
+  readonly fromBackup: readonly Backup[];
+  /** The UIDs of the claims to delete. */
+  readonly claims: readonly string[];
 }
 
 /** How an instance goes. One that is `rebuilt` keeps its name and stays `active`. */
@@ -279,6 +310,8 @@ export interface OperationRecord {
   /** The overrides that its own displaced, which `cancel` puts back. */
   readonly displaced?: readonly Override[];
   readonly switchover?: Switchover;
+  /** It is a rebuild on a stopped Workload. */
+  readonly restores?: true;
   readonly message?: string;
   /** Where a refusal points, as a JSON pointer into the manifest. */
   readonly refusedAt?: string;
@@ -288,4 +321,10 @@ export interface Participant {
   readonly name: string;
   readonly part: "add" | "remove" | "change";
   readonly done?: true;
+  /** A Run's command, from just before it is sent until it is complete. */
+  readonly task?: Task;
+  /** The end of what a Run's command printed. */
+  readonly output?: string;
+  /** What a failing hook said of it, for a timeout that comes in a later run. */
+  readonly lastWords?: string;
 }

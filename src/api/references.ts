@@ -7,6 +7,13 @@ export interface ConfigReference {
   readonly name: string;
 }
 
+export function findConfig<T extends ConfigReference>(
+  configs: readonly T[] | undefined,
+  { kind, name }: ConfigReference,
+): T | undefined {
+  return configs?.find((one) => one.kind === kind && one.name === name);
+}
+
 /** Paths in a PodSpec that hold the name of configuration; `*` is every item. Pull secrets are the kubelet's, not config. */
 const SITES: readonly (readonly [ConfigKind, string])[] = [
   ["ConfigMap", "volumes.*.configMap.name"],

@@ -45,18 +45,20 @@ export function registerOp(program: Command): void {
     .description("Write an Operation's file, for you to commit")
     .argument(
       "<type>",
-      "Stop, Start, Restart, HorizontalScaling, VerticalScaling, VolumeExpansion, RebuildInstance or Switchover",
+      "Stop, Start, Restart, HorizontalScaling, VerticalScaling, VolumeExpansion, RebuildInstance, Switchover or Run",
     )
     .argument("<workload>", "name or namespace/name")
+    .argument("[command...]", "Run: the program and its arguments, after --")
     // These are not read from the environment: a stray PAWL_FORCE or PAWL_POOL must not end up in a file.
     .option("--pool <name>", "Restart and scaling: only this pool")
-    .option("--instances <names>", "Restart, RebuildInstance: these instances", names)
+    .option("--instances <names>", "Restart, RebuildInstance, Run: these instances", names)
+    .option("--role <role>", "Run: the instances that hold this role")
     .option("--force", "Restart: skip the queue, the gate and the budget")
     .option("--replicas <count>", "HorizontalScaling: the new size", wholeNumber)
     .option("--offline <names>", "HorizontalScaling: instances to take offline", names)
     .option("--online <names>", "HorizontalScaling: instances to bring back", names)
     .option("--from-backup <volume=snapshot>", "HorizontalScaling, RebuildInstance: fill new volumes", pairs)
-    .option("--container <name>", "VerticalScaling: the container")
+    .option("--container <name>", "VerticalScaling, Run: the container")
     .option("--requests <name=quantity>", "VerticalScaling: such as cpu=2,memory=4Gi", pairs)
     .option("--limits <name=quantity>", "VerticalScaling: such as memory=4Gi", pairs)
     .option("--volume <name>", "VolumeExpansion: the claim template")
@@ -73,14 +75,16 @@ export function registerOp(program: Command): void {
     command,
     ["pawl op HorizontalScaling db --replicas 5", "Grow to five instances"],
     ["pawl op RebuildInstance shop/db --instances db-1 --lost", "Replace a dead member"],
+    ["pawl op Run db --role primary -- psql -c CHECKPOINT", "Run a command once"],
   );
 }
 
-async function writeOperation(type: string, workload: string, options: Options): Promise<void> {
+async function writeOperation(type: string, workload: string, command: string[], options: Options): Promise<void> {
   const { repo, path, namespace, requests, limits, fromBackup, timeout, ...plain } = options;
   const toMap = (entries: Pairs | undefined): StringMap | undefined => entries && Object.fromEntries(entries);
   const fields = {
     ...plain,
+    ...(command.length > 0 && { container: undefined, exec: { container: plain.container, command } }),
     resources: (requests ?? limits) && { requests: toMap(requests), limits: toMap(limits) },
     fromBackup: fromBackup?.map(([volume, snapshot]) => ({ volume, snapshot })),
     timeoutSeconds: timeout && Math.ceil(timeout / 1000),

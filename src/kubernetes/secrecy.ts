@@ -1,6 +1,6 @@
 import { type Change, copyName } from "../api/action.ts";
 import type { Outcome } from "../api/cluster.ts";
-import type { Desired } from "../api/desired.ts";
+import { type Desired, probesIn } from "../api/desired.ts";
 import { type JsonObject, own, sameJson } from "../api/json.ts";
 import { keyOf, type Named } from "../api/names.ts";
 import { isSecret } from "../api/object-body.ts";
@@ -107,11 +107,11 @@ export class Secrecy {
     return answered;
   }
 
-  #learnCommit({ objects, workloads }: Desired): void {
+  #learnCommit({ objects, workloads, operations }: Desired): void {
     if (!this.#isNew(objects)) return;
     for (const object of objects) this.#learn(object.namespace, object.body, isSecret(object));
-    for (const { namespace, hooks } of workloads) {
-      const probes = Object.values(hooks).flatMap((hook) => (hook?.until ? [hook, hook.until] : (hook ?? [])));
+    for (const { namespace, ...sender } of [...workloads, ...operations]) {
+      const probes = probesIn("hooks" in sender ? sender.hooks : sender.request);
       for (const value of probes.flatMap(({ handler }) => headerValues(handler))) this.#maskOf(namespace).learn(value);
     }
   }

@@ -22,6 +22,7 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
 
   const podNow = (key: string, instance: string): ObservedPod | undefined =>
     own(own(state.workloads, key)?.pods, instance);
+  const reloaded = new Set<string>();
   return {
     podProblem(workload, instance, pod) {
       const problem = problems.get(pod.uid);
@@ -33,13 +34,15 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
       );
       return renewed ? undefined : problem;
     },
-    hookFailure(workload, { hook, subject }) {
+    hookFailure(workload, { hook, part, subject }) {
       const key = keyOf(workload);
+      if (hook === "reload" && part === "hook") reloaded.add(`${key} ${subject}`);
       const before = Object.entries(own(observed.workloads, key)?.pods ?? {});
-      // The health of the whole may hang on any member; an instance's own hangs on its Pod, and on that Pod's size.
+      // The health of the whole may hang on any member; an instance's own hangs on its Pod, its size and its files.
       const unchanged = before.every(([name, { uid, resources }]) => {
         const now = podNow(key, name);
-        return (hook !== "clusterHealthy" && name !== subject) || (now?.uid === uid && now.resources === resources);
+        const same = now?.uid === uid && now.resources === resources && !reloaded.has(`${key} ${name}`);
+        return same || (hook !== "clusterHealthy" && name !== subject);
       });
       return unchanged ? failures.get(`${key} ${hook} ${subject}`) : undefined;
     },

@@ -116,7 +116,8 @@ function createClaim(state: ModelState, parts: Parts, { name, instance, template
   const storageClass =
     stringAt(template, "spec", "storageClassName") ?? state.storageClasses?.find((one) => one.isDefault)?.name;
   const requested = stringAt(template, "spec", "resources", "requests", "storage") ?? "0";
-  parts.claims[name] = { uid: newUid(state), owner: "ours", instance, bound: false, storageClass, requested };
+  const owner = parts.statefulSet ? "none" : "ours";
+  parts.claims[name] = { uid: newUid(state), owner, instance, bound: false, storageClass, requested };
   return DONE;
 }
 

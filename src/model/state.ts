@@ -1,6 +1,5 @@
 import type { HookCall } from "../api/action.ts";
 import type { Progress } from "../api/cluster.ts";
-import type { HookName } from "../api/desired.ts";
 import { own } from "../api/json.ts";
 import { keyOf, type Named } from "../api/names.ts";
 import {
@@ -25,7 +24,7 @@ export interface System {
   readonly blueprints: Record<string, Blueprint>;
   /** By instance. */
   readonly roles: Record<string, string>;
-  readonly lastHooks: Record<string, HookName>;
+  readonly lastHooks: Record<string, HookCall["hook"]>;
   /** The node that an instance's volumes tie it to. */
   readonly homes: Record<string, string>;
   /** By instance: the stamp that its Pod was made from, where the model made it. */

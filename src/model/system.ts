@@ -4,6 +4,8 @@ import { own } from "../api/json.ts";
 import type { Named } from "../api/names.ts";
 import { type Behaviour, type ModelState, type Parts, partsOf, type System, systemOf } from "./state.ts";
 
+const LEAVES_NO_TRACE: readonly HookCall["hook"][] = ["healthy", "clusterHealthy", "beforeRollout", "reload", "run"];
+
 function answer(value = ""): Outcome {
   return { status: "done", value };
 }
@@ -23,7 +25,7 @@ export function runHook(state: ModelState, behaviour: Behaviour, id: Named, call
   }
   if (hook === "role") return answer(roleOf(parts, system, subject));
   if (hook === "memberId") return answer(`id-of-${subject}`);
-  if (hook === "healthy" || hook === "clusterHealthy") return answer();
+  if (LEAVES_NO_TRACE.includes(hook)) return answer();
   system.lastHooks[subject] = hook;
   const leader = system.order.at(-1);
   if (

@@ -21,7 +21,8 @@ import {
 import { assessHealth, healthOf, TERMINATING } from "./facts/health.ts";
 import { trouble } from "./facts/waits.ts";
 import { spreadsWithNoNode } from "./goal/nodes.ts";
-import { limitsPods } from "./goal/revision.ts";
+import { reloadableOf } from "./goal/originals.ts";
+import { coreKey, limitsPods } from "./goal/revision.ts";
 import { manifestDigest, objectsOf } from "./goal/written.ts";
 import type { Hosting, Obstacle } from "./hosts/host.ts";
 import { hostingOf, idOf, witnessedRecord } from "./hosts/hosting.ts";
@@ -42,10 +43,14 @@ import { updateInPlace } from "./steps/in-place.ts";
 import { startNewcomers } from "./steps/join.ts";
 import { dismissLeavers } from "./steps/leave.ts";
 import { followRequests } from "./steps/pause.ts";
+import { noteChangedConfig, reloadOutdated } from "./steps/reload.ts";
 import { removeWorkload } from "./steps/removal.ts";
 import { restartOutdated } from "./steps/restart.ts";
+import { restoreVolumes } from "./steps/restore.ts";
+import { labelRoles } from "./steps/role-labels.ts";
+import { runCommand } from "./steps/run.ts";
 import { forgetGone, tearDown } from "./steps/teardown.ts";
-import { forgetUnusedRevisions, labelRoles, noteTargets, trackMembers, trackPods } from "./steps/track.ts";
+import { forgetUnusedRevisions, noteTargets, trackMembers, trackPods } from "./steps/track.ts";
 import { runTrials } from "./steps/trial.ts";
 import { endUpgrade, warnOfStop, warnOfVolumes } from "./steps/upgrade.ts";
 
@@ -74,11 +79,13 @@ function planWorkload(
   followRequests(work);
   trackMembers(work);
   forgetGone(work, host);
+  runCommand(work, operations);
 
   // What should change: who exists, and who is outdated.
   runOperations(work, operations, ledger);
   holdBackLeavers(work);
   noteTargets(work);
+  noteChangedConfig(work);
   const outdated = rolloutOf(work);
   warnOfVolumes(work, outdated);
   warnOfStop(work);
@@ -89,8 +96,10 @@ function planWorkload(
   runTrials(work, rollout);
   dismissLeavers(work, rollout);
   tearDown(work, host, rollout);
+  restoreVolumes(work);
   const podless = restartOutdated(work, host, rollout);
   updateInPlace(work, host, rollout);
+  reloadOutdated(work, rollout);
   endUpgrade(work, rollout);
 
   // The cluster follows the record.
@@ -163,14 +172,18 @@ export function planDeclared(
   // A limit that pawl may not even read would hold the Workload for good.
   const isLimit = (key: string): boolean => limitsPods(key, namespace) && !own(world.observed.objects.unreadable, key);
   const limits = [...objects.pending.keys()].filter((key) => isLimit(key) || key === gatedKey(manifest));
+  const goal = form.goal([]);
+  const reloadable = reloadableOf(declared, goal.targets, world.catalog);
+  const originals = reloadable.map((config) => coreKey(config.kind, namespace, config.name));
   const work = extend(known, {
     declared,
     form,
-    ...form.goal([]),
+    ...goal,
+    reloadable,
     digest: manifestDigest(manifest, world.catalog),
     pendingObject:
       objects.pending.size > 0
-        ? [...objectsOf(manifest, world.catalog), ...limits].map(whyPending).find(Boolean)
+        ? [...objectsOf(manifest, world.catalog), ...originals, ...limits].map(whyPending).find(Boolean)
         : undefined,
     behindWave: objects.behindWave.get(keyOf(declared)),
     rebound: objects.rebound.get(keyOf(declared)),

@@ -1,5 +1,6 @@
 import type { Step } from "../api/action.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
+import type { Named } from "../api/names.ts";
 import type { Standing } from "../api/plan.ts";
 import type { Stall } from "../status/index.ts";
 import type { PlacedWait } from "./unseen.ts";
@@ -18,6 +19,8 @@ export type ReconcileEvent =
   | { readonly type: "round"; readonly standing: Standing; readonly seconds: number }
   | ({ readonly type: "wait" } & PlacedWait)
   | { readonly type: "step"; readonly step: Step }
+  /** The `role` hook shows a new holder of the last role, who need not be the candidate of a switchover. */
+  | { readonly type: "role"; readonly workload: Named; readonly instance: string; readonly role: string }
   /** A write failed or was refused. The standing that follows says what that means. */
   | { readonly type: "setback"; readonly action: string; readonly status: string; readonly output: string }
   /** A stall that no run has told of, with its explanation. */

@@ -94,6 +94,8 @@ const VERBS: Readonly<Record<StepAction, string>> = {
   Pause: "pause",
   Replace: "restart",
   Switchover: "switch over",
+  Run: "run a command on",
+  Reload: "reload",
   Resize: "resize",
   Expand: "expand",
   Create: "create",

@@ -13,6 +13,7 @@ import {
   describeOverride,
   describeSuspension,
   describeUpgrade,
+  outputLines,
   readableTime,
   reservations,
   shortCommit,
@@ -44,6 +45,12 @@ export function statusText(status: Status, style: Style = PLAIN): string {
       ...workloads.filter((report) => report.phase !== "Converged" || report.waits.length > 0).map(workloadDetail),
       titled("Other objects", [...aligned(objects), ...status.waits.map((wait) => waitSpans(wait))]),
       headed(["OPERATION", "TYPE", "WORKLOAD", "PHASE", "PARTICIPANTS", "MESSAGE"], operationRows(status)),
+      ...currentOperations(status).map((entry) =>
+        titled(
+          `Output of ${keyOf(entry)}`,
+          outputLines(entry).map((line) => [line]),
+        ),
+      ),
       titled("Overrides", overrides),
       titled("Drift", aligned(status.drift.map((entry) => [entry.state, describeDrift(entry)]))),
       ...(status.stalls ?? []).map(stallLines),

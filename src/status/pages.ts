@@ -2,7 +2,7 @@ import { keyOf, type Named } from "../api/names.ts";
 import type { InstanceReport, WorkloadReport } from "../api/plan.ts";
 import type { OperationPhase } from "../api/record.ts";
 import type { OperationEntry, StatusPhase } from "./document.ts";
-import { alert, blocks, bullets, code, section, table, text } from "./markdown.ts";
+import { alert, blocks, bullets, code, fenced, section, table, text } from "./markdown.ts";
 import { listOf } from "./plain-text.ts";
 import { describeUpgrade, overrideField, readableTime, shortCommit } from "./wording.ts";
 
@@ -111,6 +111,9 @@ export function operationPage(name: Named, runs: readonly OperationEntry[]): str
       text(run.message ?? ""),
       bullets(facts.filter((fact) => typeof fact === "string")),
       table(["Participant", "To be", "Done", "Condition"], participants),
+      ...run.participants.map(
+        ({ name, output }) => output && `Output on ${code(name)}:\n\n${fenced("text", [output])}`,
+      ),
     );
   };
   const latestFirst = runs.toReversed().map(describe).join("\n\n## An earlier run\n\n");

@@ -2,10 +2,10 @@ import type { Step } from "../api/action.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
-import type { Drift, UpgradeReport, Wait, WorkloadReport } from "../api/plan.ts";
+import type { Drift, OperationReport, UpgradeReport, Wait, WorkloadReport } from "../api/plan.ts";
 import type { Override, OverrideField } from "../api/record.ts";
 import type { Status, SuspensionEntry } from "./document.ts";
-import { count, listOf } from "./plain-text.ts";
+import { count, listOf, safeLine } from "./plain-text.ts";
 
 // These return plain text that may hold anything a user wrote. Whoever shows it escapes it.
 
@@ -158,4 +158,11 @@ export function statusCause(status: Status): string {
   if (suspension) return describeSuspension(suspension);
   const operation = status.operations.find(({ phase }) => phase === "Running" || phase === "Pending");
   return operation ? `Operation ${keyOf(operation)} is ${operation.phase}` : "work is under way";
+}
+
+/** What a Run's command printed, each line after the name of its instance. */
+export function outputLines({ participants }: Pick<OperationReport, "participants">): readonly string[] {
+  return participants.flatMap(({ name, output }) =>
+    (output ? output.split("\n") : []).map((line) => `${name}: ${safeLine(line)}`),
+  );
 }

@@ -36,6 +36,7 @@ it("has an Operation of each type, and each fits the etcd example", async () => 
     "HorizontalScaling",
     "RebuildInstance",
     "Restart",
+    "Run",
     "Start",
     "Stop",
     "Switchover",

@@ -60,7 +60,8 @@ export interface OperationSpec {
     | "VerticalScaling"
     | "VolumeExpansion"
     | "RebuildInstance"
-    | "Switchover";
+    | "Switchover"
+    | "Run";
   /**
    * Operations that must succeed first.
    */
@@ -129,6 +130,21 @@ export interface OperationSpec {
    * The instance to take over the last role. Left out, pawl picks one.
    */
   candidate?: string;
+  /**
+   * In place of `instances`: those that hold this role.
+   */
+  role?: string;
+  /**
+   * As in a hook.
+   */
+  runOn?: "Self" | "Peer";
+  exec?: Exec;
+  http?: Http;
+  /**
+   * As in a hook.
+   */
+  output?: string;
+  until?: Probe;
 }
 /**
  * The source of one volume.
@@ -158,5 +174,80 @@ export interface Resources {
    */
   limits?: {
     [k: string]: ResourceQuantity;
+  };
+}
+/**
+ * A command in a container, with no shell.
+ */
+export interface Exec {
+  /**
+   * Left out, the first container.
+   */
+  container?: string;
+  /**
+   * The program and its arguments. `$(PAWL_…)` variables are expanded.
+   *
+   * @minItems 1
+   */
+  command: string[];
+}
+/**
+ * A request through the API server's Pod proxy.
+ */
+export interface Http {
+  /**
+   * A number, or the name of a container's port.
+   */
+  port: number | string;
+  /**
+   * With the query, if any. `$(PAWL_…)` variables are expanded.
+   */
+  path?: string;
+  /**
+   * The HTTP method.
+   */
+  method?: "GET" | "HEAD" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /**
+   * What the port speaks.
+   */
+  scheme?: "HTTP" | "HTTPS";
+  /**
+   * Request headers. The proxy passes on no `Authorization`.
+   */
+  headers?: {
+    [k: string]: string;
+  };
+  /**
+   * The request's body. `$(PAWL_…)` variables are expanded.
+   */
+  body?: string;
+}
+/**
+ * A question to an instance. It should change nothing.
+ */
+export interface Probe {
+  /**
+   * `Self` is the instance concerned, `Peer` another Ready member. The default is `Self`; `join` and `forceRemove` always run on a peer, and an `until` runs where its hook does.
+   */
+  runOn?: "Self" | "Peer";
+  exec?: Exec;
+  http?: Http;
+  /**
+   * For `role` only, in place of those: reads this label of the Pod.
+   */
+  label?: string;
+  /**
+   * How long one attempt may take.
+   */
+  timeoutSeconds?: number;
+  /**
+   * A JavaScript regular expression that the output must match. `^` and `$` match at each line, and a `$(PAWL_…)` variable matches its value.
+   */
+  output?: string;
+  /**
+   * Maps the first group of `output`, or else the whole output, to the hook's value.
+   */
+  values?: {
+    [k: string]: string;
   };
 }

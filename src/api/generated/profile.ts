@@ -95,8 +95,10 @@ export interface Hooks {
   recommission?: Hook;
   forceRemove?: Hook;
   switchover?: Hook;
+  beforeRollout?: Hook;
   beforeRestart?: Hook;
   afterRestart?: Hook;
+  reload?: Hook;
   pause?: Hook;
   resume?: Hook;
 }
@@ -110,6 +112,10 @@ export interface Probe {
   runOn?: "Self" | "Peer";
   exec?: Exec;
   http?: Http;
+  /**
+   * For `role` only, in place of those: reads this label of the Pod.
+   */
+  label?: string;
   /**
    * How long one attempt may take.
    */
@@ -182,6 +188,10 @@ export interface Hook {
   exec?: Exec;
   http?: Http;
   /**
+   * For `role` only, in place of those: reads this label of the Pod.
+   */
+  label?: string;
+  /**
    * How long one attempt may take.
    */
   timeoutSeconds?: number;
@@ -217,7 +227,7 @@ export interface Rule {
   /**
    * How a change of it is made.
    */
-  strategy: "Direct" | "Rolling" | "Progressive" | "PauseAndDrain";
+  strategy: "Direct" | "Reload" | "Rolling" | "Progressive" | "PauseAndDrain";
   /**
    * If false, a map counts only when it appears or disappears.
    */

@@ -125,6 +125,10 @@ export interface WorkloadSpec {
    */
   roleScope?: "Workload" | "Pool";
   /**
+   * How often the daemon asks for roles at rest.
+   */
+  roleIntervalSeconds?: number;
+  /**
    * One entry of `PAWL_PEERS`. Entries are joined by commas.
    */
   peerFormat?: string;
@@ -1156,7 +1160,7 @@ export interface Rule {
   /**
    * How a change of it is made.
    */
-  strategy: "Direct" | "Rolling" | "Progressive" | "PauseAndDrain";
+  strategy: "Direct" | "Reload" | "Rolling" | "Progressive" | "PauseAndDrain";
   /**
    * If false, a map counts only when it appears or disappears.
    */
@@ -1176,8 +1180,10 @@ export interface Hooks {
   recommission?: Hook;
   forceRemove?: Hook;
   switchover?: Hook;
+  beforeRollout?: Hook;
   beforeRestart?: Hook;
   afterRestart?: Hook;
+  reload?: Hook;
   pause?: Hook;
   resume?: Hook;
 }
@@ -1191,6 +1197,10 @@ export interface Probe {
   runOn?: "Self" | "Peer";
   exec?: Exec;
   http?: Http;
+  /**
+   * For `role` only, in place of those: reads this label of the Pod.
+   */
+  label?: string;
   /**
    * How long one attempt may take.
    */
@@ -1262,6 +1272,10 @@ export interface Hook {
   runOn?: "Self" | "Peer";
   exec?: Exec;
   http?: Http;
+  /**
+   * For `role` only, in place of those: reads this label of the Pod.
+   */
+  label?: string;
   /**
    * How long one attempt may take.
    */

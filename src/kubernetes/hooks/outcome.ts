@@ -12,14 +12,14 @@ const MAX_FAILURE_CHARACTERS = 2_000;
  */
 export async function hookOutcome(
   call: HookCall,
-  { ending, printed }: HookResult,
+  { ending, printed, impossible }: HookResult,
   roles: readonly string[],
   masking: () => Promise<Hide>,
 ): Promise<Outcome> {
   const match = ending === undefined && (call.output === undefined ? [] : new RegExp(call.output, "m").exec(printed));
   const found = match ? (match[1] ?? printed.trim()) : undefined;
   const value = found === undefined ? undefined : (own(call.values, found) ?? found);
-  if (value !== undefined && (call.hook === "healthy" || call.hook === "clusterHealthy")) {
+  if (value !== undefined && (call.hook === "healthy" || call.hook === "clusterHealthy" || call.part === "files")) {
     return { status: "done", value: "" };
   }
   if (value !== undefined && call.hook === "role" && roles.includes(value)) return { status: "done", value };
@@ -28,7 +28,7 @@ export async function hookOutcome(
   const output = hide(printed, { short: true });
   if (ending !== undefined) {
     return {
-      status: "failed",
+      status: impossible ? "refused" : "failed",
       output: describeFailure(/^(exit code|HTTP) \d+$/.test(ending) ? ending : hide(ending), output),
     };
   }

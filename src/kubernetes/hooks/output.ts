@@ -20,4 +20,6 @@ export interface HookResult {
   /** Why it did not succeed; absent if it did. */
   readonly ending?: string;
   readonly printed: string;
+  /** It cannot be run in this Pod at all. */
+  readonly impossible?: true;
 }

@@ -54,6 +54,12 @@ async function callPod(client: Client, owner: Owner, call: HookCall, signal: Abo
     return { ending: notOurs(pod.body, owner), printed: "" };
   const { handler } = call;
   if (handler.type === "http") return requestFromPod(client, address, pod.body, handler, signal);
+  if (handler.type === "files")
+    return (await import("./files.ts")).checkFiles(client, address, pod.body, handler.configs, signal);
+  if (handler.type === "label") {
+    const value = labelOf(pod.body, handler.name);
+    return { printed: value ?? "", ...(value === undefined && { ending: `its Pod has no label ${handler.name}` }) };
+  }
   const container = handler.container ?? firstDeclared(pod.body);
   const { execInPod } = await import("./exec.ts");
   return execInPod(client, address, container, handler.command, signal);

@@ -1,3 +1,4 @@
+import type { Workload } from "../../api/desired.ts";
 import { extend, type JsonObject, objectsAt } from "../../api/json.ts";
 import { LABELS, podName } from "../../api/names.ts";
 import type { ObservedClaim, ObservedPod, ObservedSet, ObservedWorkload } from "../../api/observed.ts";
@@ -66,6 +67,21 @@ export function assembleWorkload(
     taken: taken.map(kindAndName),
     ...(gated !== undefined && assembleStatefulSet(owner, gated, declaredSet(gated), contents)),
   };
+}
+
+/** With each Pod's value of the label in which its system publishes its role, so that a change shows at once. */
+export function withOwnRoles(
+  seen: ObservedWorkload,
+  declared: Workload | undefined,
+  { pods }: Contents,
+): ObservedWorkload {
+  const handler = declared?.hooks.role?.handler;
+  if (handler?.type !== "label") return seen;
+  const labelled = Object.entries(seen.pods).map(([instance, pod]) => [
+    instance,
+    extend(pod, { ownRole: labelOf(pods.get(podName(instance, declared)) ?? {}, handler.name) }),
+  ]);
+  return { ...seen, pods: Object.fromEntries(labelled) };
 }
 
 function kindAndName(object: JsonObject): string {

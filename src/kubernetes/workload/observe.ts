@@ -8,7 +8,7 @@ import { POD_SELECTION } from "../selections.ts";
 import type { Session } from "../session.ts";
 import type { Items, Listing } from "../wire/cache.ts";
 import { BUDGETS, CLAIMS, CONFIG_MAPS, EVENTS, PODS, SECRETS, SERVICES, STATEFUL_SETS } from "../wire/resource.ts";
-import { assembleWorkload, explain, unexplained } from "./assemble.ts";
+import { assembleWorkload, explain, unexplained, withOwnRoles } from "./assemble.ts";
 import type { Contents } from "./contents.ts";
 import { CONFIG_MAP_SELECTION, SECRET_SELECTION } from "./copies.ts";
 import { latestWarnings, WARNING_SELECTION } from "./warnings.ts";
@@ -113,7 +113,8 @@ export class WorkloadObserver {
       known?.declared === declared && (!known?.workload.statefulSet || known.sets === sets) ? known : undefined;
     if (!assembled) {
       const owner = { source: this.#session.source, workload: declared ?? name };
-      const workload = assembleWorkload(owner, state.contents, (set) => sets.get(keyOf({ ...name, name: set })));
+      const seen = assembleWorkload(owner, state.contents, (set) => sets.get(keyOf({ ...name, name: set })));
+      const workload = withOwnRoles(seen, declared, state.contents);
       assembled = { workload, held: unexplained(workload, state.contents), declared, sets };
       state.assembled.set(name.name, assembled);
     }

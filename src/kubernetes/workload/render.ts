@@ -174,7 +174,7 @@ export function renderClaim(
 ): JsonObject {
   const { instance, name, template, snapshot } = claim;
   const metadata = objectAt(template, "metadata");
-  const labels = { ...objectAt(metadata, "labels"), ...ownerLabels(owner, instance) };
+  const labels = { ...objectAt(metadata, "labels"), ...(!owner.workload.statefulSet && ownerLabels(owner, instance)) };
   const restored = snapshot !== undefined && {
     dataSource: { apiGroup: "snapshot.storage.k8s.io", kind: "VolumeSnapshot", name: snapshot },
     dataSourceRef: undefined,

@@ -82,7 +82,7 @@ function namedSnapshots(desired: Desired, workloads: readonly ObservedWorkload[]
     ("fromBackup" in request ? request.fromBackup : []).map(({ snapshot }) => ({ namespace, name: snapshot })),
   );
   const recorded = workloads.flatMap(({ namespace, record }) =>
-    (record?.instances ?? []).flatMap(({ fromBackup = [] }) =>
+    [...(record?.instances ?? []), ...(record?.restores ?? [])].flatMap(({ fromBackup = [] }) =>
       fromBackup.map(({ snapshot }) => ({ namespace, name: snapshot })),
     ),
   );

@@ -2,6 +2,10 @@ import type { Operation, Request, Resources } from "../../api/desired.ts";
 import type { Origin } from "../../api/diagnostic.ts";
 import type * as Written from "../../api/generated/operation.ts";
 import { canonicalQuantity } from "../../api/quantity.ts";
+import { toHook } from "./workload.ts";
+
+/** How long the command of a Run may take on one instance, unless the Operation has a timeout of its own. */
+const RUN_SECONDS = 600;
 
 export function toOperation({ metadata, spec }: Written.Operation, origin: Origin, namespace: string): Operation {
   return {
@@ -51,6 +55,10 @@ function toRequest(spec: Written.OperationSpec): Request {
       };
     case "Switchover":
       return { type, ...(candidate && { candidate }) };
+    case "Run": {
+      const hook = toHook({ timeoutSeconds: RUN_SECONDS, ...spec }, "Self");
+      return { type, hook, instances: spec.instances ?? [], ...(spec.role && { role: spec.role }) };
+    }
   }
 }
 

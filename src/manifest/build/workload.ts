@@ -56,6 +56,7 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
       replicas === undefined ? name : [],
     ),
     ...conduct,
+    ...(spec.roleIntervalSeconds !== undefined && { roleIntervalSeconds: spec.roleIntervalSeconds }),
     peerFormat: spec.peerFormat ?? "$(PAWL_INSTANCE)",
     dependsOn: [...new Set(spec.dependsOn?.map((name) => workloadKey(name, namespace)))].sort(),
     allowDataLoss: spec.allowDataLoss ?? false,
@@ -141,11 +142,16 @@ function toMap(written: JsonObject | undefined): StringMap {
 }
 
 function toHooks(hooks: Written.Hooks): Hooks {
-  const entries = Object.entries(hooks).map(([name, hook]: [string, Written.Hook]): [string, Hook] => {
-    const probe = toProbe(hook, PEER_HOOKS.includes(name) ? "Peer" : "Self");
-    return [name, hook.until ? { ...probe, until: toProbe(hook.until, probe.runOn) } : probe];
-  });
+  const entries = Object.entries(hooks).map(([name, hook]) => [
+    name,
+    toHook(hook, PEER_HOOKS.includes(name) ? "Peer" : "Self"),
+  ]);
   return Object.fromEntries(entries);
+}
+
+export function toHook(hook: Written.Hook, runOn: Probe["runOn"]): Hook {
+  const probe = toProbe(hook, runOn);
+  return hook.until ? { ...probe, until: toProbe(hook.until, probe.runOn) } : probe;
 }
 
 function toProbe(probe: Written.Probe, runOn: Probe["runOn"]): Probe {
@@ -158,7 +164,8 @@ function toProbe(probe: Written.Probe, runOn: Probe["runOn"]): Probe {
   };
 }
 
-function toHandler({ exec, http }: Written.Probe): Handler {
+function toHandler({ exec, http, label }: Written.Probe): Handler {
+  if (label !== undefined) return { type: "label", name: label };
   if (!http) return { type: "exec", command: [], ...exec };
   const { port, path = "/", method = "GET", scheme = "HTTP", headers, body } = http;
   return {

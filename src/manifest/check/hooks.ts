@@ -1,7 +1,8 @@
-import type { Workload } from "../../api/desired.ts";
+import type { Hook as BuiltHook, Workload } from "../../api/desired.ts";
 import { messageOf } from "../../api/failure.ts";
 import type { Hook, Probe, WorkloadSpec } from "../../api/generated/workload.ts";
 import { objectsAt } from "../../api/json.ts";
+import { LABELS } from "../../api/names.ts";
 import { PEER_HOOKS } from "../build/workload.ts";
 import { pointerTo, quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
@@ -15,8 +16,7 @@ export function checkHooks(workload: Workload, spec: WorkloadSpec, report: Repor
   checkVariables(workload.peerFormat, "/spec/peerFormat", PEER_VARIABLES, report);
   for (const [name, hook] of Object.entries(hooks) as [string, Hook][]) {
     const pointer = `/spec/hooks/${name}`;
-    checkProbe(workload, name, hook, pointer, report);
-    if (hook.until) checkProbe(workload, name, hook.until, `${pointer}/until`, report);
+    checkHook(name, hook, pointer, report, workload);
     if (hook.runOn === "Self" && PEER_HOOKS.includes(name)) {
       report(`${pointer}/runOn`, "InvalidValue", `${name} always runs on a peer: the instance itself is not running.`);
     }
@@ -62,17 +62,35 @@ export function textsOf({ exec, http, output }: Probe): (readonly [below: string
   ];
 }
 
-function checkProbe(workload: Workload, hook: string, probe: Probe, pointer: string, report: Report): void {
-  const { exec, http, output } = probe;
+/** With no `workload`, as for an Operation's command, it checks only what the hook itself shows. */
+export function checkHook(name: string, hook: Hook, pointer: string, report: Report, workload?: Workload): void {
+  checkProbe(workload, name, hook, pointer, report);
+  if (hook.until) checkProbe(workload, name, hook.until, `${pointer}/until`, report);
+}
+
+function checkProbe(workload: Workload | undefined, hook: string, probe: Probe, pointer: string, report: Report): void {
+  const { exec, http, label, output } = probe;
   if (exec && http) report(`${pointer}/http`, "InvalidValue", 'Give "exec" or "http", not both.');
-  if (!exec && !http) report(`${pointer}/exec`, "MissingField", 'A hook needs "exec" or "http".');
+  if (label === undefined) {
+    if (!exec && !http) report(`${pointer}/exec`, "MissingField", 'A hook needs "exec" or "http".');
+  } else if (hook !== "role") {
+    report(`${pointer}/label`, "InvalidValue", 'Only the role hook can read a label. Give "exec" or "http".');
+  } else if (exec || http || probe.runOn === "Peer") {
+    report(
+      `${pointer}/label`,
+      "InvalidValue",
+      'A label is read from the Pod itself. Remove "exec", "http" and "runOn".',
+    );
+  } else if (label === LABELS.role) {
+    report(`${pointer}/label`, "InvalidValue", `pawl writes ${label} itself. Name the label that the system sets.`);
+  }
 
   for (const [below, text] of textsOf(probe)) {
     checkVariables(text, pointer + below, HOOK_VARIABLES, report);
     if (hook !== "switchover" && /\$\(PAWL_CANDIDATE(_ID|_HOST)?\)/.test(text)) {
       report(pointer + below, "UnknownVariable", "Only the switchover hook has a candidate.");
     }
-    if (/\$\(PAWL_(MEMBER|CANDIDATE)_ID\)/.test(text) && !workload.hooks.memberId) {
+    if (/\$\(PAWL_(MEMBER|CANDIDATE)_ID\)/.test(text) && workload && !workload.hooks.memberId) {
       report(pointer + below, "MissingHook", "This id comes from the memberId hook, and there is none.", "warning");
     }
   }
@@ -84,20 +102,24 @@ function checkProbe(workload: Workload, hook: string, probe: Probe, pointer: str
     report(`${pointer}/output`, "InvalidPattern", `output is no JavaScript regular expression: ${reason}.`);
   }
 
-  checkTarget(workload, exec?.container, http?.port, pointer, report);
+  if (workload) checkTarget(workload, exec?.container, http?.port, pointer, report);
 }
 
 /** Checks the hooks against the Pod of a StatefulSet that is declared elsewhere in the commit. */
 export function checkTargets(workload: Workload, report: Report): void {
-  for (const [name, hook] of Object.entries(workload.hooks)) {
-    for (const [below, { handler }] of [
-      ["", hook] as const,
-      ...(hook.until ? [["/until", hook.until] as const] : []),
-    ]) {
-      const [container, port] = handler.type === "exec" ? [handler.container] : [undefined, handler.port];
-      checkTarget(workload, container, port, `/spec/hooks/${name}${below}`, report);
-    }
-  }
+  for (const [name, hook] of Object.entries(workload.hooks))
+    checkHookTarget(workload, hook, `/spec/hooks/${name}`, report);
+}
+
+export function checkHookTarget(
+  workload: Workload,
+  { handler, until }: BuiltHook,
+  pointer: string,
+  report: Report,
+): void {
+  if (handler.type === "exec") checkTarget(workload, handler.container, undefined, pointer, report);
+  if (handler.type === "http") checkTarget(workload, undefined, handler.port, pointer, report);
+  if (until) checkHookTarget(workload, until, `${pointer}/until`, report);
 }
 
 function checkTarget(

@@ -8,6 +8,7 @@ import { claimTemplateName } from "../build/merge.ts";
 import { quote, type Report, reporter } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { cycles } from "./cycles.ts";
+import { checkHookTarget } from "./hooks.ts";
 import { mayBeInstance, noSuchInstance } from "./pools.ts";
 import { checkGatedRequest } from "./stateful-set.ts";
 import { containersOf, describePool, namesOf, poolsInUse } from "./templates.ts";
@@ -99,8 +100,17 @@ function checkRequest({ request }: Operation, workload: Workload, report: Report
   if (request.type === "Switchover" && !workload.hooks.switchover) {
     report("/spec/type", "MissingHook", `Workload ${workload.name} has no switchover hook.`);
   }
+  if (
+    request.type === "Run" &&
+    request.role !== undefined &&
+    !(workload.hooks.role && workload.roles.includes(request.role))
+  ) {
+    const hint = workload.hooks.role ? suggestion(request.role, workload.roles) : " It has no role hook.";
+    report("/spec/role", "UnknownRole", `Workload ${workload.name} has no role ${quote(request.role)}.${hint}`);
+  }
   // Only the cluster knows the Pod of a StatefulSet that is not declared.
   if (workload.statefulSet && pools.length === 0) return;
+  if (request.type === "Run") checkHookTarget(workload, request.hook, "/spec", report);
   if ("fromBackup" in request) {
     request.fromBackup.forEach(({ volume }, index) => {
       checkChoice("volume", volume, volumesOf, `/spec/fromBackup/${index}/volume`);

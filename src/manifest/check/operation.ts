@@ -1,12 +1,18 @@
 import type * as Written from "../../api/generated/operation.ts";
 import { compareQuantities } from "../../api/quantity.ts";
 import { forEachRepeat, pointerTo, quote, type Report } from "../findings/report.ts";
+import { checkHook } from "./hooks.ts";
 
 /** What is wrong with an Operation whatever the other files say. */
 export function checkOperation({ spec }: Written.Operation, report: Report): void {
   const { type, offline = [], online = [], resources: { requests = {}, limits = {} } = {} } = spec;
   if (type === "HorizontalScaling" && spec.replicas === undefined && offline.length + online.length === 0) {
     report("/spec", "MissingField", 'HorizontalScaling needs "replicas", "offline" or "online".');
+  }
+  if (type === "Run") {
+    checkHook("run", spec, "/spec", report);
+    if (!spec.instances && !spec.role) report("/spec", "MissingField", 'Run needs "instances" or "role".');
+    if (spec.instances && spec.role) report("/spec/role", "InvalidValue", 'Give "instances" or "role", not both.');
   }
   online.forEach((name, index) => {
     if (offline.includes(name)) report(`/spec/online/${index}`, "InvalidValue", `${name} is also listed as offline.`);

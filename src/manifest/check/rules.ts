@@ -87,11 +87,19 @@ function checkStrategy(workload: Workload, { strategy }: Rule, path: readonly Se
     const stronger = root === "volumeClaimTemplates" ? "Progressive" : "Rolling";
     tooWeak(`Kubernetes cannot change ${formatPath(path)} under a running Pod. Use ${stronger}.`);
   }
+  if (strategy === "Reload" && root !== "config")
+    tooWeak("Only a ConfigMap or Secret can be reloaded. Use a path such as config[settings], or Rolling.");
+  if (strategy === "Reload" && !workload.hooks.reload)
+    report("/strategy", "MissingHook", "Reload needs a reload hook, which makes the process read its files again.");
   if (strategy === "Rolling" && root === "volumeClaimTemplates" && FIXED_IN_CLAIM.includes(field ?? "")) {
     tooWeak(`A restart cannot change a claim's ${field}. Use Progressive.`);
   }
   const frozen = workload.pools.flatMap((pool) => frozenReferences(pool.template));
-  if (strategy === "Direct" && root === "config" && frozen.some((reference) => reference.name === item)) {
+  if (
+    (strategy === "Direct" || strategy === "Reload") &&
+    root === "config" &&
+    frozen.some((reference) => reference.name === item)
+  ) {
     tooWeak(`The Pod reads ${item} through environment variables or a subPath, which never see a change. Use Rolling.`);
   }
   if (strategy === "Progressive") {

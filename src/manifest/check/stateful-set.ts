@@ -39,7 +39,7 @@ export function checkGating({ rollout }: Workload, spec: WorkloadSpec, report: R
 export function checkGatedRequest(request: Request, report: Report): void {
   const refuse = (field: string, what: string): void =>
     report(`/spec/${field}`, "NotWithStatefulSet", `${what} ${NEEDS_OWN_SETS}.`);
-  if ("fromBackup" in request && request.fromBackup.length > 0) refuse("fromBackup", "fromBackup");
+  if (request.type === "HorizontalScaling" && request.fromBackup.length > 0) refuse("fromBackup", "fromBackup");
   for (const field of ["offline", "online"] as const)
     if (request.type === "HorizontalScaling" && request[field].length > 0) refuse(field, field);
   if (request.type !== "RebuildInstance") return;

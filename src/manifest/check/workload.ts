@@ -28,5 +28,7 @@ export function checkWorkload(
   // With a profile, hooks and rules are checked once they have been merged with its own.
   if (written.spec.profile !== undefined) return;
   checkHooks(workload, written.spec, report);
+  if (workload.hooks.reload && !workload.rollout.rules.some(({ strategy }) => strategy === "Reload"))
+    report("/spec/hooks/reload", "UnusedRule", "With no rule that has strategy Reload, reload never runs.", "warning");
   checkRules(workload, newFields, report);
 }

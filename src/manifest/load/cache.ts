@@ -2,6 +2,7 @@ import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes, 
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { probesIn } from "../../api/desired.ts";
 import type { Declarations } from "./declarations.ts";
 
 const SEAL_BYTES = 32;
@@ -114,15 +115,16 @@ export class ManifestCache {
 }
 
 /** A Secret may also stand inside another object as a template, under a misspelt kind, in a header or in a parameter. */
-function mayHoldSecret({ objects, workloads, profileUsers, profiles }: Declarations): boolean {
-  const probes = [...workloads, ...profileUsers.map(({ workload }) => workload)].flatMap(({ hooks }) =>
-    Object.values(hooks).flatMap((hook) => [hook, hook.until]),
-  );
+function mayHoldSecret({ objects, workloads, operations, profileUsers, profiles }: Declarations): boolean {
+  const probes = [
+    ...[...workloads, ...profileUsers.map(({ workload }) => workload)].flatMap(({ hooks }) => probesIn(hooks)),
+    ...operations.flatMap(({ request }) => probesIn(request)),
+  ];
   const shared = profiles.flatMap(({ spec }) => Object.values(spec.hooks ?? {}).flatMap((hook) => [hook, hook.until]));
   return (
     shared.some((probe) => probe?.http?.headers) ||
     profileUsers.some(({ use }) => Object.values(use.with ?? {}).some((value) => typeof value !== "number")) ||
-    probes.some((probe) => probe?.handler.type === "http" && probe.handler.headers) ||
+    probes.some((probe) => probe.handler.type === "http" && probe.handler.headers) ||
     objects.some(({ body, scopeUnknown }) => body.kind === "Secret" || (scopeUnknown && holdsSecret(body)))
   );
 }

@@ -1,5 +1,5 @@
 import type { Step } from "../../api/action.ts";
-import type { HookName, Probe } from "../../api/desired.ts";
+import type { Hook, HookName, Probe } from "../../api/desired.ts";
 import type { Switchover, Task } from "../../api/record.ts";
 import { type Call, isActing, lastWords, prepare, resultOf, taskToken } from "../facts/answers.ts";
 import type { WaitCode } from "../facts/codes.ts";
@@ -28,6 +28,8 @@ function run(
 interface TaskOptions {
   readonly step?: Step;
   readonly candidate?: string;
+  /** An Operation's own. */
+  readonly hook?: Hook;
   /** Asked before each attempt, since a retry may come long after the gate was passed. It says why not. */
   readonly isSafe?: () => boolean;
 }
@@ -35,15 +37,15 @@ interface TaskOptions {
 /** Takes a hook one move towards completion, and says what it waits for. A hook that is not declared is done. */
 export function advance(
   work: Work<Declared>,
-  name: HookName,
+  name: Call["hook"],
   subject: Instance,
   task: Task,
   options: TaskOptions = {},
 ): Task {
   if (task.done) return task;
-  const hook = work.workload.hooks[name];
+  const hook = name === "run" ? options.hook : work.workload.hooks[name];
   const call: Call = { hook: name, part: "hook", subject: subject.name, candidate: options.candidate };
-  const token = taskToken(work, name, task);
+  const token = taskToken(hook, task);
   const last = resultOf(work, call, token);
   const waiting = (still: Task, code: WaitCode, text: string, kind?: WaitKind): Task => {
     work.out.say(waitBecause(subject, hindrance(code, `its ${name} ${text}`, kind)));

@@ -1,8 +1,10 @@
 import type { Step, StepAction } from "../../api/action.ts";
 import type { OperationType } from "../../api/desired.ts";
 import { extend } from "../../api/json.ts";
-import type { OperationRecord } from "../../api/record.ts";
+import { formatPath } from "../../api/path.ts";
+import type { OperationRecord, Reload } from "../../api/record.ts";
 import { claimsOf, type Facts, isHalted, type Known, poolOf, setOf } from "../facts/facts.ts";
+import { ruleFor } from "../goal/rules.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
 import type { Move, Rollout } from "../rollout/moves.ts";
@@ -53,6 +55,18 @@ export function moveStep(known: Known, action: StepAction, { instance, target, a
     operation: operationOn(known, instance, "VerticalScaling", ...(grows ? ["VolumeExpansion" as const] : []))?.name,
     diff,
   });
+}
+
+/** What a reload is for, in the terms of a move. */
+export function reloadStrategy({ declared }: Known, { had }: Reload): NonNullable<Step["strategy"]> {
+  const path = [{ key: "config" }, { item: had[0]?.name }];
+  return { name: "Reload", field: formatPath(path), rule: ruleFor(declared?.rollout.rules ?? [], path)?.path };
+}
+
+export function reloadStep(known: Known, { name }: Instance, reload: Reload): Step {
+  const diff = reload.had.map((config) => ({ path: `config[${config.name}]`, hidden: true as const }));
+  const reason = `${diff.map(({ path }) => path).join(" and ")} changed`;
+  return extend(instanceStep(known, "Reload", name, reason), { strategy: reloadStrategy(known, reload), diff });
 }
 
 export function creationStep(known: Known, instance: Instance, { moves }: Rollout): Step {

@@ -1,9 +1,9 @@
 import type { Action, HookCall } from "../../api/action.ts";
-import type { HookName, Probe, ProbeHookName } from "../../api/desired.ts";
+import { ACTING_HOOKS, type HookName, PROBE_HOOKS, type Probe, type ProbeHookName } from "../../api/desired.ts";
 import { digest, extend, own } from "../../api/json.ts";
 import { keyOf, type Named } from "../../api/names.ts";
 import { memoised } from "../../api/object-body.ts";
-import type { AttemptResult, ObservedPod } from "../../api/observed.ts";
+import type { Attempt, AttemptResult, ObservedPod, ObservedWorkload } from "../../api/observed.ts";
 import type { Task } from "../../api/record.ts";
 import type { Instance } from "../record/draft.ts";
 import { isMember, isStaying } from "../record/life.ts";
@@ -34,16 +34,28 @@ export const traitsOf = memoised((probe: Probe) => {
 });
 
 export function hookKey(id: Named, { hook, part, subject }: Call): string {
-  return `${keyOf(id)} ${hook}${part === "until" ? ".until" : ""} ${subject}`;
+  return `${keyOf(id)} ${hook}${part === "hook" ? "" : `.${part}`} ${subject}`;
 }
 
 export function resultOf({ id, observed }: Known, call: Call, token: string): AttemptResult | undefined {
   return resultFor(own(observed.attempts, hookKey(id, call)), token);
 }
 
-/** An answer is about one Pod in one spell of readiness, as asked by one version of the hook. */
-export function answerToken(probe: Probe, pod: ObservedPod | undefined): string {
-  return `${traitsOf(probe).digest} ${pod?.uid} ${pod?.readySince}`;
+/** Changes whenever one of these Pods turns Ready, or ceases to be. */
+const readinessOf = memoised((pods: ObservedWorkload["pods"]): string => {
+  let [ready, latest] = [0, 0];
+  for (const { readySince, terminating } of Object.values(pods))
+    if (readySince !== undefined && !terminating) [ready, latest] = [ready + 1, Math.max(latest, readySince)];
+  return `${ready} ${latest}`;
+});
+
+/**
+ * An answer is about one Pod in one spell of readiness, as asked by one version of the hook. A role may also change
+ * with the readiness of any other Pod.
+ */
+export function answerToken(hook: ProbeHookName, probe: Probe, seen: ObservedWorkload, pod?: ObservedPod): string {
+  const token = `${traitsOf(probe).digest} ${pod?.uid} ${pod?.readySince}`;
+  return hook === "role" ? `${token} ${readinessOf(seen.pods)} ${pod?.ownRole}` : token;
 }
 
 export function hookAction(id: Named, about: Call, probe: Probe, host: string, token: string): Action {
@@ -96,14 +108,20 @@ function awaitMemberId(facts: Declared, instance: Instance): Answer | undefined 
   return (result ? result.ok : obstacle === undefined) ? { obstacle: unknown, question } : undefined;
 }
 
+function intervalOf({ record, workload }: Declared, hook: ProbeHookName): number {
+  const seconds = hook === "role" ? workload.roleIntervalSeconds : undefined;
+  const idle = seconds === undefined ? IDLE_INTERVAL_MS : seconds * 1000;
+  return record.progressAt === undefined ? idle : Math.min(idle, BUSY_INTERVAL_MS);
+}
+
 /** The latest answer of an asking hook, however old, and the question that renews it. */
 export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance, since = 0, every?: number): Answer {
   const probe = facts.workload.hooks[hook];
   if (!probe) return {};
   const call: Call = { hook, part: "hook", subject: subject.name };
-  const token = answerToken(probe, livePodOf(facts, subject));
+  const token = answerToken(hook, probe, facts.seen, livePodOf(facts, subject));
   const result = resultOf(facts, call, token);
-  const interval = every ?? (facts.record.progressAt === undefined ? IDLE_INTERVAL_MS : BUSY_INTERVAL_MS);
+  const interval = every ?? intervalOf(facts, hook);
   const dueAt = result?.ok && result.startedAt >= since ? result.finishedAt + interval : 0;
   if (dueAt > facts.now) return { result, question: { dueAt } };
   const { obstacle, question } = prepare(facts, call, probe, subject, token);
@@ -131,32 +149,39 @@ export function freshAnswers(facts: Declared, hook: ProbeHookName, every = BUSY_
   };
 }
 
-/** Whether a hook that changes something is under way for this instance. Its opposite must not overtake it. */
-export function isActing({ id, observed }: Known, { name }: Instance): boolean {
-  return ACTING_HOOKS.some(
-    (hook) => own(observed.attempts, hookKey(id, { hook, part: "hook", subject: name }))?.running,
-  );
+const ACTING: readonly Call["hook"][] = [...ACTING_HOOKS, "run"];
+
+export function attemptAt(
+  { id, observed }: Known,
+  hook: Call["hook"],
+  subject: string,
+  part: Call["part"] = "hook",
+): Attempt | undefined {
+  return own(observed.attempts, hookKey(id, { hook, part, subject }));
 }
 
-const ACTING_HOOKS: readonly HookName[] = [
-  "join",
-  "afterJoin",
-  "decommission",
-  "recommission",
-  "forceRemove",
-  "switchover",
-  "beforeRestart",
-  "afterRestart",
-  "pause",
-  "resume",
-];
+/** Whether a hook that changes something is under way for this instance. Its opposite must not overtake it. */
+export function isActing(known: Known, { name }: Instance): boolean {
+  return ACTING.some((hook) => attemptAt(known, hook, name)?.running);
+}
 
-export function taskToken({ workload }: Declared, name: HookName, task: Task): string {
-  const hook = workload.hooks[name];
+/** What the hook said that has last failed for this instance, if that was after `since`. */
+export function lastFailure(known: Known, name: string, since: number): string | undefined {
+  const failures = [...PROBE_HOOKS, ...ACTING].flatMap((hook) => {
+    // An `until` that says "not yet" tells less than the hook that failed to get it there.
+    const results = [attemptAt(known, hook, name), attemptAt(known, hook, name, "until")].map((one) => one?.result);
+    const result = results.find((one) => one && !one.ok && one.finishedAt >= since);
+    return result ? { hook, result } : [];
+  });
+  const [last] = failures.sort((a, b) => b.result.finishedAt - a.result.finishedAt);
+  return last && `the ${last.hook} hook of ${name} said: ${lastWords(last.result)}`;
+}
+
+export function taskToken(hook: Probe | undefined, task: Task): string {
   return `${task.since} ${hook && traitsOf(hook).digest}`;
 }
 
 /** How the last attempt at a task's hook ended, though the record may not say so yet. */
 export function taskResult(facts: Declared, hook: HookName, { name }: Instance, task: Task): AttemptResult | undefined {
-  return resultOf(facts, { hook, part: "hook", subject: name }, taskToken(facts, hook, task));
+  return resultFor(attemptAt(facts, hook, name), taskToken(facts.workload.hooks[hook], task));
 }

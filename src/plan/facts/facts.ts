@@ -1,6 +1,6 @@
 import type { Policy, Pool, Spread, Workload } from "../../api/desired.ts";
 import type { SourcePart } from "../../api/inventory.ts";
-import { extend, own } from "../../api/json.ts";
+import { extend, own, type StringMap } from "../../api/json.ts";
 import { claimName, keyOf, type WorkloadId } from "../../api/names.ts";
 import type {
   Observed,
@@ -10,7 +10,7 @@ import type {
   ObservedSet,
   ObservedWorkload,
 } from "../../api/observed.ts";
-import type { Blueprint, Override, WorkloadRecord } from "../../api/record.ts";
+import type { Blueprint, ConfigVersion, Override, WorkloadRecord } from "../../api/record.ts";
 import { asksFor } from "../goal/resources.ts";
 import type { Catalog, Target } from "../goal/revision.ts";
 import type { WaveHold } from "../objects/context.ts";
@@ -65,6 +65,10 @@ export interface Form {
   readonly cannotEdit?: string;
   readonly cannotScale?: string;
   readonly cannotStop?: string;
+  /** Why volumes can be filled from a backup only while it is stopped. */
+  readonly cannotRestore?: string;
+  /** What Kubernetes would put on a claim that it made. */
+  readonly claimLabels?: StringMap;
 }
 
 export interface Declared extends Known, Goal {
@@ -74,6 +78,8 @@ export interface Declared extends Known, Goal {
   readonly digest: string;
   /** The declared Workload with the Operations' overrides. */
   readonly workload: Workload;
+  /** The configuration that a Reload rule covers. */
+  readonly reloadable: readonly ConfigVersion[];
   /** An object that the Pods refer to, and why it is not applied yet. */
   readonly pendingObject: string | undefined;
   /** What an earlier wave has yet to finish. */
@@ -171,9 +177,9 @@ export function instanceNamed({ record }: Known, name: string | undefined): Inst
   return name === undefined ? undefined : record.instances.find((instance) => instance.name === name);
 }
 
-/** No Pod may run: the user stopped it, or it has no `pause` hook and is paused. */
-export function isHalted({ workload, record: { pause } }: Declared): boolean {
-  return workload.stopped || (pause?.by === "stop" && pause.phase !== "resuming");
+/** No Pod may run: the user stopped it, volumes are being restored, or it has no `pause` hook and is paused. */
+export function isHalted({ workload, record: { pause, restores } }: Declared): boolean {
+  return workload.stopped || restores !== undefined || (pause?.by === "stop" && pause.phase !== "resuming");
 }
 
 /** Another Workload for whose upgrade this one is asked to pause. */

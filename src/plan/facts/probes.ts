@@ -10,7 +10,8 @@ export function probeActions(view: ClusterView): readonly Action[] {
   return Object.values(view.workloads).flatMap(probesOf);
 }
 
-function probesOf({ namespace, name, record, pods, sets }: ObservedWorkload): Action[] {
+function probesOf(seen: ObservedWorkload): Action[] {
+  const { namespace, name, record, pods, sets } = seen;
   if (!record) return [];
   const id = { namespace, name, statefulSet: record.statefulSet?.name };
   const ready = record.instances.filter(
@@ -25,7 +26,7 @@ function probesOf({ namespace, name, record, pods, sets }: ObservedWorkload): Ac
       const expanded = expandProbe(probe, (key) =>
         key === "PAWL_PEERS" ? own(sets, instance.name)?.start.peers : identity(key),
       );
-      const token = answerToken(probe, own(pods, instance.name));
+      const token = answerToken(hook, probe, seen, own(pods, instance.name));
       return hookAction(id, { hook, part: "hook", subject: instance.name }, expanded, host.name, token);
     }),
   );

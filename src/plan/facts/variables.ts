@@ -42,6 +42,7 @@ export function expandProbe(probe: Probe, variables: Variables): Probe {
 
 function expandHandler(handler: Handler, variables: Variables): Handler {
   if (handler.type === "exec") return { ...handler, command: handler.command.map((word) => expand(word, variables)) };
+  if (handler.type !== "http") return handler;
   const inUrl: Variables = (name) => {
     const value = variables(name);
     return value && encodeURIComponent(value);

@@ -1,6 +1,8 @@
 import { nextPodAdmitted } from "./admission.ts";
+import { beforeRolloutIsDone } from "./before-rollout.ts";
 import type { Disruption, GateFacts, Intent, Need, Verdict } from "./intent.ts";
 import {
+  allAreStopped,
   backupIsReady,
   earlierOnesAvailable,
   firstInLine,
@@ -24,8 +26,11 @@ import {
   notMerelyStarting,
 } from "./ordinals.ts";
 import {
+  commandHasHurtNobody,
+  isSteady,
   majorityStands,
   noRoleMoving,
+  noRunUnderWay,
   notPausing,
   othersAnswerAfresh,
   othersAvailable,
@@ -33,6 +38,7 @@ import {
   stayersAreUp,
   wholeIsHealthy,
 } from "./quorum.ts";
+import { hasNewFiles, reloadIsDue, wholeIsHealthyOrReverts } from "./reload.ts";
 import {
   dependentsDrained,
   insideCanary,
@@ -53,7 +59,15 @@ import {
 import { insideWindow } from "./window.ts";
 
 /** What the others, the whole and the subject's role have to allow before an instance that is up goes down. */
-const SPARES_QUORUM = [notPausing, othersAvailable, noRoleMoving, othersAnswerAfresh, wholeIsHealthy, roleHandedOver];
+const SPARES_QUORUM = [
+  notPausing,
+  othersAvailable,
+  noRoleMoving,
+  noRunUnderWay,
+  othersAnswerAfresh,
+  wholeIsHealthy,
+  roleHandedOver,
+];
 
 /** What each disruption needs, in the order in which that is asked. The first need that is not met is the wait. */
 const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
@@ -66,6 +80,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     insideWindow,
     waveHasCome,
     objectsApplied,
+    beforeRolloutIsDone,
     dependentsDrained,
     higherOrdinalsMoved,
   ],
@@ -83,6 +98,22 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   resize: [oneResizeAtATime, nextPodAdmitted, sizeHasHurtNobody],
   // A trial ends in a removal, so it begins only where a restart could.
   trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
+
+  // Asked again before each attempt at the hook. The process stays, and so does its role.
+  reload: [
+    rolloutNotPaused,
+    reloadIsDue,
+    objectsApplied,
+    othersAvailable,
+    noRunUnderWay,
+    hasNewFiles,
+    othersAnswerAfresh,
+    wholeIsHealthyOrReverts,
+  ],
+  // It is faulty, so a reload costs nothing, and may be the cure.
+  healByReload: [rolloutNotPaused, objectsApplied, hasNewFiles],
+  // The command of a Run. Its author knows what it does, and may need it while others are down.
+  run: [isSteady, commandHasHurtNobody],
 
   create: [
     runsAndIsNotPaused,
@@ -114,6 +145,8 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   dismantle: [stayersAreUp],
   // The deletion of the volumes of an instance that is rebuilt in place.
   wipe: [notLastCopy],
+  // The same on a stopped Workload. It stays a member, so it takes none of the rows above.
+  restore: [allAreStopped, backupIsReady],
 
   // All instances together, for the upgrade of a Workload that they depend on. A chain pauses from its far end.
   pause: [outerLinksDrained],

@@ -1,3 +1,4 @@
+import type { Backup } from "../../api/desired.ts";
 import type { WaitCode } from "../facts/codes.ts";
 import type { Facts } from "../facts/facts.ts";
 import { healthOf } from "../facts/health.ts";
@@ -6,7 +7,7 @@ import type { Instance } from "../record/draft.ts";
 import type { Move, Rollout } from "../rollout/moves.ts";
 import type { Census } from "./census.ts";
 
-/** The disruptions, each with what the gate has to know of it . */
+/** The disruptions, each with what the gate has to know of it. */
 interface Details {
   move: { readonly move: Move };
   replace: { readonly move?: Move };
@@ -18,6 +19,10 @@ interface Details {
   relabel: object;
   /** `busy` is the instance that is first in line, or is being resized already. */
   resize: { readonly move: Move; readonly busy?: Instance };
+  reload: object;
+  healByReload: object;
+  /** `earlier` are the instances that have had the command. */
+  run: { readonly earlier: readonly Instance[] };
   trial: object;
   /** `busy` is the instance that is joining already, if any. */
   create: { readonly busy?: Instance };
@@ -33,6 +38,7 @@ interface Details {
   forceRemove: object;
   dismantle: object;
   wipe: object;
+  restore: { readonly fromBackup: readonly Backup[] };
 }
 
 type Subjects = { [K in keyof Details]: { readonly subject: Instance } & Details[K] } & {
@@ -48,7 +54,10 @@ export type Intent<D extends Disruption = keyof Details> = { [K in D]: { readonl
 
 /** A verdict of `later` says what it waits for, unless another wait says so already. */
 export type Verdict = Remarks &
-  ({ readonly go: "now" | "later" } | { readonly go: "afterSwitchover"; readonly candidate: Instance });
+  (
+    | { readonly go: "now" | "later" | "afterBeforeRollout" }
+    | { readonly go: "afterSwitchover"; readonly candidate: Instance }
+  );
 
 export interface GateFacts extends Facts {
   readonly rollout: Rollout;

@@ -1,6 +1,15 @@
 import { hasAvailablePeer, whyBackupIsUnusable } from "../facts/backups.ts";
-import { claimsOf, type Facts, isHalted, otherRequester, spreadOf, targetRevision } from "../facts/facts.ts";
-import { healthOf, isFaulty, isUp } from "../facts/health.ts";
+import {
+  claimsOf,
+  type Facts,
+  isHalted,
+  otherRequester,
+  podOf,
+  setOf,
+  spreadOf,
+  targetRevision,
+} from "../facts/facts.ts";
+import { healthOf, isFaulty, isUp, TERMINATING } from "../facts/health.ts";
 import { asDependent, dependentId } from "../facts/pauses.ts";
 import { hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import { selectorDigest } from "../goal/nodes.ts";
@@ -40,9 +49,18 @@ export function hasToJoin({ workload }: Facts, { bootstrap }: Instance): boolean
   return bootstrap === "existing" && workload.hooks.join !== undefined;
 }
 
-export const backupIsReady: Need = (facts, { subject }) => {
-  const why = whyBackupIsUnusable(facts, subject.fromBackup);
-  return why && later(waitBecause(subject, why));
+export const backupIsReady: Need = (facts, intent) => {
+  const why = whyBackupIsUnusable(
+    facts,
+    intent.disruption === "restore" ? intent.fromBackup : intent.subject.fromBackup,
+  );
+  return why && later(waitBecause(intent.subject, why));
+};
+
+/** No member is left to write past the moment of the backup, or to read a volume as it goes. */
+export const allAreStopped: Need = (facts, { subject }) => {
+  const running = facts.record.instances.find((one) => podOf(facts, one) ?? setOf(facts, one)?.replicas);
+  return running && later(waitFor(subject, running, TERMINATING));
 };
 
 export const hasNode: Need = (facts, { subject }) => {

@@ -8,7 +8,7 @@ import { type GateFacts, held, later, type Need } from "./intent.ts";
 // What a StatefulSet that all instances share asks of their order. With a StatefulSet each, these always hold.
 
 /** How long a Pod that shows no fault may take to start before it is moved out of turn. */
-const STARTING_MS = 60_000;
+export const STARTING_MS = 60_000;
 
 /** Its Pod can exist only once all with lower ordinals do. */
 export const lowerOrdinalsStarted: Need = (facts, { subject }) => {

@@ -1,8 +1,9 @@
 import { freshAnswers, isActing, lastWords } from "../facts/answers.ts";
-import { type Facts, instanceNamed, targetRevision } from "../facts/facts.ts";
-import { healthOf, isFaulty, isUp } from "../facts/health.ts";
+import { type Facts, instanceNamed, isFailing, isRestartPending, targetRevision } from "../facts/facts.ts";
+import { healthOf, isFaulty, isMissed, isUp } from "../facts/health.ts";
+import { isReloading } from "../facts/reloads.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
-import { type Hindrance, hindrance, waitBecause, waitFor } from "../facts/waits.ts";
+import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
 import { awaiting, type GateFacts, type Intent, later, type Need, type Verdict } from "./intent.ts";
@@ -29,11 +30,12 @@ function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hi
   const canLeave = other.state === "leaving" && !(other.exit?.replaced && facts.census.stranded);
   if (yielding && canLeave) return hindrance("BeingRemoved", "is being removed");
   if (other.restart) return hindrance("Restarting", "is restarting");
+  if (isReloading(facts, other)) return hindrance("Reloading", "is reloading");
   const resizing = other.resize && !other.resize.failed && other.resize.revision === targetRevision(facts, other);
   return resizing ? hindrance("Resizing", "is being resized") : undefined;
 }
 
-/** Every other instance is available, and none is being created, removed, restarted or resized. */
+/** Every other instance is available, and none is being created, removed, restarted, reloaded or resized. */
 export const othersAvailable: Need = (facts, intent) => {
   const { subject } = intent;
   const yielding = yields(facts, intent);
@@ -63,6 +65,31 @@ export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
   return (
     running && later(waitBecause(subject, hindrance("OperationRunning", `Operation ${running.name} is moving a role`)))
   );
+};
+
+/** A Run goes before the disruptions that can wait, and none cuts its command short. */
+export const noRunUnderWay: Need = (facts, { disruption, subject }) => {
+  const run = facts.record.operations.find(({ type, phase }) => type === "Run" && phase === "Running");
+  const urgent = disruption === "finishRestart" || isFaulty(facts, subject);
+  if (!run || (urgent && !run.participants.some(({ task }) => task))) return undefined;
+  return later(waitBecause(subject, hindrance("OperationRunning", `Operation ${run.name} is running`)));
+};
+
+/** It is not about to go down, nor on its way up. One that is failing may be what the command is for. */
+export const isSteady: Need = (facts, { subject }) => {
+  if (isRestartPending(facts, subject)) return later(trouble(subject, hindrance("Restarting", "is restarting")));
+  const starting = (subject.creating ?? subject.waking ?? subject.restart) && !isFailing(facts, subject);
+  const { why } = healthOf(facts, subject);
+  return why && (!isFaulty(facts, subject) || (starting && !isUp(facts, subject)))
+    ? later(trouble(subject, why))
+    : undefined;
+};
+
+/** A command that may have hurt one instance goes to no second that works. */
+export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) => {
+  if (earlier.length === 0 || isFaulty(facts, subject)) return undefined;
+  const hurt = earlier.find((one) => isStaying(one) && isMissed(facts, one));
+  return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, (other) => earlier.includes(other));
 };
 
 export const othersAnswerAfresh: Need = (facts, { subject }) => answerAfresh(facts, subject, () => true);

@@ -34,9 +34,11 @@ export const keepsItsData: Need<"move"> = (facts, { move }) => {
 };
 
 export const insideCanary: Need<"move"> = (facts, { move }) =>
-  withinCanary(facts, facts.rollout, move)
-    ? undefined
-    : held("hold", "Canary", `the rollout holds at its canary of ${facts.workload.rollout.canary}`);
+  withinCanary(facts, facts.rollout, move) ? undefined : atCanary(facts);
+
+export function atCanary({ workload }: Facts): Verdict {
+  return held("hold", "Canary", `the rollout holds at its canary of ${workload.rollout.canary}`);
+}
 
 export function waitForWave(hold: WaveHold, waiting: string): Waiting {
   return {

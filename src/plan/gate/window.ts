@@ -3,19 +3,23 @@ import { type Facts, isFailing, isRestartPending, isResting } from "../facts/fac
 import { isUp } from "../facts/health.ts";
 import { isStarted } from "../record/life.ts";
 import type { Move } from "../rollout/moves.ts";
-import { held, type Need } from "./intent.ts";
+import { held, type Need, type Verdict } from "./intent.ts";
 
 export const insideWindow: Need<"move"> = (facts, { subject, move }) => {
-  const { workload, record, rollout, now } = facts;
   // A pause of dependents that waits for the window holds every move with it.
-  const awaitsPause = rollout.undrained !== undefined && !record.upgrade?.drain;
-  const { windows } = workload.rollout;
-  const opening =
-    windows && awaitsPause ? nextOpening(windows, now) : awaitedOpening(facts, { ...move, instance: subject });
+  const awaitsPause = facts.rollout.undrained !== undefined && !facts.record.upgrade?.drain;
+  return awaitsPause ? windowIsOpen(facts) : waitForOpening(awaitedOpening(facts, { ...move, instance: subject }));
+};
+
+export function windowIsOpen({ workload: { rollout }, now }: Facts): Verdict | undefined {
+  return waitForOpening(rollout.windows && nextOpening(rollout.windows, now));
+}
+
+function waitForOpening(opening: Opening | undefined): Verdict | undefined {
   if (!opening) return undefined;
   const verdict = held("hold", "OutsideWindow", `the rollout waits: its next window opens on ${opening.text}`);
   return { ...verdict, questions: [{ dueAt: opening.at }] };
-};
+}
 
 /** The opening of `rollout.windows` that a move has to wait for, if any. */
 export function awaitedOpening(facts: Facts, move: Move): Opening | undefined {

@@ -1,9 +1,9 @@
-import type { Pool, Workload } from "../../api/desired.ts";
+import type { Pool, Rule, Workload } from "../../api/desired.ts";
 import { at, digest, type JsonObject, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
 import { memoised } from "../../api/object-body.ts";
 import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Blueprint, ConfigVersion } from "../../api/record.ts";
-import { type ConfigReference, configReferences, frozenReferences } from "../../api/references.ts";
+import { type ConfigReference, configReferences, findConfig, frozenReferences } from "../../api/references.ts";
 import { generatedPointers, withStandIns } from "../../api/stand-ins.ts";
 import { ruleFor } from "./rules.ts";
 
@@ -34,19 +34,20 @@ export function targetsOf(workload: Workload, catalog: Catalog): ReadonlyMap<str
 function targetOf(workload: Workload, pool: Pool, catalog: Catalog): Target {
   const configs = configReferences(pool.template).flatMap((reference): ConfigVersion[] => {
     const copy = configCopy(catalog, workload.namespace, reference);
-    return !copy || reloads(workload, pool.template, reference) ? [] : [{ ...reference, digest: copy.digest }];
+    return !copy || inPlaceRule(workload, pool.template, reference) ? [] : [{ ...reference, digest: copy.digest }];
   });
   const blueprint = { template: pool.template, volumes: pool.volumes, configs };
   return { pool, blueprint, revision: digest(blueprint) };
 }
 
-/** A rule says that the Pods take a change to it as they run, and they read it in a way that lets them. */
-export function reloads({ rollout }: Workload, template: JsonObject, reference: ConfigReference): boolean {
-  if (ruleFor(rollout.rules, [{ key: "config" }, { item: reference.name }])?.strategy !== "Direct") return false;
-  return !frozenReferences(template).some(({ kind, name }) => kind === reference.kind && name === reference.name);
+/** The rule that says that the Pods take a change to it as they run, if they read it in a way that lets them. */
+export function inPlaceRule({ rollout }: Workload, template: JsonObject, reference: ConfigReference): Rule | undefined {
+  const rule = ruleFor(rollout.rules, [{ key: "config" }, { item: reference.name }]);
+  if (rule?.strategy !== "Direct" && rule?.strategy !== "Reload") return undefined;
+  return findConfig(frozenReferences(template), reference) ? undefined : rule;
 }
 
-function coreKey(kind: string, namespace: string, name: string): string {
+export function coreKey(kind: string, namespace: string, name: string): string {
   return objectKey({ apiVersion: "v1", kind, namespace, name });
 }
 
@@ -89,12 +90,10 @@ export function objectsNeeded(namespace: string, blueprint: Blueprint): readonly
 
 function findNeeds(namespace: string, blueprint: Blueprint): readonly string[] {
   const spec = objectAt(blueprint.template, "spec");
-  const copied = (reference: ConfigReference): boolean =>
-    blueprint.configs.some(({ kind, name }) => kind === reference.kind && name === reference.name);
   const named = (prefix: string, name: string | undefined): string[] => (name ? [`${prefix}/${name}`] : []);
   return [
     ...configReferences(blueprint.template)
-      .filter((reference) => !copied(reference))
+      .filter((reference) => !findConfig(blueprint.configs, reference))
       .map(({ kind, name }) => coreKey(kind, namespace, name)),
     ...named(`/ServiceAccount/${namespace}`, stringAt(spec, "serviceAccountName")),
     ...named("scheduling.k8s.io/PriorityClass/", stringAt(spec, "priorityClassName")),

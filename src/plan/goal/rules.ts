@@ -1,7 +1,7 @@
 import type { Rule, Strategy } from "../../api/desired.ts";
 import { isWithin, parsePath, type Segment, segmentName } from "../../api/path.ts";
 
-const STRENGTH: readonly Strategy[] = ["Direct", "Rolling", "Progressive", "PauseAndDrain"];
+const STRENGTH: readonly Strategy[] = ["Direct", "Reload", "Rolling", "Progressive", "PauseAndDrain"];
 
 export function strength(strategy: Strategy): number {
   return STRENGTH.indexOf(strategy);

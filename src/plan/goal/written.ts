@@ -2,6 +2,7 @@ import type { Workload } from "../../api/desired.ts";
 import { digest } from "../../api/json.ts";
 import { memoised } from "../../api/object-body.ts";
 import { gatedKey, withDeclaredSet } from "../../api/stateful-set.ts";
+import { reloadableOf } from "./originals.ts";
 import { type Catalog, objectsReferred, type Target, targetsOf } from "./revision.ts";
 
 function asWritten(manifest: Workload, catalog: Catalog): Workload {
@@ -23,6 +24,7 @@ export function manifestDigest(manifest: Workload, catalog: Catalog): string {
   known.value ??= digest([
     digest({ ...declared, origin: undefined, uncounted: undefined }),
     [...targets.values()].map(({ revision }) => revision),
+    ...reloadableOf(declared, targets, catalog),
   ]);
   return known.value;
 }

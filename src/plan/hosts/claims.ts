@@ -25,6 +25,7 @@ import type { Instance } from "../record/draft.ts";
 
 /** Creates, adopts and grows an instance's claims. True if all are fit for a new Pod to mount. */
 export function provideClaims(work: Work, instance: Instance, blueprint: Blueprint): boolean {
+  if (work.record.restores?.some((one) => one.instance === instance.name)) return false;
   return !blueprint.volumes.map((volume) => provideClaim(work, instance, volume)).includes(false);
 }
 

@@ -24,13 +24,20 @@ export function endPod(
 
 type Patch = Readonly<Record<string, string | null>>;
 
+interface Labelling {
+  readonly labels: Patch;
+  readonly annotations?: Patch;
+  readonly took?: string;
+  readonly step?: Step;
+}
+
 /** `what` is as for `write`. */
 export function labelPod(
   work: Work<Known>,
   what: string,
   { name: instance }: Pick<Instance, "name">,
   { uid }: ObservedPod,
-  { labels, annotations = {}, step }: { readonly labels: Patch; readonly annotations?: Patch; readonly step?: Step },
+  { labels, annotations = {}, took, step }: Labelling,
 ): void {
-  write(work, `${what} of ${instance}`, { type: "LabelPod", instance, uid, labels, annotations }, { step });
+  write(work, `${what} of ${instance}`, { type: "LabelPod", instance, uid, labels, annotations, took }, { step });
 }

@@ -7,7 +7,7 @@ import { cannotExpand, claimsOf, type Facts, instanceNamed, poolOf } from "../fa
 import { isUp } from "../facts/health.ts";
 import { poolLabel, volumeName, volumeSize } from "../goal/revision.ts";
 import type { Instance } from "../record/draft.ts";
-import { isStaying } from "../record/life.ts";
+import { isStarted, isStaying } from "../record/life.ts";
 
 export type RequestOf<Type extends Request["type"]> = Extract<Request, { type: Type }>;
 
@@ -77,8 +77,11 @@ export function check(facts: Facts, request: Request): Refusal | undefined {
   }
   const beyond = checkForm(facts, request);
   if (beyond) return beyond;
-  const needsPods = request.type === "Restart" || request.type === "Switchover" || request.type === "RebuildInstance";
-  if (needsPods && facts.workload.stopped) return refuse("type", `${facts.id.name} is stopped; start it first`);
+  if (facts.workload.stopped && isRestore(request)) return checkRestore(facts, request);
+  if (facts.workload.stopped && ["Restart", "Switchover", "RebuildInstance", "Run"].includes(request.type)) {
+    const other = request.type === "RebuildInstance" ? ", or restore it with inPlace and fromBackup" : "";
+    return refuse("type", `${facts.id.name} is stopped; start it first${other}`);
+  }
   switch (request.type) {
     case "Stop":
     case "Start":
@@ -98,6 +101,8 @@ export function check(facts: Facts, request: Request): Refusal | undefined {
       return checkExpansion(facts, request);
     case "RebuildInstance":
       return checkRebuild(facts, request);
+    case "Run":
+      return checkActive(facts, request.instances);
     case "Switchover":
       if (!facts.workload.hooks.role || !facts.workload.hooks.switchover) {
         return refuse("type", `${facts.id.name} needs a role hook and a switchover hook`);
@@ -108,6 +113,23 @@ export function check(facts: Facts, request: Request): Refusal | undefined {
         ? undefined
         : refuse("type", `${facts.id.name} has no other instance to hand the role to`);
   }
+}
+
+function checkActive(facts: Facts, instances: readonly string[]): Refusal | undefined {
+  const fits = (one: Instance): boolean => isStaying(one) && isStarted(one);
+  return firstOf(instances, (name, i) => unknownInstance(facts, `instances/${i}`, name, fits, "active instance"));
+}
+
+/** On a stopped Workload, such a rebuild only replaces the volumes. */
+export function isRestore(request: Request): request is RequestOf<"RebuildInstance"> & { readonly inPlace: true } {
+  return request.type === "RebuildInstance" && request.inPlace && request.fromBackup.length > 0;
+}
+
+function checkRestore(facts: Facts, request: RequestOf<"RebuildInstance">): Refusal | undefined {
+  const field = request.lost ? "lost" : request.targetNodeName && "targetNodeName";
+  if (field) return refuse(field, `${facts.id.name} is stopped, so only volumes are restored; remove ${field}`);
+  const pools = request.instances.flatMap((name) => instanceNamed(facts, name) ?? []).map((one) => poolOf(facts, one));
+  return checkActive(facts, request.instances) ?? checkBackups(pools, request.fromBackup);
 }
 
 /** Refuses what the Workload's host cannot do. */
@@ -204,6 +226,8 @@ function checkExpansion(facts: Facts, request: RequestOf<"VolumeExpansion">): Re
 
 function checkRebuild(facts: Facts, request: RequestOf<"RebuildInstance">): Refusal | undefined {
   const { hooks } = facts.workload;
+  if (facts.form.cannotRestore && request.fromBackup.length > 0)
+    return refuse("fromBackup", `stop ${facts.id.name} first: ${facts.form.cannotRestore}`);
   // A member that died while leaving can only be got rid of by declaring it lost.
   const fits = (one: Instance): boolean =>
     one.state === "leaving"

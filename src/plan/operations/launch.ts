@@ -4,13 +4,14 @@ import { keyOf } from "../../api/names.ts";
 import type { Work } from "../effects/work.ts";
 import { whyBackupIsUnusable } from "../facts/backups.ts";
 import type { DiagnosticCode, WaitCode } from "../facts/codes.ts";
-import { instanceNamed } from "../facts/facts.ts";
+import { instanceNamed, isRestartPending } from "../facts/facts.ts";
 import { healthOf, isAvailable, isBeingAsked } from "../facts/health.ts";
 import { describeRunning } from "../facts/pauses.ts";
+import { freshRoles } from "../facts/roles.ts";
 import type { WaitKind } from "../facts/waits.ts";
 import { amend, type OperationEntry } from "../record/draft.ts";
-import { isStarted } from "../record/life.ts";
-import { check } from "./check.ts";
+import { isStarted, isStaying } from "../record/life.ts";
+import { check, type RequestOf } from "./check.ts";
 import { refuse } from "./progress.ts";
 import { retarget, startOperation } from "./start.ts";
 import { startSwitchover } from "./switchover.ts";
@@ -33,6 +34,7 @@ export function tryToStart(work: Work, entry: OperationEntry, operation: Operati
   );
   const needsPods =
     request.type === "Switchover" ||
+    request.type === "Run" ||
     (request.type === "Restart" && !request.force) ||
     (request.type === "RebuildInstance" && !seen.record);
   if (forming && needsPods && !work.workload.stopped && healthOf(work, forming).why?.kind !== "hold") {
@@ -60,9 +62,11 @@ export function tryToStart(work: Work, entry: OperationEntry, operation: Operati
     startSwitchover(work, entry, request.candidate, wait);
     return;
   }
+  const named = request.type === "Run" ? withHolders(work, entry, request, wait) : request;
+  if (!named) return;
   const { overrides, slot } = record;
   const [instances, known] = [record.instances.map((one) => ({ ...one })), work.shortfalls];
-  const participants = startOperation(work, entry, request);
+  const participants = startOperation(work, entry, named);
   const allocates = request.type === "HorizontalScaling" || request.type === "RebuildInstance";
   const short = work.shortfalls.find(
     ({ cause, text }) => allocates && (cause === "unknown" || !known.some((one) => one.text === text)),
@@ -80,6 +84,24 @@ export function tryToStart(work: Work, entry: OperationEntry, operation: Operati
   warnOfOperation(work, operation);
   amend(entry, { phase: "Running", startedAt: work.now, message: undefined, participants });
   out.working = true;
+}
+
+/** The Run, with the present holders of its role for its instances. Undefined while it has to wait for them. */
+function withHolders(
+  work: Work,
+  entry: OperationEntry,
+  request: RequestOf<"Run">,
+  wait: (kind: WaitKind, code: WaitCode, text: string) => void,
+): RequestOf<"Run"> | undefined {
+  if (request.role === undefined) return request;
+  const moving = work.record.instances.find((one) => one.switchover ?? isRestartPending(work, one));
+  if (moving) return void wait("progress", "Restarting", `${moving.name} is restarting`);
+  const { roles } = work.out.note(freshRoles(work, `Operation ${entry.name}`));
+  const instances = [...(roles ?? [])].flatMap(([one, role]) =>
+    role === request.role && isStaying(one) ? one.name : [],
+  );
+  if (roles && instances.length === 0) wait("progress", "NoCandidate", `no instance is ${request.role}`);
+  return instances.length > 0 ? { ...request, instances } : undefined;
 }
 
 /** Warns of what an Operation that is starting does, and its author may not expect. */

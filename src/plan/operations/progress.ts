@@ -1,9 +1,9 @@
 import { compareQuantities } from "../../api/quantity.ts";
 import type { Exit, OperationPhase, Participant } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
+import { lastFailure } from "../facts/answers.ts";
 import {
   claimFor,
-  claimsOf,
   type Declared,
   type Facts,
   isHalted,
@@ -26,6 +26,13 @@ export function finish(work: Known, entry: OperationEntry, phase: OperationPhase
   amend(entry, { phase, message, finishedAt: work.now, displaced: undefined, switchover: undefined });
 }
 
+/** Ends it with what a failing hook last said of a participant that is not done. */
+export function fail(work: Known, entry: OperationEntry, message: string): void {
+  const late = entry.participants.filter(({ done }) => !done);
+  const words = late.map((one) => lastFailure(work, one.name, entry.startedAt ?? 0) ?? one.lastWords).find(Boolean);
+  finish(work, entry, "Failed", words ? `${message}; ${words}` : message);
+}
+
 export function refuse(work: Known, entry: OperationEntry, { pointer, message }: Refusal): void {
   finish(work, entry, "Failed", message);
   entry.refusedAt = pointer;
@@ -33,18 +40,24 @@ export function refuse(work: Known, entry: OperationEntry, { pointer, message }:
 
 /** Calls off the steps that it asked for and that have not begun. */
 export function callOff(work: Work<Known>, entry: OperationEntry): void {
-  for (const instance of work.record.instances) {
+  const { record, seen } = work;
+  // A restore that has deleted a claim goes on, or the instance would start with no data.
+  const intact = new Set(Object.values(seen.claims).flatMap(({ uid, terminating }) => (terminating ? [] : uid)));
+  const left = record.restores?.filter(
+    (one) => one.operation !== entry.name || one.claims.some((uid) => !intact.has(uid)),
+  );
+  if (left) record.restores = left.length > 0 ? left : undefined;
+  for (const instance of record.instances) {
     const { exit, stale } = instance;
     if (stale?.operation === entry.name) instance.stale = undefined;
     if (exit?.operation !== entry.name) continue;
-    if (exit.to === "rebuilt") callOffRebuild(work, instance, exit);
+    if (exit.to === "rebuilt") callOffRebuild(work, instance, exit, intact);
     else if (!isGoing(work.record, instance)) amendExit(instance, { lost: undefined });
   }
 }
 
 /** The consent to delete volumes ends with the Operation, unless one of them is going already. */
-function callOffRebuild(work: Work<Known>, instance: Instance, exit: Exit): void {
-  const intact = new Set(claimsOf(work, instance).flatMap(({ uid, terminating }) => (terminating ? [] : uid)));
+function callOffRebuild(work: Work<Known>, instance: Instance, exit: Exit, intact: ReadonlySet<string>): void {
   if (exit.claims?.some((uid) => !intact.has(uid))) return;
   instance.fromBackup = undefined;
   if (!isGoing(work.record, instance) || (exit.cleared && instance.membership !== "left")) {
@@ -84,13 +97,20 @@ function hasSize(facts: Facts, instance: Instance): boolean {
   });
 }
 
-function judge(facts: Facts, entry: OperationEntry, { part }: Participant, instance: Instance | undefined): Headway {
+function judge(
+  facts: Facts,
+  entry: OperationEntry,
+  { part, done }: Participant,
+  instance: Instance | undefined,
+): Headway {
   const when = (condition: boolean): Headway => (condition ? "done" : "waiting");
   const gone = !instance || instance.state === "offline" || instance.state === "retired";
   const recalled = facts.record.slot?.instance === instance?.name && facts.record.slot?.recommission !== undefined;
+  if (entry.type === "Run") return when(done === true);
   if (part === "remove") return gone ? "done" : instance.state === "active" ? "superseded" : "waiting";
   if (part === "add" && (gone || (instance.state === "leaving" && !recalled))) return "superseded";
   if (entry.type === "RebuildInstance" && (gone || instance.state === "leaving")) return "superseded";
+  if (entry.restores) return when(!facts.record.restores?.some((one) => one.instance === instance?.name));
   if (entry.type === "Stop") return when(!instance || (!podOf(facts, instance) && !setOf(facts, instance)?.replicas));
   // One that has been scaled away or replaced meanwhile has nothing left to change.
   if (gone) return "done";

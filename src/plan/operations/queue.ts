@@ -1,15 +1,16 @@
 import type { Operation, Request } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
 import type { Work } from "../effects/work.ts";
+import { lastFailure } from "../facts/answers.ts";
 import { deadlineMs, type Facts, instanceNamed, livePodOf } from "../facts/facts.ts";
 import { isBeingAsked, isUp } from "../facts/health.ts";
 import { allocate } from "../layout/allocate.ts";
 import type { OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import { type RequestOf, scaledPool } from "./check.ts";
+import { isRestore, type RequestOf, scaledPool } from "./check.ts";
 import { tryToStart } from "./launch.ts";
 import { isFinished, type Ledger, operationDigest } from "./ledger.ts";
-import { callOff, finish, followOperation, refuse } from "./progress.ts";
+import { callOff, fail, finish, followOperation, refuse } from "./progress.ts";
 import { followSwitchover } from "./switchover.ts";
 
 /** Follows and starts a Workload's Operations, around the allocation that they read and change. */
@@ -78,13 +79,19 @@ function isReleased(work: Work, entry: OperationEntry, operation: Operation, led
 
 function enforceTimeout(work: Work, entry: OperationEntry, operation: Operation | undefined): void {
   const seconds = operation && operationDigest(operation) === entry.digest ? operation.timeoutSeconds : undefined;
-  if (entry.phase !== "Running" || seconds === undefined || !work.out.reached((entry.startedAt ?? 0) + seconds * 1000))
-    return;
+  if (entry.phase !== "Running" || seconds === undefined) return;
+  const { startedAt = 0 } = entry;
+  // Only the first words are kept, since each change of the record counts as progress.
+  entry.participants = entry.participants.map((one) => ({
+    ...one,
+    lastWords: one.done ? undefined : (one.lastWords ?? lastFailure(work, one.name, startedAt)),
+  }));
+  if (!work.out.reached(startedAt + seconds * 1000)) return;
   // It may have succeeded while nobody was looking.
   if (work.record.instances.some((one) => isStarted(one) && isBeingAsked(work, one))) return;
   const late = entry.participants.filter(({ done }) => !done).map(({ name }) => name);
   callOff(work, entry);
-  finish(work, entry, "Failed", `timed out after ${seconds}s, waiting for ${late.join(", ")}`);
+  fail(work, entry, `timed out after ${seconds}s, waiting for ${late.join(", ")}`);
 }
 
 /** Whether the request is of a kind that may be the way out of what the queue is stuck on. */
@@ -116,6 +123,9 @@ function overtakes(
     ({ type }) => type === "Stop" || type === "Start",
   );
   const stuck = overdue || (!switching && (failing || draining || running.length === 0));
+  // A Start before a restore would turn that into the rebuild of a running member.
+  const restoring = facts.workload.stopped && running.every(({ restores }) => restores);
+  if (restoring && ahead.some((one) => isRestore(one.request))) return false;
   // While it is stopped a Stop changes nothing, and left in the queue it would keep every later Start from overtaking.
   if (request.type === "Start" || request.type === "Stop") return stuck || (facts.workload.stopped && !switching);
   if (request.type !== "HorizontalScaling") return false;

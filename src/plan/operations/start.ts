@@ -1,7 +1,7 @@
 import type { Request } from "../../api/desired.ts";
 import type { OverrideField, OverrideValue, Participant } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
-import { claimsOf, type Declared, instanceNamed, livePodOf, poolOf } from "../facts/facts.ts";
+import { claimFor, claimsOf, type Declared, instanceNamed, livePodOf, poolOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { declaredValue, sameField } from "../goal/overrides.ts";
 import { volumeName } from "../goal/revision.ts";
@@ -84,7 +84,10 @@ export function startOperation(
         override(work, entry, { field: "size", pool: pool.name, volume: volumeName(volume) }, request.size);
         return changed(active.filter((one) => one.pool === pool.name));
       });
+    case "Run":
+      return request.instances.map((name) => ({ name, part: "change" }));
     case "RebuildInstance":
+      if (work.workload.stopped) return restore(work, entry, request);
       return request.instances.flatMap((name) => {
         const instance = instanceNamed(work, name);
         return instance ? rebuild(work, entry, request, instance) : [];
@@ -110,6 +113,23 @@ function scale(work: Work, entry: OperationEntry, request: RequestOf<"Horizontal
     (one) => one.state === "active" || (work.record.slot?.instance === one.name && work.record.slot.recommission),
   );
   return moved(entry, { added: [...recalled, ...allocation.added], removed: allocation.removed });
+}
+
+function restore(work: Work, entry: OperationEntry, request: RequestOf<"RebuildInstance">): Participant[] {
+  const instances = request.instances.flatMap((name) => instanceNamed(work, name) ?? []);
+  const restores = instances.map((instance) => ({
+    instance: instance.name,
+    operation: entry.name,
+    fromBackup: request.fromBackup,
+    claims: (poolOf(work, instance)?.volumes ?? []).flatMap((volume) => {
+      const claim = claimFor(work, volumeName(volume), instance);
+      return claim?.owner === "ours" ? claim.uid : [];
+    }),
+  }));
+  const others = work.record.restores?.filter(({ instance }) => !request.instances.includes(instance)) ?? [];
+  work.record.restores = [...others, ...restores];
+  entry.restores = true;
+  return changed(instances);
 }
 
 function rebuild(

@@ -8,7 +8,7 @@ import { healthOf, isUp } from "../facts/health.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { amend, type OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import { finish, refuse } from "./progress.ts";
+import { fail, finish, refuse } from "./progress.ts";
 
 export function startSwitchover(
   work: Work,
@@ -54,7 +54,7 @@ export function followSwitchover(work: Work, entry: OperationEntry): void {
   const [leader, heir] = entry.participants.map(({ name }) => instanceNamed(work, name));
   const task = entry.switchover;
   if (!task || !leader || !heir || !isStarted(leader) || !isStarted(heir) || isHalted(work)) {
-    if (!leader || !isActing(work, leader)) finish(work, entry, "Failed", "one of its participants is gone");
+    if (!leader || !isActing(work, leader)) fail(work, entry, "one of its participants is gone");
     return;
   }
   if (!work.workload.hooks.role || !work.workload.hooks.switchover) {
@@ -67,7 +67,7 @@ export function followSwitchover(work: Work, entry: OperationEntry): void {
   if (movedTo && !isActing(work, leader)) {
     entry.participants = entry.participants.map((one) => ({ ...one, done: true }));
     if (movedTo === heir || !task.named) finish(work, entry, "Succeeded", `${movedTo.name} holds the role`);
-    else finish(work, entry, "Failed", `the role went to ${movedTo.name}, not to ${heir.name}`);
+    else fail(work, entry, `the role went to ${movedTo.name}, not to ${heir.name}`);
   } else if (!isUp(work, heir)) {
     work.out.wait("progress", "NotReady", `Operation ${entry.name} waits: ${heir.name} is not ready`);
   } else if (leaders.includes(leader)) {

@@ -8,10 +8,12 @@ import type {
   UpgradeReport,
   WorkloadReport,
 } from "../../api/plan.ts";
+import { reloadStrategy } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { type Facts, isHalted, type Known, livePodOf, podOf, setOf } from "../facts/facts.ts";
 import { healthOf, isUp } from "../facts/health.ts";
 import { dependentId } from "../facts/pauses.ts";
+import { owesReload } from "../facts/reloads.ts";
 import { strength } from "../goal/rules.ts";
 import type { Ending } from "../operations/ledger.ts";
 import type { Instance } from "../record/draft.ts";
@@ -49,6 +51,7 @@ function activityOf({ record }: Known, instance: Instance, paused: ReadonlySet<s
     case "resizing":
       return "being resized";
     default:
+      if (record.restores?.some((one) => one.instance === instance.name)) return "being restored";
       return paused.has(instance.name) ? "paused" : undefined;
   }
 }
@@ -62,7 +65,7 @@ export function instanceReports(known: Known, facts?: Facts): readonly InstanceR
     const trouble = facts ? troubleOf(facts, instance) : plainCondition(known, instance);
     const revision = isStarted(instance) ? (pod?.revision ?? setOf(known, instance)?.stamp.revision) : undefined;
     const condition = [activityOf(known, instance, paused), trouble].filter(Boolean).join(", ") || "available";
-    const updated = revision !== undefined && revision === targets.get(pool);
+    const updated = revision !== undefined && revision === targets.get(pool) && !owesReload(instance);
     const node = pod?.node ?? instance.node;
     return {
       name,
@@ -100,7 +103,9 @@ export function upgradeReport(known: Known, rollout?: Rollout): UpgradeReport | 
   const { upgrade, instances } = known.record;
   const decided = new Set([...(rollout?.moves.values() ?? [])].map(({ approach }) => approach));
   const held = (upgrade?.held ?? []).map(({ strategy, path }) => ({ strategy, field: path, rule: undefined }));
-  const [strongest] = [...decided, ...held].sort((a, b) => strength(b.strategy) - strength(a.strategy));
+  const reload = instances.find((one) => one.reload && !one.reload.settled)?.reload;
+  const reloads = reload ? [{ ...reloadStrategy(known, reload), strategy: "Reload" as const }] : [];
+  const [strongest] = [...decided, ...held, ...reloads].sort((a, b) => strength(b.strategy) - strength(a.strategy));
   const drain = upgrade?.drain && { phase: upgrade.drain.phase, dependents: upgrade.drain.dependents.map(dependentId) };
   const trial = instances.find((instance) => instance.trial)?.name;
   return strongest && { strategy: strongest.strategy, field: strongest.field, rule: strongest.rule, drain, trial };
@@ -141,9 +146,9 @@ export function operationReports(known: Known, instances: readonly InstanceRepor
     type,
     phase,
     digest,
-    participants: participants.map(({ name, part, done = false }) => {
+    participants: participants.map(({ name, part, done = false, output }) => {
       const unfinished = phase === "Running" ? (conditions.get(name) ?? "gone") : "not done";
-      return { name, part, done, condition: done ? "done" : unfinished };
+      return { name, part, done, condition: done ? "done" : unfinished, output };
     }),
     message,
     startedAt,

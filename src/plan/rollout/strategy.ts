@@ -17,7 +17,7 @@ import { ruleFor, strength } from "../goal/rules.ts";
 import { type Difference, diffBlueprints, fieldChange, leavesOf } from "./diff.ts";
 import { variableReading } from "./downward.ts";
 
-export type Method = Exclude<Strategy, "PauseAndDrain">;
+export type Method = Exclude<Strategy, "Reload" | "PauseAndDrain">;
 
 /** How one instance gets from its blueprint to another. */
 export interface Approach {
@@ -82,7 +82,7 @@ function judge(difference: Difference, path: readonly Segment[], { rules, held }
   let ruling: Pick<Ruling, "strategy" | "rule"> = { strategy: standard };
   for (const [index, rule] of candidates.entries()) {
     if (!rule || (index > 0 && strength(rule.strategy) <= strength(ruling.strategy))) continue;
-    if (rule.strategy === "Direct" && !inPlace) continue;
+    if (rule.strategy === "Reload" || (rule.strategy === "Direct" && !inPlace)) continue;
     // No restart gives an existing claim another class or a smaller size.
     if (fixedInClaim && rule.strategy !== "Progressive") continue;
     ruling = { strategy: rule.strategy, rule: rule.path };

@@ -5,10 +5,12 @@ import { takeCensus } from "../gate/census.ts";
 import { decide } from "../gate/gate.ts";
 import type { Disruption, GateFacts, Intent } from "../gate/intent.ts";
 import type { Move, Rollout } from "../rollout/moves.ts";
+import { runBeforeRollout } from "./before-rollout.ts";
 
 /** The gate, as a stage uses it. Each stage opens its own, and so sees what the earlier ones have set going. */
 export class Gate {
   readonly facts: GateFacts;
+  private ranBeforeRollout = false;
 
   constructor(
     private readonly work: Work,
@@ -17,7 +19,7 @@ export class Gate {
     this.facts = extend(work, { rollout, census: takeCensus(work, rollout) });
   }
 
-  /** Puts out the verdict's waits and questions, and runs the switchover that it asks for. */
+  /** Puts out the verdict's waits and questions, and runs the hook that it asks for. */
   allows(intent: Intent<Disruption>): boolean {
     const { work } = this;
     const verdict = work.out.note(decide(this.facts, intent));
@@ -25,6 +27,10 @@ export class Gate {
       const [{ subject }, candidate] = [intent, verdict.candidate.name];
       if (subject.switchover?.candidate !== candidate) subject.switchover = { since: work.now, candidate };
       runSwitchover(work, subject, subject.switchover);
+    }
+    if (verdict.go === "afterBeforeRollout" && !this.ranBeforeRollout) {
+      this.ranBeforeRollout = true;
+      runBeforeRollout(work);
     }
     return verdict.go === "now";
   }

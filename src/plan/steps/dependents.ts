@@ -5,6 +5,7 @@ import type { Work } from "../effects/work.ts";
 import type { Facts, Known } from "../facts/facts.ts";
 import { isMissed } from "../facts/health.ts";
 import { asDependent, dependentId, scalableName } from "../facts/pauses.ts";
+import { awaitsBeforeRollout } from "../gate/before-rollout.ts";
 import { awaitedOpening } from "../gate/window.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, type Move, type Rollout, withinCanary } from "../rollout/moves.ts";
@@ -28,7 +29,7 @@ export function pauseDependents(work: Work, rollout: Rollout): string | undefine
   const remaining = open.filter(({ target }) => target.revision !== failed || workload.rollout.promote === failed);
   const careful = inService ? remaining.filter(isCareful) : [];
   const wanted =
-    careful.some((move) => !awaitedOpening(work, move)) &&
+    careful.some((move) => !awaitedOpening(work, move) && !awaitsBeforeRollout(work, move)) &&
     !workload.rollout.paused &&
     !work.pendingObject &&
     !work.behindWave;

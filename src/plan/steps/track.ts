@@ -1,6 +1,5 @@
 import type { Hook, ProbeHookName } from "../../api/desired.ts";
 import { stringMapAt } from "../../api/json.ts";
-import { LABELS } from "../../api/names.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { withHeadersHidden } from "../../api/secrecy.ts";
 import { advance } from "../effects/hooks.ts";
@@ -9,7 +8,6 @@ import type { Work } from "../effects/work.ts";
 import { answerOf } from "../facts/answers.ts";
 import { blueprintOf, type Declared, isHalted, livePodOf, podOf, setOf, targetRevision } from "../facts/facts.ts";
 import { isAvailable, isUp } from "../facts/health.ts";
-import { shardOf } from "../facts/roles.ts";
 import { revisionsInUse } from "../hosts/copies.ts";
 import { labelPod } from "../hosts/pods.ts";
 import { amend, type Instance } from "../record/draft.ts";
@@ -22,6 +20,7 @@ export function noteTargets(work: Work): void {
     record.targets.flatMap(({ pool, revision }) => (targets.get(pool)?.revision === revision ? pool : [])),
   );
   for (const instance of record.instances) if (!unchanged.has(instance.pool)) instance.moved &&= undefined;
+  if (record.targets.some(({ pool }) => targets.has(pool) && !unchanged.has(pool))) record.beforeRollout &&= undefined;
   record.targets = [...targets].map(([pool, { revision }]) => ({ pool, revision }));
   for (const { revision, blueprint } of targets.values())
     if (!blueprintOf(work, revision)) record.revisions = { ...record.revisions, [revision]: blueprint };
@@ -98,27 +97,5 @@ export function trackMembers(work: Work): void {
     const { result, question } = answerOf(work, "memberId", instance);
     work.out.ask(question);
     if (result?.ok && result.value) instance.memberId = result.value;
-  }
-}
-
-/** Keeps each Pod's role label equal to what its hook says. */
-export function labelRoles(work: Work): void {
-  const { hooks, roles } = work.workload;
-  const answers = new Map<Instance, string | undefined>();
-  for (const instance of hooks.role ? work.record.instances : []) {
-    if (!isMember(instance) || !isUp(work, instance)) continue;
-    const { result, question } = answerOf(work, "role", instance);
-    work.out.ask(question);
-    if (result?.ok) answers.set(instance, roles.includes(result.value ?? "") ? result.value : undefined);
-  }
-  const leader = roles.at(-1);
-  const led = new Set([...answers].flatMap(([instance, role]) => (role === leader ? shardOf(work, instance) : [])));
-  for (const instance of work.record.instances) {
-    const pod = livePodOf(work, instance);
-    // A hook that fails once must not cut a leader's traffic, so a label stays until it is known to be wrong.
-    const kept = hooks.role && !(pod?.role === leader && led.has(shardOf(work, instance))) ? pod?.role : undefined;
-    const role = answers.has(instance) ? answers.get(instance) : kept;
-    if (pod && role !== pod.role)
-      labelPod(work, "label the role", instance, pod, { labels: { [LABELS.role]: role ?? null } });
   }
 }

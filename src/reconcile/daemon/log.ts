@@ -64,6 +64,8 @@ export function logTo(log: Log): Listener {
       }
       case "step":
         return log.info({ ...event.step, diff: undefined }, "step");
+      case "role":
+        return log.info({ workload: keyOf(event.workload), instance: event.instance, role: event.role }, "role taken");
       case "setback": {
         const { action, status, output } = event;
         return log[status === "conflict" ? "debug" : "warn"]({ action, status, detail: output }, "write failed");

@@ -1,6 +1,7 @@
 import { keyOf } from "../../api/names.ts";
 import type { Standing } from "../../api/plan.ts";
 import { diagnosticLine, driftLine, type Style, safeText, stepLine, waitLine } from "../../report/index.ts";
+import { outputLines } from "../../status/wording.ts";
 import type { Listener, ReconcileEvent } from "../events.ts";
 import { Unseen } from "../unseen.ts";
 
@@ -19,7 +20,8 @@ export function logProgress(write: (line: string) => void, style: Style, waits =
       const { phase, message } = operation;
       if (phase === "Running") running.add(keyOf(operation));
       if (phase === "Running" || phase === "Pending" || !running.delete(keyOf(operation))) return [];
-      return safeText(`Operation ${keyOf(operation)}: ${phase}${message ? `, ${message}` : ""}`);
+      const printed = outputLines(operation).map((line) => `  ${line}`);
+      return [safeText(`Operation ${keyOf(operation)}: ${phase}${message ? `, ${message}` : ""}`), ...printed];
     });
   const linesOf = (event: ReconcileEvent): readonly string[] => {
     switch (event.type) {
@@ -34,6 +36,8 @@ export function logProgress(write: (line: string) => void, style: Style, waits =
         return waits ? [waitLine(event.wait, event.workload, style)] : [];
       case "step":
         return [stepLine(event.step, style)];
+      case "role":
+        return [safeText(`${keyOf(event.workload)}: ${event.instance} is now ${event.role}`)];
       case "setback":
         return event.status === "conflict"
           ? []

@@ -163,6 +163,9 @@ export class Reconciler {
     if (ok && action.step) {
       this.#publisher.noteStep(action.step);
       listener({ type: "step", step: action.step });
+    } else if (ok && action.change.type === "LabelPod" && action.change.took) {
+      const { workload, instance, took } = action.change;
+      listener({ type: "role", workload, instance, role: took });
     } else if (outcome.status !== "done" && action.change.type !== "RunHook") {
       listener({ type: "setback", action: action.key, status: outcome.status, output: outcome.output });
     }

@@ -66,6 +66,15 @@ export function Operations({
         <>
           {type} of <a href={workloadHref(name, `${namespace}/${workload}`)}>{workload}</a>
           {message && `: ${message}`}
+          {participants.map(
+            (one) =>
+              one.output && (
+                <details key={one.name}>
+                  <summary>Output on {one.name}</summary>
+                  <pre>{one.output}</pre>
+                </details>
+              ),
+          )}
         </>,
         participants.map((one) => (phase === "Running" ? `${one.name} (${one.condition})` : one.name)).join(", "),
         <>

@@ -1,3 +1,4 @@
+import { withCommands } from "./command-story.ts";
 import { gatedStory } from "./gated-story.ts";
 import { CALM, edit, firstCommit, mishap, operation, rareEdit } from "./generate.ts";
 import { random } from "./random.ts";
@@ -69,7 +70,7 @@ function* ownStory(dice, player, faults) {
 const STORIES = { own: ownStory, gated: gatedStory };
 
 /** The seed's story: random commits and faults, then calm and a sound commit, after which it has to converge. */
-export async function explore(seed, form = "own") {
+export async function explore(seed, form = "own", commands = false) {
   const dice = random(seed);
   const player = new Player();
   const lines = [];
@@ -79,7 +80,8 @@ export async function explore(seed, form = "own") {
   };
   try {
     await play("hurry");
-    for (const line of STORIES[form](dice, player, faultsOf(dice, seed))) await play(line);
+    const story = STORIES[form](dice, player, faultsOf(dice, seed));
+    for (const line of commands ? withCommands(random(~seed), player, story) : story) await play(line);
     for (const patch of remedies(player)) await play(`commit ${json(patch)}`);
     await play("converges");
     return undefined;

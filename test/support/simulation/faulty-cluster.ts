@@ -36,6 +36,7 @@ export function connect(simulation) {
       const outcome = await performing;
       for (const effect of effects) invariants.after(effect, outcome, cluster.state, pods[effect.instance]);
       if (outcome.status === "done") simulation.gated.performed(change, effects);
+      if (outcome.status === "done" && change.workload?.name === "db") simulation.commands.after(change);
       if (connection.dead || happens("lands")) return FAILED;
       if (isWrite) lastView = null;
       return outcome;

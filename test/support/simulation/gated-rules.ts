@@ -13,7 +13,6 @@ export class GatedRules {
   lost = new Map();
   /** By Pod UID. */
   released = new Set();
-  configs = new Map();
 
   constructor(simulation) {
     this.simulation = simulation;
@@ -156,7 +155,6 @@ export class GatedRules {
 
   noteCreation(name, pod) {
     const { statefulSet: set, record } = this.parts;
-    this.configs.set(pod.uid, this.config);
     const lost = this.lost.get(name);
     this.lost.delete(name);
     if (!lost?.inPlace || !this.held || !set.gatedBy || lost.revision === pod.revision) return;
@@ -173,10 +171,6 @@ export class GatedRules {
     this.settledOn = this.parts?.statefulSet.updateHash;
   }
 
-  get config() {
-    return JSON.stringify(this.simulation.state.objects.live["/ConfigMap/default/settings"]?.body.data);
-  }
-
   /** Once it has converged. */
   checkAtRest() {
     const { parts } = this;
@@ -189,7 +183,6 @@ export class GatedRules {
     if (Object.keys(pods).length !== set.replicas) fail(`${set.replicas} replicas have ${Object.keys(pods)}`);
     for (const [name, pod] of Object.entries(pods)) {
       if (pod.revision !== set.updateHash || !isUp(pod)) fail(`${name} is outdated or down`);
-      if (declared?.config && this.configs.get(pod.uid) !== this.config) fail(`${name} runs on old configuration`);
       const size = set.volumes[0]?.spec.resources.requests.storage;
       if (declared && size && Number.parseInt(claims[`data-${name}`].capacity, 10) < Number.parseInt(size, 10))
         fail(`the claim of ${name} is not ${size}`);

@@ -53,7 +53,9 @@ export class Invariants {
     const now = truth.workloads[key];
     const declared = this.desired.workloads.find(({ name }) => name === seen.name);
     const entry = now.record?.instances.find(({ name }) => name === (change.instance ?? change.call?.subject));
-    if (declared) checkGate(change, new Truth(this.simulation, declared, this));
+    const facts = declared && new Truth(this.simulation, declared, this);
+    if (facts) checkGate(change, facts);
+    if (facts && seen.name === "db") this.simulation.commands.before(change, facts);
     if (change.type === "DeleteClaim") this.checkClaim(change, now, declared);
     if (change.type === "WriteRecord") this.checkRecord(change, now);
     if (change.type === "RunHook" && change.call.hook === "decommission" && change.call.part === "hook") {
@@ -166,7 +168,9 @@ export class Invariants {
     const asks = ({ cancel, request }) => !cancel && request.inPlace && request.instances.includes(claim.instance);
     const rebuilt =
       declared && entry.exit?.to === "rebuilt" && (claim.terminating || this.desired.operations.some(asks));
-    if ((scaled && !dataStays) || rebuilt || (!declared && this.deleting.get(now.name))) return;
+    const restores = (operation) => asks(operation) && operation.request.fromBackup.length > 0;
+    const restored = Object.keys(now.pods).length === 0 && this.desired.operations.some(restores);
+    if ((scaled && !dataStays) || rebuilt || restored || (!declared && this.deleting.get(now.name))) return;
     throw new Violation("consent", `claim ${name} is deleted`);
   }
 

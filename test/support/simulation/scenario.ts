@@ -97,6 +97,7 @@ export class Player {
     const pending = this.standing.operations.some(({ phase }) => phase === "Running" || phase === "Pending");
     if (this.standing.phase !== "Converged" || unsettled || pending) throw new Violation("converges", lines.join("\n"));
     simulation.gated.checkAtRest();
+    simulation.commands.checkAtRest();
     const writes = simulation.writes;
     await simulation.run(60);
     if (simulation.writes !== writes)

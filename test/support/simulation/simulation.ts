@@ -1,6 +1,7 @@
 import { brokenImage, emptyCluster, forecast, ModelCluster } from "../../../src/model/index.ts";
 import { endAttempt, probeActions } from "../../../src/plan/index.ts";
 import { Executor } from "../../../src/reconcile/cluster/executor.ts";
+import { CommandRules } from "./command-rules.ts";
 import { connect } from "./faulty-cluster.ts";
 import { GatedRules } from "./gated-rules.ts";
 import { Invariants } from "./invariants.ts";
@@ -16,12 +17,13 @@ const HELD = new AbortController().signal;
 export class Simulation {
   invariants = new Invariants(this);
   gated = new GatedRules(this);
+  commands = new CommandRules(this);
   history = [];
   policy = { source: "default", drift: "correct", allowPrune: true };
   witness = { operations: {}, records: {} };
   /** By instance, or by `instance@revision` for a fault that a new revision cures. */
   podProblems = new Map();
-  /** By `hook`, `hook.until`, or either with ` instance` or ` cpu N` after it. */
+  /** By `hook`, `hook.until` or `reload.files`, alone or with ` instance`, ` cpu N` or ` config VERSION` after it. */
   hookFailures = new Map();
   resizeTrouble = undefined;
   mostCpu = Number.POSITIVE_INFINITY;
@@ -71,6 +73,7 @@ export class Simulation {
     this.cluster.waitForChange = (until, signal) => {
       const waited = tick(until, signal);
       this.gated.watch("tick");
+      this.commands.watch();
       return waited;
     };
     this.invariants.reset();
@@ -85,14 +88,21 @@ export class Simulation {
   callKey({ name }, { hook, part, subject }) {
     const { pods } = this.state.workloads[`default/${name}`];
     const about = hook === "clusterHealthy" ? Object.values(pods) : [pods[subject]];
-    return [hook, part, subject, ...about.map((pod) => `${pod?.uid} ${pod?.resources.main?.requests?.cpu}`)].join(" ");
+    const stateOf = (pod) => `${pod?.uid} ${pod?.resources.main?.requests?.cpu} ${this.commands.reloads.get(pod?.uid)}`;
+    return [hook, part, subject, ...about.map(stateOf)].join(" ");
   }
 
   hookFailure(workload, { hook, part, subject }) {
-    const name = part === "until" ? `${hook}.until` : hook;
-    const cpu = this.podOf(workload, subject)?.resources.main?.requests?.cpu;
     const failures = this.hookFailures;
-    return failures.get(`${name} ${subject}`) ?? failures.get(`${name} cpu ${cpu}`) ?? failures.get(name);
+    if (failures.size === 0) return undefined;
+    const name = part === "hook" ? hook : `${hook}.${part}`;
+    const pod = this.podOf(workload, subject);
+    const causes = [
+      subject,
+      `cpu ${pod?.resources.main?.requests?.cpu}`,
+      `config ${this.commands.loaded.get(pod?.uid)}`,
+    ];
+    return causes.map((cause) => failures.get(`${name} ${cause}`)).find(Boolean) ?? failures.get(name);
   }
 
   /** Why admission would refuse a Pod of this blueprint. */

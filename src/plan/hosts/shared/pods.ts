@@ -1,30 +1,25 @@
 import type { Workload } from "../../../api/desired.ts";
 import { compareText, digest, type JsonObject, own } from "../../../api/json.ts";
-import { comparedBody, memoised } from "../../../api/object-body.ts";
 import { describeObject, objectKey } from "../../../api/objects.ts";
 import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
 import type { Blueprint, ConfigVersion, PodNote, StatefulSetRecord, WorkloadRecord } from "../../../api/record.ts";
-import { configReferences } from "../../../api/references.ts";
-import { withStandIns } from "../../../api/stand-ins.ts";
+import { findConfig } from "../../../api/references.ts";
 import { hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
 import type { World } from "../../facts/facts.ts";
-import { reloads } from "../../goal/revision.ts";
+import { contentDigest, referencesOf } from "../../goal/originals.ts";
+import { inPlaceRule } from "../../goal/revision.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
 import { isAway } from "../../record/life.ts";
 
 // A Pod reads the original ConfigMaps and Secrets, so only pawl's record knows which content it started with.
 
 export function blueprintFor(template: JsonObject, all: readonly ConfigVersion[]): Blueprint {
-  const reads = ({ kind, name }: ConfigVersion): boolean =>
-    referencesOf(template).some((one) => one.kind === kind && one.name === name);
-  return { template, volumes: [], configs: all.filter(reads) };
+  return { template, volumes: [], configs: all.filter((config) => findConfig(referencesOf(template), config)) };
 }
 
 export function revisionFor(hash: string, configs: readonly ConfigVersion[]): string {
   return configs.length > 0 ? `${hash}+${digest(configs, 6)}` : hash;
 }
-
-const referencesOf = memoised(configReferences);
 
 /** The commit's configuration that some revision reads, as far as it is applied, and why the rest is not yet. */
 export function readConfigs(
@@ -41,22 +36,15 @@ export function readConfigs(
     for (const reference of referencesOf(template)) {
       const key = objectKey({ apiVersion: "v1", namespace: workload.namespace, ...reference });
       const [object, why] = [catalog.get(key), objects.pending.get(key)];
-      if (!object || configs.has(key) || reloads(workload, template, reference)) continue;
+      if (!object || configs.has(key) || inPlaceRule(workload, template, reference)) continue;
       if (why) pending ??= `${describeObject(object)} ${why}`;
-      const applied = stored?.statefulSet?.configs.find(
-        ({ kind, name }) => kind === reference.kind && name === reference.name,
-      );
+      const applied = findConfig(stored?.statefulSet?.configs, reference) ?? findConfig(stored?.reloadable, reference);
       const version = why ? applied : { ...reference, digest: contentDigest(object.body) };
       if (version) configs.set(key, version);
     }
   }
   return { configs: [...configs].sort(([a], [b]) => compareText(a, b)).map(([, version]) => version), pending };
 }
-
-const contentDigest = memoised((body: JsonObject): string => {
-  const { data, binaryData } = comparedBody(withStandIns(body));
-  return digest({ data, binaryData });
-});
 
 interface Pods extends Pick<StatefulSetRecord, "spent"> {
   /** The Pods, each with its revision. */
@@ -86,6 +74,9 @@ export function podsOf(
   const isAwaited = new Set(
     stored?.instances.filter((one) => one.exit ?? one.creating ?? isAway(one)).map(({ name }) => name),
   );
+  const unreloaded = new Map(
+    stored?.instances.map(({ reload }) => [reload?.podUid, reload?.doneAt ? [] : reload?.had]),
+  );
   for (const [name, pod] of Object.entries(raw.pods)) {
     const hash = pod.revision;
     const note = own(before?.pods, name);
@@ -93,7 +84,9 @@ export function podsOf(
       hash === set.updateHash ? set.template : known.find(([revision]) => hashOf(revision) === hash)?.[1].template;
     // Configuration that the record does not list has only now come under pawl's eyes, which restarts nothing.
     const read = note?.uid === pod.uid ? note.configs : (before?.configs ?? []);
-    const had = configs.map((now) => read.find(({ kind, name }) => kind === now.kind && name === now.name) ?? now);
+    // What has just lost its Reload rule takes a restart, unless the Pod has loaded it.
+    const loaded = [...read, ...(unreloaded.get(pod.uid) ?? []), ...(stored?.reloadable ?? [])];
+    const had = configs.map((now) => findConfig(loaded, now) ?? now);
     const blueprint = template && blueprintFor(template, had);
     const revision = revisionFor(hash, blueprint?.configs ?? []);
     if (blueprint) blueprints[revision] = blueprint;

@@ -1,5 +1,5 @@
 import type { Workload } from "../../../api/desired.ts";
-import { type JsonObject, own } from "../../../api/json.ts";
+import { type JsonObject, own, stringMapAt } from "../../../api/json.ts";
 import { keyOf, UNNAMED_POOL } from "../../../api/names.ts";
 import { memoised } from "../../../api/object-body.ts";
 import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
@@ -61,6 +61,8 @@ export function sharedHosting(
       baseName: set.name,
       takesOver: !set.gatedBy,
       restartsOnly: RESTARTS_ONLY,
+      cannotRestore: "Kubernetes would make an empty claim for a Pod that it starts",
+      claimLabels: stringMapAt(set.selector, "matchLabels"),
       contiguous: true,
       startsInOrder: set.ordered,
       movesByOrdinal,

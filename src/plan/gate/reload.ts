@@ -1,0 +1,52 @@
+import type { Probe } from "../../api/desired.ts";
+import { type Call, lastWords, prepare, resultOf } from "../facts/answers.ts";
+import { hindrance, waitBecause } from "../facts/waits.ts";
+import { later, type Need } from "./intent.ts";
+import { wholeIsHealthy } from "./quorum.ts";
+import { atCanary, waitForWave } from "./revision.ts";
+import { windowIsOpen } from "./window.ts";
+
+// What an instance needs in order to reload its configuration.
+
+/** With its default settings, a kubelet has renewed a Pod's files by then. */
+const FILES_MS = 120_000;
+
+/** A reload keeps to the canary, the windows and the waves as a move does, until it has begun. */
+export const reloadIsDue: Need = (facts, { subject: { reload } }) => {
+  if (!reload || reload.task) return undefined;
+  const { canary = Number.POSITIVE_INFINITY } = facts.workload.rollout;
+  const begun = facts.record.instances.filter((one) => one.reload?.task && one.reload.since === reload.since);
+  if (begun.length >= canary) return atCanary(facts);
+  return windowIsOpen(facts) ?? (facts.behindWave && later(waitForWave(facts.behindWave, "the rollout waits")));
+};
+
+/** The kubelet has brought the new content. Where that cannot be looked at, it has had the time to. */
+export const hasNewFiles: Need = (facts, { subject }) => {
+  if (!subject.reload || subject.reload.task) return undefined;
+  const { podUid, since, had } = subject.reload;
+  const configs = had.map(({ kind, name }) => ({ kind, name }));
+  const probe: Probe = { runOn: "Self", handler: { type: "files", configs }, timeoutSeconds: 30 };
+  const [call, token]: [Call, string] = [
+    { hook: "reload", part: "files", subject: subject.name },
+    `${podUid} ${since}`,
+  ];
+  const result = resultOf(facts, call, token);
+  if (result?.ok || (result?.refused && since + FILES_MS <= facts.now)) return undefined;
+  if (result?.refused) {
+    const text = `its files get two minutes to arrive, since pawl cannot look at them (${lastWords(result)})`;
+    return {
+      ...later(waitBecause(subject, hindrance("OldFiles", text, "timer"))),
+      questions: [{ dueAt: since + FILES_MS }],
+    };
+  }
+  const { obstacle, question } = prepare(facts, call, probe, subject, token);
+  const fault = result ? lastWords(result) : obstacle;
+  const why = fault
+    ? hindrance("OldFiles", fault, "transit")
+    : hindrance("Asking", "its files are being checked", "asking");
+  return { ...later(waitBecause(subject, why)), questions: [question] };
+};
+
+/** What its last reload did may be why `clusterHealthy` fails. */
+export const wholeIsHealthyOrReverts: Need = (facts, intent) =>
+  intent.subject.reload?.reverts ? undefined : wholeIsHealthy(facts, intent);

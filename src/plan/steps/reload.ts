@@ -1,0 +1,104 @@
+import type { ConfigVersion, Reload } from "../../api/record.ts";
+import { findConfig } from "../../api/references.ts";
+import { advance } from "../effects/hooks.ts";
+import { reloadStep } from "../effects/steps.ts";
+import type { Work } from "../effects/work.ts";
+import { isActing } from "../facts/answers.ts";
+import { blueprintOf, type Facts, isHalted, isRestartPending, livePodOf } from "../facts/facts.ts";
+import { isAvailable, isFaulty, isParked } from "../facts/health.ts";
+import { isReloading, watchMs } from "../facts/reloads.ts";
+import { firstToGo } from "../gate/order.ts";
+import { referencesOf } from "../goal/originals.ts";
+import type { Instance } from "../record/draft.ts";
+import { isStaying } from "../record/life.ts";
+import { isInPlace, type Rollout } from "../rollout/moves.ts";
+import { Gate } from "./ask-gate.ts";
+
+/** Notes which Pods run under configuration that has changed. Until the change is applied, new Pods are among them. */
+export function noteChangedConfig(work: Work): void {
+  const { record, reloadable, pendingObject } = work;
+  // What has only now come under a rule may have changed in the same commit. One reload too many is the lesser fault.
+  const before = (now: ConfigVersion): ConfigVersion =>
+    findConfig(record.reloadable, now) ?? (work.seen.record ? { ...now, digest: "" } : now);
+  const changed = reloadable.map(before).filter(({ digest }, index) => digest !== reloadable[index]?.digest);
+  for (const instance of record.instances)
+    if (instance.reload || changed.length > 0) instance.reload = nextReload(work, instance, changed);
+  if (!pendingObject) record.reloadable = reloadable.length > 0 ? reloadable : undefined;
+}
+
+function nextReload(facts: Facts, instance: Instance, changed: readonly ConfigVersion[]): Reload | undefined {
+  const pod = livePodOf(facts, instance);
+  if (!pod) return undefined;
+  const last = instance.reload?.podUid === pod.uid ? instance.reload : undefined;
+  const had = last?.had.filter((config) => findConfig(facts.reloadable, config)) ?? [];
+  const blueprint = blueprintOf(facts, pod.revision);
+  const fresh = changed.filter(
+    (config) =>
+      blueprint && findConfig(referencesOf(blueprint.template), config) && !findConfig(blueprint.configs, config),
+  );
+  const noted = facts.pendingObject && !last?.task && fresh.every((config) => findConfig(had, config));
+  if (fresh.length === 0 || noted) return last && had.length > 0 ? { ...last, had } : undefined;
+  const owed = last?.doneAt === undefined ? had : [];
+  const isBack = (config: ConfigVersion): boolean => findConfig(facts.reloadable, config)?.digest === config.digest;
+  return {
+    podUid: pod.uid,
+    since: facts.now,
+    had: [...owed, ...fresh.filter((config) => !findConfig(owed, config))],
+    reverts: last?.task ? had.some(isBack) || undefined : last?.reverts,
+  };
+}
+
+/** Runs the `reload` hook on one instance at a time, the faulty first. */
+export function reloadOutdated(work: Work, rollout: Rollout): void {
+  const unsettled = work.record.instances.filter(({ reload }) => reload && !reload.settled);
+  if (unsettled.length === 0 || isHalted(work)) return;
+  const gate = new Gate(work, rollout);
+  const due = unsettled.filter((instance) => {
+    if (isStaying(instance) && !isParked(work, instance) && !getsNewPod(work, rollout, instance)) return true;
+    if (instance.reload?.task && !isActing(work, instance))
+      instance.reload = { ...instance.reload, task: undefined, doneAt: undefined };
+    return false;
+  });
+  const begun = due.filter(({ reload }) => reload?.task);
+  for (const instance of begun) follow(work, gate, instance);
+  if (work.record.instances.some((one) => isReloading(work, one))) return;
+  const waiting = due.filter((one) => !begun.includes(one) && livePodOf(work, one)?.running);
+  // One that settles does so in a write of its own, after which the gate asks for its health again.
+  const candidates = begun.length > 0 ? waiting.filter((one) => isFaulty(work, one)) : waiting;
+  const reverting = candidates.findLast((one) => one.reload?.reverts);
+  const faulty = candidates.findLast((one) => isFaulty(work, one));
+  const next = faulty ?? reverting ?? work.out.note(firstToGo(work, candidates, "the reload")).first;
+  if (next?.reload && allows(gate, next)) {
+    next.reload = { ...next.reload, task: { since: work.now } };
+    follow(work, gate, next);
+  }
+}
+
+/** A new Pod reads the new files as it starts. One that is faulty does not wait for that. */
+function getsNewPod(facts: Facts, { moves }: Rollout, instance: Instance): boolean {
+  const move = moves.get(instance);
+  const due = instance.stale !== undefined || (move !== undefined && !isInPlace(facts, move));
+  return isRestartPending(facts, instance) || (due && !isFaulty(facts, instance));
+}
+
+function allows(gate: Gate, subject: Instance): boolean {
+  return gate.allows({ disruption: isFaulty(gate.facts, subject) ? "healByReload" : "reload", subject });
+}
+
+function follow(work: Work, gate: Gate, instance: Instance): void {
+  const { reload, name } = instance;
+  if (!reload?.task) return;
+  const step = reloadStep(work, instance, reload);
+  const task = advance(work, "reload", instance, reload.task, { step, isSafe: () => allows(gate, instance) });
+  const doneAt = task.done && (reload.doneAt ?? work.now);
+  const steadySince = Math.max(doneAt ?? 0, livePodOf(work, instance)?.readySince ?? 0);
+  const watched = doneAt !== undefined && work.out.reached(steadySince + watchMs(work));
+  if (doneAt !== undefined && !watched && isAvailable(work, instance))
+    work.out.wait(
+      "timer",
+      "Reloading",
+      `${name} has reloaded, and has to stay available for ${watchMs(work) / 1000}s`,
+      name,
+    );
+  instance.reload = { ...reload, task, doneAt, settled: (watched && isAvailable(work, instance)) || undefined };
+}
