@@ -75,6 +75,12 @@ export function statefulSetKey(workload: Named, name: string): string {
 }
 
 export function specOf(body: JsonObject, hidden?: StringMap): StatefulSetSpec {
+  return hidden ? readSpec(body, hidden) : declaredSpec(body);
+}
+
+const declaredSpec = memoised((body: JsonObject) => readSpec(body));
+
+function readSpec(body: JsonObject, hidden?: StringMap): StatefulSetSpec {
   const spec = objectAt(withStandIns(body, hidden), "spec");
   return {
     replicas: numberAt(spec, "replicas") ?? 1,

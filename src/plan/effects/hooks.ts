@@ -1,7 +1,7 @@
 import type { Step } from "../../api/action.ts";
 import type { Hook, HookName, Probe } from "../../api/desired.ts";
 import type { Switchover, Task } from "../../api/record.ts";
-import { type Call, isActing, lastWords, prepare, resultOf, taskToken } from "../facts/answers.ts";
+import { type Call, isActing, lastWords, prepare, resultOf, taskResult, taskToken } from "../facts/answers.ts";
 import type { WaitCode } from "../facts/codes.ts";
 import type { Declared } from "../facts/facts.ts";
 import { hindrance, type WaitKind, waitBecause } from "../facts/waits.ts";
@@ -10,6 +10,8 @@ import { instanceStep } from "./steps.ts";
 import type { Work } from "./work.ts";
 
 const SWITCHOVER_RETRY_MS = 300_000;
+/** The role gets this long to move after the hook, even past the progress deadline. */
+const ROLE_MOVE_MS = 10_000;
 
 /** Asks for one run. Returns why it cannot be made, if it cannot. */
 function run(
@@ -106,6 +108,9 @@ export function runSwitchover(
   const role = work.workload.roles.at(-1);
   const step = { ...instanceStep(work, "Switchover", leader.name, `hands ${role} to ${candidate}`), operation };
   const round = Math.floor((work.now - since) / SWITCHOVER_RETRY_MS);
-  if (advance(work, "switchover", leader, { since: since + round * SWITCHOVER_RETRY_MS }, { step, candidate }).done)
-    work.out.say(waitBecause(leader, hindrance("RoleNotMoved", `the ${role} role has not moved yet`, "transit")));
+  const task = { since: since + round * SWITCHOVER_RETRY_MS };
+  if (!advance(work, "switchover", leader, task, { step, candidate }).done) return;
+  const ranAt = taskResult(work, "switchover", leader, task)?.finishedAt;
+  const kind = ranAt === undefined || work.out.reached(ranAt + ROLE_MOVE_MS) ? "transit" : "timer";
+  work.out.say(waitBecause(leader, hindrance("RoleNotMoved", `the ${role} role has not moved yet`, kind)));
 }

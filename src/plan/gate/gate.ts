@@ -50,6 +50,7 @@ import {
   notWaking,
   objectsApplied,
   oneResizeAtATime,
+  restartsHaveAsked,
   revisionNotFailing,
   rolloutNotPaused,
   sizeHasHurtNobody,
@@ -95,7 +96,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   force: [],
   // Labels and annotations disturb no process.
   relabel: [],
-  resize: [oneResizeAtATime, nextPodAdmitted, sizeHasHurtNobody],
+  resize: [oneResizeAtATime, restartsHaveAsked, nextPodAdmitted, sizeHasHurtNobody],
   // A trial ends in a removal, so it begins only where a restart could.
   trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
 
@@ -104,6 +105,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     rolloutNotPaused,
     reloadIsDue,
     objectsApplied,
+    restartsHaveAsked,
     othersAvailable,
     noRunUnderWay,
     hasNewFiles,

@@ -62,6 +62,8 @@ export type Verdict = Remarks &
 export interface GateFacts extends Facts {
   readonly rollout: Rollout;
   readonly census: Census;
+  /** An earlier stage awaits answers, which may let it begin something. */
+  readonly earlierAsks: boolean;
 }
 
 /** One condition of the gate. It returns nothing where it is met and has nothing to ask. */

@@ -29,6 +29,7 @@ function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hi
   if (state === "down" || (why && other.state === "active")) return why;
   const canLeave = other.state === "leaving" && !(other.exit?.replaced && facts.census.stranded);
   if (yielding && canLeave) return hindrance("BeingRemoved", "is being removed");
+  if (yielding && other.trial) return hindrance("OnTrial", "is on trial");
   if (other.restart) return hindrance("Restarting", "is restarting");
   if (isReloading(facts, other)) return hindrance("Reloading", "is reloading");
   const resizing = other.resize && !other.resize.failed && other.resize.revision === targetRevision(facts, other);

@@ -129,6 +129,10 @@ export const revisionNotFailing: Need<"heal"> = (facts, { subject, move, alongsi
 export const oneResizeAtATime: Need<"resize"> = (_facts, { subject, busy }) =>
   busy && busy !== subject ? later() : undefined;
 
+/** A change in place needs fewer answers than a restart, and must not get ahead of it by having them sooner. */
+export const restartsHaveAsked: Need = ({ earlierAsks }, { disruption, subject }) =>
+  earlierAsks && !(disruption === "resize" ? subject.resize : subject.reload?.task) ? later() : undefined;
+
 /**
  * A size that has hurt one instance goes to no second, and a resize does not cross a restart. A resize that has been
  * asked for goes on, and so does one that puts a hurt instance back.

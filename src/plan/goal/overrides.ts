@@ -61,6 +61,7 @@ const overridden = new WeakMap<Workload, { readonly overrides: readonly Override
 
 /** The Workload as Operations have changed it. It is the same object from plan to plan, so that memos of it hold. */
 export function applyOverrides(workload: Workload, overrides: readonly Override[]): Workload {
+  if (overrides.length === 0) return workload;
   const known = overridden.get(workload);
   if (known && sameJson(known.overrides, overrides)) return known.result;
   const result = overrides.reduce(applyOverride, workload);

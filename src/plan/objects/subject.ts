@@ -63,7 +63,7 @@ export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefi
 /** Of a StatefulSet that a Workload gates, the replicas, the partition and the health are that Workload's business. */
 function leftToWorkload(live: ObservedObject): ObservedObject {
   const isOther = (field: string): boolean => field !== PARTITION.join(".");
-  const overruled = live.overruled?.filter(isOther);
+  const overruled = live.overruled?.filter((field) => isOther(field) && field !== REPLICAS.field);
   return {
     ...live,
     body: live.body && (at(live.body, ...PARTITION) === undefined ? live.body : setAt(live.body, PARTITION, HELD)),

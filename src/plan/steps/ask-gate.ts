@@ -16,7 +16,11 @@ export class Gate {
     private readonly work: Work,
     rollout: Rollout = { moves: new Map(), moved: new Set(), newInstancesOnly: new Map() },
   ) {
-    this.facts = extend(work, { rollout, census: takeCensus(work, rollout) });
+    this.facts = extend(work, {
+      rollout,
+      census: takeCensus(work, rollout),
+      earlierAsks: work.out.kinds.has("asking"),
+    });
   }
 
   /** Puts out the verdict's waits and questions, and runs the hook that it asks for. */
@@ -26,6 +30,8 @@ export class Gate {
     if (verdict.go === "afterSwitchover" && "subject" in intent) {
       const [{ subject }, candidate] = [intent, verdict.candidate.name];
       if (subject.switchover?.candidate !== candidate) subject.switchover = { since: work.now, candidate };
+      // The candidate's own hand-over is being undone, and its hook will have to run anew.
+      verdict.candidate.switchover &&= undefined;
       runSwitchover(work, subject, subject.switchover);
     }
     if (verdict.go === "afterBeforeRollout" && !this.ranBeforeRollout) {
