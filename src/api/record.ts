@@ -187,6 +187,8 @@ export interface Reload {
   readonly reverts?: true;
   /** Absent until it has passed the gate. */
   readonly task?: Task;
+  /** It was faulty before, and so tells nothing of the new content. */
+  readonly heals?: true;
   readonly doneAt?: number;
   /** It has stayed available since. */
   readonly settled?: true;

@@ -72,11 +72,13 @@ class Run {
       const written = first === undefined || this.perform([first], wave);
       progressed = (written && this.perform(actions, wave)) || (written && first !== undefined) || progressed;
     }
-    if (progressed || model.tick()) {
+    // As in a run, all that can be done or asked comes before the cluster's next step.
+    const asked = lanes.some(({ actions }) => actions.length > 0);
+    if (progressed || (!asked && model.tick())) {
       this.stride = 0;
       return true;
     }
-    if (lanes.some(({ actions }) => actions.length > 0)) return true;
+    if (asked) return true;
     if (!standing.moving || wakeAt === undefined) return false;
     // Nothing changes but the clock, so there is no need to stop for each retry on the way to a far deadline.
     model.state.now = Math.max(wakeAt, model.state.now + this.stride);

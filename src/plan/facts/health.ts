@@ -4,6 +4,8 @@ import { type Declared, type Facts, type Health, livePodOf, podOf, setOf, spread
 import { type Hindrance, hindrance, type Question, type Remarks } from "./waits.ts";
 
 export const TERMINATING = hindrance("Terminating", "is terminating", "transit");
+/** So many attempts take three seconds. */
+const LASTING_FAILURES = 6;
 const AVAILABLE: Health = { state: "available" };
 
 /** The health of each instance that is up, with the questions that keep it current. */
@@ -26,7 +28,8 @@ export function assessHealth(facts: Declared): Pick<Facts, "health"> & Remarks {
     questions.push(question);
     if (result?.ok) return AVAILABLE;
     const fault = result ? lastWords(result) : obstacle;
-    if (fault) return { state: "unwell", why: hindrance("NotHealthy", `is not healthy (${fault})`) };
+    const inDoubt = result && result.failures < LASTING_FAILURES;
+    if (fault) return { state: "unwell", why: hindrance("NotHealthy", `is not healthy (${fault})`), inDoubt };
     return { state: "unproven", why: hindrance("Asking", "is being checked", "asking") };
   };
   const health = new Map<string, Health>();

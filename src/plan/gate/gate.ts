@@ -27,6 +27,7 @@ import {
 } from "./ordinals.ts";
 import {
   commandHasHurtNobody,
+  faultHasLasted,
   isSteady,
   majorityStands,
   noRoleMoving,
@@ -38,7 +39,7 @@ import {
   stayersAreUp,
   wholeIsHealthy,
 } from "./quorum.ts";
-import { hasNewFiles, reloadIsDue, wholeIsHealthyOrReverts } from "./reload.ts";
+import { contentHasHurtNobody, hasNewFiles, reloadIsDue, wholeIsHealthyOrReverts } from "./reload.ts";
 import {
   dependentsDrained,
   insideCanary,
@@ -113,7 +114,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     wholeIsHealthyOrReverts,
   ],
   // It is faulty, so a reload costs nothing, and may be the cure.
-  healByReload: [rolloutNotPaused, objectsApplied, hasNewFiles],
+  healByReload: [rolloutNotPaused, objectsApplied, faultHasLasted, contentHasHurtNobody, hasNewFiles],
   // The command of a Run. Its author knows what it does, and may need it while others are down.
   run: [isSteady, commandHasHurtNobody],
 

@@ -93,6 +93,13 @@ export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) =
   return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, (other) => earlier.includes(other));
 };
 
+/** One lost answer must not win an instance what only the faulty are allowed. */
+export const faultHasLasted: Need = (facts, { subject }) => {
+  const health = healthOf(facts, subject);
+  const checking = hindrance("Asking", "its health is being checked again", "timer");
+  return health.why && health.inDoubt ? later(waitBecause(subject, checking)) : undefined;
+};
+
 export const othersAnswerAfresh: Need = (facts, { subject }) => answerAfresh(facts, subject, () => true);
 
 /** Those of the others that `count` have passed `healthy` since the last disruption, and within the last seconds. */

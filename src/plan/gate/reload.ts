@@ -1,7 +1,8 @@
 import type { Probe } from "../../api/desired.ts";
 import { type Call, lastWords, prepare, resultOf } from "../facts/answers.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
-import { later, type Need } from "./intent.ts";
+import type { Instance } from "../record/draft.ts";
+import { awaiting, later, type Need } from "./intent.ts";
 import { wholeIsHealthy } from "./quorum.ts";
 import { atCanary, waitForWave } from "./revision.ts";
 import { windowIsOpen } from "./window.ts";
@@ -45,6 +46,13 @@ export const hasNewFiles: Need = (facts, { subject }) => {
     ? hindrance("OldFiles", fault, "transit")
     : hindrance("Asking", "its files are being checked", "asking");
   return { ...later(waitBecause(subject, why)), questions: [question] };
+};
+
+/** The subject may be faulty only because the new content has taken another member down. */
+export const contentHasHurtNobody: Need = (facts, { subject }) => {
+  const isHurt = ({ reload }: Instance): boolean => reload?.task !== undefined && !reload.heals && !reload.settled;
+  const hurt = subject.reload?.task ? undefined : facts.census.missed.find(isHurt);
+  return awaiting(facts, subject, hurt);
 };
 
 /** What its last reload did may be why `clusterHealthy` fails. */

@@ -5,7 +5,7 @@ import type { Work } from "../effects/work.ts";
 import { whyBackupIsUnusable } from "../facts/backups.ts";
 import type { DiagnosticCode, WaitCode } from "../facts/codes.ts";
 import { instanceNamed, isRestartPending } from "../facts/facts.ts";
-import { healthOf, isAvailable, isBeingAsked } from "../facts/health.ts";
+import { healthOf, isAvailable, isBeingAsked, isMissed } from "../facts/health.ts";
 import { describeRunning } from "../facts/pauses.ts";
 import { freshRoles } from "../facts/roles.ts";
 import type { WaitKind } from "../facts/waits.ts";
@@ -100,8 +100,14 @@ function withHolders(
   const instances = [...(roles ?? [])].flatMap(([one, role]) =>
     role === request.role && isStaying(one) ? one.name : [],
   );
-  if (roles && instances.length === 0) wait("progress", "NoCandidate", `no instance is ${request.role}`);
-  return instances.length > 0 ? { ...request, instances } : undefined;
+  if (!roles || instances.length > 0) return roles && { ...request, instances };
+  const message = `no instance is ${request.role}`;
+  const mayCome =
+    request.role === work.workload.roles.at(-1) ||
+    work.record.instances.some((one) => isStaying(one) && isMissed(work, one));
+  if (mayCome) wait("progress", "NoCandidate", message);
+  else refuse(work, entry, { pointer: "/spec/role", message });
+  return undefined;
 }
 
 /** Warns of what an Operation that is starting does, and its author may not expect. */

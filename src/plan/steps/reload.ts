@@ -69,7 +69,7 @@ export function reloadOutdated(work: Work, rollout: Rollout): void {
   const faulty = candidates.findLast((one) => isFaulty(work, one));
   const next = faulty ?? reverting ?? work.out.note(firstToGo(work, candidates, "the reload")).first;
   if (next?.reload && allows(gate, next)) {
-    next.reload = { ...next.reload, task: { since: work.now } };
+    next.reload = { ...next.reload, task: { since: work.now }, heals: isFaulty(work, next) || undefined };
     follow(work, gate, next);
   }
 }

@@ -51,9 +51,12 @@ export function* withCommands(dice, player, story) {
   for (const line of story) {
     yield line;
     calm ||= line === CALM[0];
+    const { db } = player.simulation.documents;
+    // The story has drawn other hooks, and the rule needs its own.
+    if (player.invalid && db?.rollout?.rules?.some(({ strategy }) => strategy === "Reload"))
+      yield `commit for 0s ${json({ db: { hooks: withHook(db, "reload") } })}`;
     if (calm || !player.hasWorkload) continue;
     if (step++ === 0) {
-      const { db } = player.simulation.documents;
       const hooks = withHook(db, dice.chance(0.6) ? "beforeRollout" : "reload");
       yield `commit ${json(dice.chance(0.7) ? reloading({ ...db, hooks }, "reload") : { db: { hooks } })}`;
     }
