@@ -1,9 +1,13 @@
+import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Api, at } from "./api.ts";
 import { control } from "./controller.ts";
 
 const PROVISIONER = "test.pawl.dev/host-path";
+
+/** The annotation of a VolumeSnapshot that names the folder with its data. With none, it is empty. */
+export const SNAPSHOT_FOLDER = "test.pawl.dev/folder";
 
 const CLASSES = [
   {
@@ -49,6 +53,8 @@ export async function startStorage(api: Api, root: string, signal: AbortSignal, 
     if (claim.spec.dataSource?.kind === "VolumeSnapshot") {
       const snapshot = await api.get(at("volumesnapshots", namespace, claim.spec.dataSource.name));
       if (!snapshot?.status?.readyToUse) throw new Error("the snapshot is not ready");
+      const folder = snapshot.metadata.annotations?.[SNAPSHOT_FOLDER];
+      if (folder) execFileSync("cp", ["--archive", "--no-target-directory", folder, path]);
     }
     mkdirSync(path, { recursive: true });
     chmodSync(path, 0o777);

@@ -15,6 +15,8 @@ const ROOTS = {
   chart: [],
   // They name the etcd Workload, so they are checked together with it, below.
   operations: [],
+  // The systems tier runs these beside their Workload.
+  "patroni-operations": [],
 };
 
 it.each(folders.flatMap((folder) => ROOTS[folder] ?? [folder]))("examples/%s is valid", async (folder) => {

@@ -1,4 +1,5 @@
 /** The text of each file in profiles/, by name. The bundler gives each a chunk, which is loaded when it is used. */
 export const SHIPPED: Readonly<Record<string, () => Promise<{ default: string }>>> = {
   etcd: () => import("../../../profiles/etcd.yaml"),
+  patroni: () => import("../../../profiles/patroni.yaml"),
 };
