@@ -22,10 +22,10 @@ function project(name: string, minutes: number, options = {}) {
   };
 }
 
-/** The simulation keeps one core busy for minutes, so it must not be the last to start. */
-class SimulationFirst extends BaseSequencer {
+/** The simulation and the systems' stories take minutes, so they must not be the last to start. */
+class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLong = ({ moduleId }) => Number(moduleId.endsWith("/engine/simulation.test.ts"));
+    const isLong = ({ moduleId }) => Number(/\/test\/(systems\/|unit\/engine\/simulation\.test)/.test(moduleId));
     return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
   }
 }
@@ -36,7 +36,7 @@ export default defineConfig({
     globalSetup: "test/support/setup/run.ts",
     // Most files wait on other processes, so even two cores keep several busy.
     maxWorkers: 3,
-    sequence: { sequencer: SimulationFirst },
+    sequence: { sequencer: LongestFirst },
     projects: [
       project("unit", 2),
       project("cluster", 4, { globalSetup: "test/support/setup/cluster.ts" }),
