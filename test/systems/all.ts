@@ -1,5 +1,6 @@
 import { etcd } from "./etcd.ts";
 import { patroni } from "./patroni.ts";
+import { valkey } from "./valkey.ts";
 
 /** The rows of the benchmark. */
-export const SYSTEMS = [etcd, patroni];
+export const SYSTEMS = [etcd, patroni, valkey];

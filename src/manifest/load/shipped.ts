@@ -2,4 +2,5 @@
 export const SHIPPED: Readonly<Record<string, () => Promise<{ default: string }>>> = {
   etcd: () => import("../../../profiles/etcd.yaml"),
   patroni: () => import("../../../profiles/patroni.yaml"),
+  valkey: () => import("../../../profiles/valkey.yaml"),
 };
