@@ -74,7 +74,7 @@ function planWorkload(
   settleOverrides(start);
   receiveOperations(start, operations, ledger);
   trackPods(start);
-  const work: Work = extend(start, { health: start.out.note(assessHealth(start)).health, shortfalls: [] });
+  const work: Work = Object.assign(start, { health: start.out.note(assessHealth(start)).health, shortfalls: [] });
   const host = hosting.hostFor(work);
   followRequests(work);
   trackMembers(work);
@@ -175,7 +175,7 @@ export function planDeclared(
   const goal = form.goal([]);
   const reloadable = reloadableOf(declared, goal.targets, world.catalog);
   const originals = reloadable.map((config) => coreKey(config.kind, namespace, config.name));
-  const work = extend(known, {
+  const work = Object.assign(known, {
     declared,
     form,
     ...goal,
@@ -259,5 +259,6 @@ function leaveAlone(work: Work<Known>, phase: Phase): WorkloadPlan {
 function summarise(work: Work<Known>, conclusion: Conclusion, facts?: Facts, rollout?: Rollout): WorkloadPlan {
   const instances = instanceReports(work, facts);
   const report = workloadReport(work, conclusion.phase, instances, upgradeReport(work, rollout));
-  return extend(conclusion, { out: work.out, report, operations: operationReports(work, instances) });
+  const { lane, phase, moving } = conclusion;
+  return { lane, phase, moving, out: work.out, report, operations: operationReports(work, instances) };
 }

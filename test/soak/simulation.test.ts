@@ -12,9 +12,9 @@ const NO_TIMEOUT = 0;
 
 const WORKER = `
 const { parentPort, workerData: { url, seeds } } = require("node:worker_threads");
-import(url).then(async ({ explore, shrink }) => {
+import(url).then(async ({ exploreMixed, shrink }) => {
   for (const seed of seeds) {
-    const failure = await explore(seed, seed % 2 === 0 ? "own" : "gated");
+    const failure = await exploreMixed(seed);
     parentPort.postMessage({ seed, scenario: failure && (await shrink(seed, failure)) });
   }
 });`;

@@ -3,7 +3,7 @@ import { isFaulty } from "../facts/health.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import type { Move } from "../rollout/moves.ts";
-import { later, type Need } from "./intent.ts";
+import type { Need } from "./intent.ts";
 import { STARTING_MS } from "./ordinals.ts";
 import { faultHasLasted } from "./quorum.ts";
 

@@ -21,8 +21,8 @@ interface Details {
   resize: { readonly move: Move; readonly busy?: Instance };
   reload: object;
   healByReload: object;
-  /** `earlier` are the instances that have had the command. */
-  run: { readonly earlier: readonly Instance[] };
+  /** `earlier` names the instances that have had the command. */
+  run: { readonly earlier: ReadonlySet<string> };
   trial: object;
   /** `busy` is the instance that is joining already, if any. */
   create: { readonly busy?: Instance };

@@ -1,6 +1,6 @@
 import { freshAnswers, isActing, lastWords } from "../facts/answers.ts";
 import { type Facts, instanceNamed, isFailing, isRestartPending, targetRevision } from "../facts/facts.ts";
-import { healthOf, isFaulty, isMissed, isUp } from "../facts/health.ts";
+import { healthOf, isFaulty, isUp } from "../facts/health.ts";
 import { isReloading } from "../facts/reloads.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
@@ -88,9 +88,9 @@ export const isSteady: Need = (facts, { subject }) => {
 
 /** A command that may have hurt one instance goes to no second that works. */
 export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) => {
-  if (earlier.length === 0 || isFaulty(facts, subject)) return undefined;
-  const hurt = earlier.find((one) => isStaying(one) && isMissed(facts, one));
-  return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, (other) => earlier.includes(other));
+  if (earlier.size === 0 || isFaulty(facts, subject)) return undefined;
+  const hurt = facts.census.missed.find((one) => isStaying(one) && earlier.has(one.name));
+  return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, (other) => earlier.has(other.name));
 };
 
 /** One lost answer must not win an instance what only the faulty are allowed. */

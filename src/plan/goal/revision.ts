@@ -44,8 +44,10 @@ function targetOf(workload: Workload, pool: Pool, catalog: Catalog): Target {
 export function inPlaceRule({ rollout }: Workload, template: JsonObject, reference: ConfigReference): Rule | undefined {
   const rule = ruleFor(rollout.rules, [{ key: "config" }, { item: reference.name }]);
   if (rule?.strategy !== "Direct" && rule?.strategy !== "Reload") return undefined;
-  return findConfig(frozenReferences(template), reference) ? undefined : rule;
+  return findConfig(frozenIn(template), reference) ? undefined : rule;
 }
+
+const frozenIn = memoised(frozenReferences);
 
 export function coreKey(kind: string, namespace: string, name: string): string {
   return objectKey({ apiVersion: "v1", kind, namespace, name });

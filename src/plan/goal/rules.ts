@@ -1,4 +1,5 @@
 import type { Rule, Strategy } from "../../api/desired.ts";
+import { memoised } from "../../api/object-body.ts";
 import { isWithin, parsePath, type Segment, segmentName } from "../../api/path.ts";
 
 const STRENGTH: readonly Strategy[] = ["Direct", "Reload", "Rolling", "Progressive", "PauseAndDrain"];
@@ -8,11 +9,11 @@ export function strength(strategy: Strategy): number {
 }
 
 /** A trailing `[]` adds nothing to a rule that covers all below it, and a list of scalars changes as a whole. */
-function patternOf(rule: Rule): readonly Segment[] {
+const patternOf = memoised((rule: Rule): readonly Segment[] => {
   const pattern = parsePath(rule.path) ?? [];
   const last = pattern.at(-1);
   return rule.includeSubfields && last && segmentName(last) === undefined ? pattern.slice(0, -1) : pattern;
-}
+});
 
 /**
  * The most specific rule for a changed field: the longest path, then the one that names the most items, then the

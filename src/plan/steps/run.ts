@@ -70,7 +70,7 @@ function advanceOn(
     if (work.workload.stopped) return `${work.id.name} was stopped before it had run on ${name}`;
   }
   if (!participant.task) {
-    const earlier = entry.participants.flatMap((one) => (one.done && instanceNamed(work, one.name)) || []);
+    const earlier = new Set(entry.participants.flatMap((one) => (one.done ? one.name : [])));
     if (!new Gate(work).allows({ disruption: "run", subject, earlier })) return undefined;
     const { roles } = role === undefined ? {} : work.out.note(freshRoles(work, `Operation ${entry.name}`));
     if (role !== undefined && roles?.get(subject) !== role) return roles && `${name} is no longer ${role}`;

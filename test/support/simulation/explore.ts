@@ -90,6 +90,11 @@ export async function explore(seed, form = "own", commands = false) {
   }
 }
 
+/** Odd seeds gate a StatefulSet, and two in eight have commands. */
+export function exploreMixed(seed) {
+  return explore(seed, seed % 2 === 0 ? "own" : "gated", seed % 8 >= 6);
+}
+
 async function failsAlike(lines, error) {
   const player = new Player();
   try {

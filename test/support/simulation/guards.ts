@@ -16,7 +16,7 @@ function without(need, ...disruptions) {
 
 /**
  * Each guard of the engine, with the invariant that a seed must break once it is edited out, and the edits. The search
- * starts at the seed given, which only saves time.
+ * starts at the seed given, which only saves time. `commands` gives it for a story with those.
  */
 export const BREAKAGES = [
   ["the gate before a restart", "the gate", 8, without("othersAvailable", "restart", "finishRestart")],
@@ -90,6 +90,21 @@ export const BREAKAGES = [
     61,
     edit("gate/intent.ts", "later({ kind, code, message })", "later()"),
   ],
+  ["the gate before a reload", "the gate", { commands: 0 }, without("othersAvailable", "reload")],
+  ["the check of the files", "new files first", { commands: 0 }, without("hasNewFiles")],
+  ["the beforeRollout hook", "prepared first", { commands: 0 }, without("beforeRolloutIsDone")],
+  [
+    "the note of changed configuration",
+    "as declared",
+    { commands: 0 },
+    edit("workload.ts", "  noteChangedConfig(work);", ""),
+  ],
+  [
+    "the end of an interrupted Run",
+    "exactly once",
+    { commands: 0 },
+    edit("steps/run.ts", "if (!result && !hook.until &&", "if (false &&"),
+  ],
   [
     "the forecast's clock",
     "the forecast",
@@ -99,10 +114,11 @@ export const BREAKAGES = [
 ].map(([guard, invariant, seed, ...edits]) => ({ guard, invariant, seed, edits }));
 
 /** Explores with an engine built without one guard. Returns the first seed that notices, and how it shrinks. */
-export async function exploreBroken({ invariant, seed: first, edits }) {
+export async function exploreBroken({ invariant, seed: start, edits }) {
+  const first = start.commands ?? start;
   const { explore, shrink } = await withExplorer((url) => import(url), edits);
   for (let seed = first; seed < first + MOST_SEEDS; seed++) {
-    const failure = await explore(seed);
+    const failure = await explore(seed, "own", start !== first);
     if (failure?.error.invariant === invariant) return { seed, shrink: () => shrink(seed, failure) };
   }
   return undefined;
