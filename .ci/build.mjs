@@ -7,23 +7,37 @@ import { build } from "esbuild";
 const root = fileURLToPath(new URL("..", import.meta.url));
 const outdir = resolve(root, process.argv[2] ?? "dist");
 
-// The kubeconfig reader imports the generated API classes and node-fetch for methods that pawl never calls. They would
-// add 1 MB and some 50 ms to every start.
-const UNUSED = ["./gen/index.js", "node-fetch"];
+// The kubeconfig reader's imports would add 1.4 MB and some 100 ms to every start. pawl never calls what needs UNUSED,
+// and few kubeconfigs need RARE, so each of those is a file of its own that is loaded at its first call.
+const UNUSED = ["./gen/index.js", "node-fetch", "js-yaml"];
+const RARE = {
+  "socks-proxy-agent": ["SocksProxyAgent"],
+  "jsonpath-plus": ["JSONPath"],
+  "openid-client": ["discovery", "refreshTokenGrant"],
+};
+const NOTHING = "export let Headers, createConfiguration, ServerConfiguration; export default {};";
+const onFirstCall = (library) => (name) =>
+  `export function ${name}(...args) {
+    const real = globalThis.require("./${library}.cjs").${name};
+    return new.target ? new real(...args) : real(...args);
+  }`;
 const leanKubeconfig = {
   name: "lean-kubeconfig",
   setup(bundler) {
-    const unseen = new Set(UNUSED);
-    bundler.onResolve({ filter: /gen\/index\.js$|^node-fetch$/ }, ({ path, importer }) => {
-      if (!UNUSED.includes(path) || !/client-node[\\/]dist[\\/]config\.js$/.test(importer)) return undefined;
+    const names = [...UNUSED, ...Object.keys(RARE)];
+    const unseen = new Set(names);
+    bundler.onResolve({ filter: new RegExp(`^(${names.join("|")})$`) }, ({ path, importer }) => {
+      if (!/client-node[\\/]dist[\\/]\w+\.js$/.test(importer)) return undefined;
       unseen.delete(path);
-      return { path, namespace: "unused" };
+      return { path, namespace: "lean" };
     });
-    bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({
-      contents: "export let Headers, createConfiguration, ServerConfiguration;",
+    bundler.onLoad({ filter: /./, namespace: "lean" }, ({ path }) => ({
+      contents: RARE[path]?.map(onFirstCall(path)).join("\n") ?? NOTHING,
     }));
     bundler.onEnd(() => ({
-      errors: [...unseen].map((path) => ({ text: `The kubeconfig reader no longer imports ${path}. Revise UNUSED.` })),
+      errors: [...unseen].map((path) => ({
+        text: `The kubeconfig reader no longer imports ${path}. Revise the build.`,
+      })),
     }));
   },
 };
@@ -47,12 +61,24 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20",
-  // Bundled CommonJS dependencies require Node's built-in modules.
-  banner: {
-    js: 'import { createRequire as pawlRequire } from "node:module"; const require = pawlRequire(import.meta.url);',
-  },
+  inject: [".ci/require.mjs"],
+  // Where it finds these, isomorphic-git compresses each object through web streams and loads `fetch` to do so.
+  define: { CompressionStream: "undefined", DecompressionStream: "undefined" },
   alias: { yaml },
   plugins: [leanKubeconfig],
+  logLevel: "warning",
+  // Such as a function that RARE does not list.
+  logOverride: { "import-is-undefined": "error" },
+});
+
+await build({
+  absWorkingDir: root,
+  entryPoints: Object.fromEntries(Object.keys(RARE).map((library) => [library, library])),
+  outdir,
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  platform: "node",
+  target: "node20",
   logLevel: "warning",
 });
 

@@ -3,10 +3,11 @@ FROM node:22-bookworm-slim AS build
 WORKDIR /pawl
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
-COPY .ci/build.mjs .ci/
+COPY .ci .ci
 COPY schemas schemas
 COPY docs/stalls.md docs/
 COPY examples examples
+COPY profiles profiles
 COPY src src
 RUN npm run build
 

@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { connect } from "node:net";
+import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { promisify } from "node:util";
@@ -93,5 +94,44 @@ describe.concurrent("a kubeconfig means what it does to kubectl", () => {
     const { code, output } = await pawl(["plan", "--kubeconfig", file, "--name", "proxied"], { cwd: folder, env });
     expect({ code, output }).toEqual({ code: 0, output: expect.stringContaining("1 to create") });
     expect([...asked]).toEqual(["cluster.invalid:6443"]);
+  });
+});
+
+describe.concurrent("the command loads the library that a rare kubeconfig needs", () => {
+  async function planWith(change) {
+    const { file, folder } = kubeconfig(change);
+    writeFileSync(join(folder, "a.yaml"), configMap("rare"));
+    return (await pawl(["plan", "--kubeconfig", file, "--name", "rare"], { cwd: folder })).output;
+  }
+
+  it("for a SOCKS proxy", async ({ onTestFinished }) => {
+    const { port } = new URL(cluster.api.credentials.server);
+    let tunnels = 0;
+    const socks = createTcpServer(async (socket) => {
+      for (const answer of [
+        [5, 0],
+        [5, 0, 0, 1, 0, 0, 0, 0, 0, 0],
+      ]) {
+        await once(socket, "data");
+        socket.write(Buffer.from(answer));
+      }
+      tunnels++;
+      pipeline(socket, connect(Number(port), "127.0.0.1"), socket, () => {});
+    });
+    const proxy = await listen(socks);
+    onTestFinished(() => proxy.close());
+    const proxied = (_, server) => Object.assign(server, { "proxy-url": `socks5://127.0.0.1:${proxy.port}` });
+    expect(await planWith(proxied)).toContain("1 to create");
+    expect(tunnels).toBeGreaterThan(0);
+  });
+
+  it("for a provider that picks its token out of a command's output", async () => {
+    const output = await planWith((user, _, folder) => {
+      writeFileSync(join(folder, "answer.json"), JSON.stringify({ token: user.token, expiry: "2100-01-01" }));
+      const keys = { "token-key": "{.token}", "expiry-key": "{.expiry}" };
+      const config = { "cmd-path": "cat", "cmd-args": join(folder, "answer.json"), ...keys };
+      Object.assign(user, { token: undefined, "auth-provider": { name: "gcp", config } });
+    });
+    expect(output).toContain("1 to create");
   });
 });

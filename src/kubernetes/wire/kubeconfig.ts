@@ -4,7 +4,13 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 // The package's index would load every generated API class.
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import type { Cluster, User } from "@kubernetes/client-node/dist/config_types.js";
+import {
+  type Cluster,
+  newClusters,
+  newContexts,
+  newUsers,
+  type User,
+} from "@kubernetes/client-node/dist/config_types.js";
 import { parse } from "yaml";
 import { Failure, messageOf } from "../../api/failure.ts";
 import { at, isList, isObject, type Json, type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
@@ -48,7 +54,13 @@ function readKubeconfig(file: string): KubeConfig {
   const folder = dirname(resolve(file));
   const config = new KubeConfig();
   try {
-    config.loadFromString(JSON.stringify(document), { onInvalidEntry: "filter" });
+    const lenient = { onInvalidEntry: "filter" } as const;
+    config.loadFromOptions({
+      clusters: newClusters(document.clusters, lenient),
+      contexts: newContexts(document.contexts, lenient),
+      users: newUsers(document.users, lenient),
+      currentContext: stringAt(document, "current-context") ?? "",
+    });
   } catch (cause) {
     throw new Failure(`The kubeconfig ${file} is not valid: ${messageOf(cause)}`, { cause });
   }
