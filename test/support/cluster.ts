@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, fstatSync, mkdtempSync, openSync, readFileSync, readSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Api, at, isReady } from "./api.ts";
@@ -18,6 +18,17 @@ const ZONE = "topology.kubernetes.io/zone";
 const NODES = { "node-a": { [ZONE]: "east" }, "node-b": { [ZONE]: "east" }, "node-c": { [ZONE]: "west" } };
 
 const unique = (prefix: string) => `${prefix}-${randomBytes(3).toString("hex")}`;
+
+/** The whole lines of a log that begin at or after the byte `start`. The log grows with every test of the run. */
+function linesFrom(log: string, start: number): string[] {
+  const file = openSync(log, "r");
+  const bytes = Buffer.alloc(fstatSync(file).size - start + 1, "\n");
+  // With the byte before, what precedes the first newline is empty or the rest of an earlier line.
+  const skipped = start === 0 ? 1 : 0;
+  readSync(file, bytes, skipped, bytes.length - skipped, start - 1 + skipped);
+  closeSync(file);
+  return bytes.toString().split("\n").slice(1, -1);
+}
 
 /** A test's view of a running cluster, which another process may have started. */
 export class TestCluster {
@@ -75,13 +86,11 @@ export class TestCluster {
 
   /** Returns a function that lists what the user has asked of the API server since this call. */
   countRequests(username = "admin") {
-    const read = () => readFileSync(join(this.dir, "audit.log"));
-    const start = read().lastIndexOf("\n") + 1;
+    const log = join(this.dir, "audit.log");
+    const start = statSync(log).size;
     return () =>
-      read()
-        .toString("utf8", start)
-        .split("\n")
-        .slice(0, -1)
+      linesFrom(log, start)
+        .filter((line) => line.includes(username))
         .map((line) => JSON.parse(line))
         .filter((event) => event.user.username === username)
         .map(({ verb, requestURI, objectRef }) => ({

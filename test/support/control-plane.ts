@@ -58,7 +58,9 @@ export async function startControlPlane(
 ): Promise<ControlPlane> {
   const daemons: Daemon[] = [];
   const start = (program: string, args: string[]) => {
-    daemons.push(startDaemon(tools[program], args, join(dir, `${program}.log`)));
+    // These heaps are small, and collecting them as often as Go would takes a fifth of the servers' time.
+    const env = { GOGC: "400", ...process.env };
+    daemons.push(startDaemon(tools[program], args, join(dir, `${program}.log`), env));
     return daemons.at(-1);
   };
   const stop = async () => void (await Promise.all(daemons.map((daemon) => daemon.stop())));
