@@ -1,13 +1,14 @@
 import { execFile } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
+import { copyOfCheckout, repositoryOfCheckout, withDependencies } from "../support/checkout.ts";
 import { at, sharedCluster, until } from "../support/cluster.ts";
 import { git, TestRepository } from "../support/git.ts";
 import { startGitea } from "../support/gitea.ts";
-import { builtCommand, pawl, ROOT, scratch } from "../support/pawl.ts";
+import { pawl, ROOT, scratch } from "../support/pawl.ts";
 import { announceSkip, findTools, MissingTools } from "../support/tools.ts";
 
 const run = promisify(execFile);
@@ -20,14 +21,29 @@ const tools = await findTools({ programs, packages: programs }).catch((error) =>
 });
 const withTools = it.skipIf(!tools);
 
-function copyOf(...paths: string[]): string {
-  const folder = scratch("action");
-  for (const path of paths) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
-  return folder;
+/** The files of the tag that `npm run release` makes. */
+async function release(): Promise<string> {
+  const [checkout, action] = [withDependencies(repositoryOfCheckout()), scratch("action")];
+  await run(process.execPath, [".ci/release.mjs", "v1"], { cwd: checkout });
+  git(checkout, "clone", "-q", "--branch", "v1", ".", action);
+  return action;
+}
+
+/** This machine's settings for npm, which a runner's empty home lacks. */
+function withRegistry() {
+  const settings = Object.entries(process.env).filter(
+    ([name]) => /^(npm_config_|node_extra_ca_certs)|_proxy$/i.test(name) && !/prefix$/i.test(name),
+  );
+  return {
+    npm_config_cache: join(homedir(), ".npm"),
+    npm_config_userconfig: join(homedir(), ".npmrc"),
+    ...Object.fromEntries(settings),
+  };
 }
 
 withTools("init's workflows and the example's pass actionlint, with the action's own inputs and outputs", async () => {
-  const cwd = copyOf("action.yml");
+  const cwd = scratch("action");
+  cpSync(join(ROOT, "action.yml"), join(cwd, "action.yml"));
   git(cwd, "init", "-q");
   await pawl(["init"], { cwd });
   cpSync(join(ROOT, "examples/environments/.github"), join(cwd, ".github"), { recursive: true });
@@ -65,22 +81,10 @@ withTools(
     const workload = readFileSync(join(repo.work, "deploy/workload.yaml"), "utf8");
     const first = repo.commit({});
 
-    // One run builds the action from its source, as a runner does. The others are spared the time.
-    const source = copyOf(
-      "action.yml",
-      "package.json",
-      "package-lock.json",
-      "tsconfig.json",
-      ".ci",
-      "src",
-      "schemas",
-      "docs",
-      "examples",
-    );
-    const built = copyOf("action.yml");
-    cpSync(dirname(await builtCommand()), join(built, "dist"), { recursive: true });
+    // One run builds the action from its source, and so needs a registry. The others run a release, and have none.
+    const [source, released] = [copyOfCheckout(), await release()];
 
-    async function act(event: string, payload = {}, action = built) {
+    async function act(event: string, payload = {}, action = released) {
       const home = scratch("runner");
       writeFileSync(join(home, "event.json"), JSON.stringify({ repository: { default_branch: "main" }, ...payload }));
       const secret = `KUBECONFIG_${namespace.toUpperCase().replaceAll("-", "_")}`;
@@ -97,13 +101,8 @@ withTools(
         ...(event === "pull_request" ? [] : ["--secret", `${secret}=${readFileSync(kubeconfig, "utf8")}`]),
         ...Object.entries(variables).flatMap(([name, value]) => ["--env", `${name}=${value}`]),
       ];
-      const npm = Object.entries(process.env).filter(([name]) =>
-        /^(npm_config_|node_extra_ca_certs)|_proxy$/i.test(name),
-      );
       const env = {
-        npm_config_cache: join(homedir(), ".npm"),
-        npm_config_userconfig: join(homedir(), ".npmrc"),
-        ...Object.fromEntries(npm.filter(([name]) => !/prefix$/i.test(name))),
+        ...(action === source ? withRegistry() : { npm_config_offline: "true" }),
         PATH: process.env.PATH,
         HOME: home,
         NO_PROXY: "127.0.0.1",

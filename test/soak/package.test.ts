@@ -1,32 +1,17 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
+import { copyOfCheckout, repositoryOfCheckout, withDependencies } from "../support/checkout.ts";
 import { git } from "../support/git.ts";
 import { ROOT, scratch } from "../support/pawl.ts";
 
 const exec = promisify(execFile);
 const run = async (cwd, program, ...args) => (await exec(program, args, { cwd })).stdout;
-
-/** The work tree without what is installed or built, so that the package has to build itself. */
-function copyOfCheckout() {
-  const copy = scratch("checkout");
-  const left = new Set(["node_modules", "dist", ".git"].map((name) => join(ROOT, name)));
-  cpSync(ROOT, copy, { recursive: true, filter: (path) => !left.has(path) });
-  return copy;
-}
-
-function repositoryOfCheckout() {
-  const checkout = copyOfCheckout();
-  git(checkout, "init", "-q");
-  git(checkout, "add", "-A");
-  git(checkout, "commit", "-q", "-m", "Source");
-  return checkout;
-}
 
 async function expectToServeThePage(command, cwd) {
   git(cwd, "init", "-q");
@@ -44,6 +29,15 @@ async function expectToServeThePage(command, cwd) {
   }
 }
 
+async function expectToHaveItsProfiles(command, cwd) {
+  const files = readdirSync(join(ROOT, "profiles")).filter((name) => name.endsWith(".yaml"));
+  expect(files).toContain("etcd.yaml");
+  for (const file of files) {
+    const text = readFileSync(join(ROOT, "profiles", file), "utf8");
+    expect(await run(cwd, command, "profile", basename(file, ".yaml"))).toBe(text);
+  }
+}
+
 async function expectToInstall(specifier, ...flags) {
   const project = scratch("project");
   writeFileSync(join(project, "package.json"), "{}");
@@ -55,19 +49,29 @@ async function expectToInstall(specifier, ...flags) {
   expect(await run(project, command, "plan", "--offline", "--repo", "node_modules/pawl/examples/basic")).toContain(
     "web-2",
   );
+  await expectToHaveItsProfiles(command, project);
   await expectToServeThePage(command, project);
 }
 
 describe.concurrent("a pawl that runs outside the checkout", { timeout: 600_000 }, () => {
   it("comes from npm pack", async () => {
-    const checkout = copyOfCheckout();
-    symlinkSync(join(ROOT, "node_modules"), join(checkout, "node_modules"));
+    const checkout = withDependencies(copyOfCheckout());
     const tarball = (await run(checkout, "npm", "pack", "--silent")).trim();
     await expectToInstall(join(checkout, tarball));
   });
 
   it("comes from a git URL", async () => {
     await expectToInstall(`git+${pathToFileURL(repositoryOfCheckout())}`);
+  });
+
+  it("builds from what the daemon's Dockerfile copies", async () => {
+    const stage = withDependencies(scratch("image"));
+    const [build] = readFileSync(join(ROOT, "examples/daemon/Dockerfile"), "utf8").split("RUN npm run build");
+    for (const [, sources] of build.matchAll(/^COPY (.+) \S+$/gm)) {
+      for (const path of sources.split(" ")) cpSync(join(ROOT, path), join(stage, path), { recursive: true });
+    }
+    await run(stage, "npm", "run", "build");
+    await expectToHaveItsProfiles(join(stage, "dist/pawl.js"), stage);
   });
 });
 
@@ -79,15 +83,10 @@ describe("npm run release", () => {
   let before = [];
 
   beforeAll(async () => {
-    checkout = repositoryOfCheckout();
+    checkout = withDependencies(repositoryOfCheckout());
     origin = scratch("origin");
     git(origin, "init", "-q", "--bare");
     git(checkout, "remote", "add", "origin", origin);
-    git(checkout, "config", "user.name", "Test");
-    git(checkout, "config", "user.email", "test@example.com");
-    // A link is no folder, so .gitignore does not cover it.
-    appendFileSync(join(checkout, ".git/info/exclude"), "node_modules\n");
-    symlinkSync(join(ROOT, "node_modules"), join(checkout, "node_modules"));
     before = state();
     await release("v1");
   });
