@@ -61,10 +61,11 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20",
-  inject: [".ci/require.mjs"],
-  // Where it finds these, isomorphic-git compresses each object through web streams and loads `fetch` to do so.
-  define: { CompressionStream: "undefined", DecompressionStream: "undefined" },
-  alias: { yaml },
+  inject: [".ci/bundle/require.mjs"],
+  // isomorphic-git prefers a browser's ways to hash and compress. They cost several turns of the event loop for each
+  // object, and load `fetch`.
+  define: { CompressionStream: "undefined", DecompressionStream: "undefined", "crypto.subtle": "undefined" },
+  alias: { yaml, pako: "./.ci/bundle/pako.cjs" },
   plugins: [leanKubeconfig],
   logLevel: "warning",
   // Such as a function that RARE does not list.
