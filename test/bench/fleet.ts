@@ -49,13 +49,13 @@ export default async function fleet(defer: Defer) {
 
   const project = await (await benchCluster(defer)).project({});
   const reconcile = () => project.pawl(["reconcile"]);
-  const report = (what: string, { ms, run }, theirs) => {
+  const report = (target: number, what: string, { ms, run }, theirs) => {
     const cost = `pawl used ${duration(run.cpu)} of processor time and ${size(run.bytes)}`;
-    note(`${what}, against stock StatefulSets`, `${count(ms / theirs.ms)} (${against(ms, theirs.ms)}; ${cost})`);
+    atMost(target, `${what}, against stock StatefulSets`, ms / theirs.ms, `${against(ms, theirs.ms)}; ${cost}`);
   };
 
   const created = await ship(project, pawlFleet, "db:1", reconcile);
-  report(`creating ${WORKLOADS} Workloads of ${REPLICAS}`, created, stock.created);
+  report(1.8, `creating ${WORKLOADS} Workloads of ${REPLICAS}`, created, stock.created);
   const [rest] = await inTurns(3, async () => (await reconcile()).ms);
   note("no change", duration(rest));
 
@@ -66,7 +66,7 @@ export default async function fleet(defer: Defer) {
   note(`the plan of ${count(restarts.length)} restarts`, duration(planned.ms));
 
   const before = statusBranchOf(project);
-  report("rolling out a new image to all", await ship(project, pawlFleet, "db:2", reconcile), stock.rolled);
+  report(2, "rolling out a new image to all", await ship(project, pawlFleet, "db:2", reconcile), stock.rolled);
   const after = statusBranchOf(project);
   note(
     "that rollout on the status branch",

@@ -43,7 +43,7 @@ async function besideKubectl(projectOf) {
     },
   );
   const objects = `${count(OBJECTS)} objects`;
-  atLeast(1.25, `first apply of ${objects}, times as fast as kubectl apply`, theirs / ours, against(ours, theirs));
+  atLeast(1.5, `first apply of ${objects}, times as fast as kubectl apply`, theirs / ours, against(ours, theirs));
 
   const [warm, cold, diff] = await inTurns(
     3,
@@ -51,7 +51,7 @@ async function besideKubectl(projectOf) {
     async () => (await project.pawl(["reconcile"], { cache: scratch("cache") })).ms,
     () => project.kubectl("diff"),
   );
-  atLeast(4, `no change in ${objects}, times as fast as kubectl diff`, diff / warm, against(warm, diff));
+  atLeast(12, `no change in ${objects}, times as fast as kubectl diff`, diff / warm, against(warm, diff));
   atLeast(2, "the same with an empty cache", diff / cold, against(cold, diff));
 }
 
@@ -71,7 +71,7 @@ async function tenfold(projectOf) {
   atMost(12, `${sizes}, no change`, many.rest / few.rest, against(many.rest, few.rest));
   const peaks = [many.first, many.cold, many.warm].map(({ bytes }) => bytes);
   const each = `first apply, no change with an empty cache, no change: ${peaks.map(size).join(", ")}`;
-  atMost(250, `MiB at the peak with ${count(MANY)} objects`, Math.max(...peaks) / 2 ** 20, each);
+  atMost(180, `MiB at the peak with ${count(MANY)} objects`, Math.max(...peaks) / 2 ** 20, each);
   // A list comes in pages of 500, so each of the four kinds takes a request or two more.
   const requests = `${many.warm.requests} against ${few.warm.requests}`;
   atMost(2, `${sizes}, requests with no change`, many.warm.requests / few.warm.requests, requests);
