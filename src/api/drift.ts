@@ -25,8 +25,9 @@ export function compareWithLive(
   };
 
   const members = (want: JsonObject, have: JsonObject, path: readonly Segment[], owners: readonly Owner[]) => {
-    for (const [key, value] of Object.entries(want)) {
-      compare(value, own(have, key) ?? undefined, [...path, { key }], ownersOfField(owners, key));
+    for (const key of Object.keys(want)) {
+      const value = own(have, key) ?? undefined;
+      if (value !== want[key]) compare(want[key], value, [...path, { key }], ownersOfField(owners, key));
     }
   };
 

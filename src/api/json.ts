@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 
 /** An integer beyond 2^53 is a bigint, so that it reaches the cluster exactly as written. */
 export type Json = null | boolean | number | bigint | string | readonly Json[] | JsonObject;
@@ -30,48 +30,81 @@ export function extend<Base extends object, const More extends object>(base: Bas
   return Object.assign({}, base, more);
 }
 
-export function at(value: Json | undefined, ...path: readonly string[]): Json | undefined {
+/** Most runs end before V8 has optimised anything, and until then an iterator or a spread costs more than the walk. */
+function walk(value: Json | undefined, path: readonly string[]): Json | undefined {
   let current = value;
-  for (const key of path) current = isObject(current) ? own(current, key) : undefined;
+  for (let index = 0; index < path.length; index++) {
+    if (!isObject(current)) return undefined;
+    current = own(current, path[index] ?? "");
+  }
   return current;
 }
 
+export function at(value: Json | undefined, ...path: readonly string[]): Json | undefined {
+  return walk(value, path);
+}
+
 export function objectAt(value: Json | undefined, ...path: readonly string[]): JsonObject {
-  const found = at(value, ...path);
+  const found = walk(value, path);
   return isObject(found) ? found : {};
 }
 
 export function objectsAt(value: Json | undefined, ...path: readonly string[]): readonly JsonObject[] {
-  const found = at(value, ...path);
+  const found = walk(value, path);
   return isList(found) ? found.filter(isObject) : [];
 }
 
 export function stringAt(value: Json | undefined, ...path: readonly string[]): string | undefined {
-  const found = at(value, ...path);
+  const found = walk(value, path);
   return typeof found === "string" ? found : undefined;
 }
 
 export function numberAt(value: Json | undefined, ...path: readonly string[]): number | undefined {
-  const found = at(value, ...path);
+  const found = walk(value, path);
   return typeof found === "number" ? found : undefined;
 }
 
 export function stringMapAt(value: Json | undefined, ...path: readonly string[]): StringMap {
-  const entries = Object.entries(objectAt(value, ...path));
+  const found = walk(value, path);
+  if (!isObject(found)) return {};
+  const entries = Object.entries(found);
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
+}
+
+const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
+
+/** As `JSON.stringify` writes it. That takes longer to start than most texts take to check. */
+export function quoted(text: string): string {
+  return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`;
 }
 
 /** JSON with sorted keys and no spaces. Revisions are hashes of it, so its output must never change. */
 export function canonicalJson(value: unknown): string {
+  if (typeof value === "string") return quoted(value);
   if (typeof value === "bigint") return value.toString();
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
   if (!isObject(value)) return JSON.stringify(value) ?? "null";
   let members = "";
   for (const key of Object.keys(value).sort()) {
-    if (value[key] === undefined) continue;
-    members += `${members ? "," : ""}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+    const member = value[key];
+    if (member !== undefined) members += `${members ? "," : ""}${quoted(key)}:${canonicalJson(member)}`;
   }
   return `{${members}}`;
+}
+
+const MAY_OVERFLOW = /[:,[]\s*-?\d{16}/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** Reads a member beyond 2^53 as a bigint. Node 20 shows a reviver no source text, so those pass as marked strings. */
+export function parseJson(text: string): unknown {
+  if (!MAY_OVERFLOW.test(text)) return JSON.parse(text);
+  const mark = randomUUID();
+  const marked = text.replace(STRING_OR_NUMBER, (token) =>
+    /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${mark}${token}"` : token,
+  );
+  return JSON.parse(marked, (_key, value: unknown) =>
+    typeof value === "string" && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
+  );
 }
 
 export function digest(value: unknown, length = 10): string {

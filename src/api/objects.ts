@@ -29,9 +29,14 @@ export interface DeclaredObject extends ObjectName {
   readonly generate?: () => Promise<JsonObject>;
 }
 
+/** Empty for the core group. */
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
 /** `<group>/<kind>/<namespace>/<name>`: the same object under every version of its API. */
 export function objectKey({ apiVersion, kind, namespace, name }: ObjectName): string {
-  return `${apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")))}/${kind}/${namespace}/${name}`;
+  return `${groupOf(apiVersion)}/${kind}/${namespace}/${name}`;
 }
 
 /** A declared field that differs in the cluster. It carries no values, so it is safe for a Secret. */
@@ -48,7 +53,7 @@ export function kindKey({ apiVersion, kind }: Pick<ObjectName, "apiVersion" | "k
 
 /** `<group>/<kind>`: how `objectKey` begins. */
 export function groupKind({ apiVersion, kind }: Pick<ObjectName, "apiVersion" | "kind">): string {
-  return `${apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")))}/${kind}`;
+  return `${groupOf(apiVersion)}/${kind}`;
 }
 
 export function nameOf({ apiVersion, kind, namespace, name }: ObjectName): ObjectName {

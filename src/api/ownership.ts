@@ -44,15 +44,15 @@ export function isPredecessor({ manager, subresource }: Pick<Owner, "manager" | 
 
 function below(owners: readonly Owner[], element: string): readonly Owner[] {
   const found: Owner[] = [];
-  for (const { manager, subresource, applies, fields: above } of owners) {
+  owners.forEach(({ manager, subresource, applies, fields: above }) => {
     const fields = above[element];
     if (isObject(fields)) found.push({ manager, subresource, applies, fields });
-  }
+  });
   return found;
 }
 
 export function ownersOfField(owners: readonly Owner[], key: string): readonly Owner[] {
-  return below(owners, `f:${key}`);
+  return owners.length === 0 ? owners : below(owners, `f:${key}`);
 }
 
 /** Whether the parts of a map or list have owners of their own. */

@@ -22,6 +22,6 @@ export type {
   StatusPhase,
   Subject,
 } from "./document.ts";
-export { formatJson, parseJson } from "./json-text.ts";
+export { formatJson } from "./json-text.ts";
 export { type NextStatus, nextStatus, type StatusChange } from "./next.ts";
 export type { Snapshot } from "./snapshot.ts";

@@ -1,6 +1,6 @@
 import { Failure } from "../api/failure.ts";
-import { digest, isObject } from "../api/json.ts";
-import { formatJson, parseJson } from "./json-text.ts";
+import { digest, isObject, parseJson } from "../api/json.ts";
+import { formatJson } from "./json-text.ts";
 
 /** A JSON file of the status branch. `T` is what it holds. */
 export interface Format<T extends { readonly version: number }> {

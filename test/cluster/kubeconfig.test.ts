@@ -120,7 +120,8 @@ describe.concurrent("the command loads the library that a rare kubeconfig needs"
     });
     const proxy = await listen(socks);
     onTestFinished(() => proxy.close());
-    const proxied = (_, server) => Object.assign(server, { "proxy-url": `socks5://127.0.0.1:${proxy.port}` });
+    const proxied = (_, server) =>
+      Object.assign(server, { "proxy-url": `socks5://127.0.0.1:${proxy.port}`, "tls-server-name": "kubernetes" });
     expect(await planWith(proxied)).toContain("1 to create");
     expect(tunnels).toBeGreaterThan(0);
   });

@@ -2,6 +2,7 @@ import { at, type JsonObject, numberAt, objectsAt, stringAt } from "../../api/js
 import { annotationOf, isBuiltIn } from "../../api/object-body.ts";
 import { DEFINITION, groupKind, type Health, type ObjectName } from "../../api/objects.ts";
 import { partitionOf, rolloutLimit, rollsOut } from "../../api/rollouts.ts";
+import { conditionOf } from "../wire/resource.ts";
 
 function progressing(message: string): Health {
   return { phase: "Progressing", message };
@@ -9,11 +10,6 @@ function progressing(message: string): Health {
 
 function stalled(message: string): Health {
   return { phase: "Stalled", message };
-}
-
-function conditionOf(live: JsonObject, type: string, status?: string): JsonObject | undefined {
-  const found = objectsAt(live, "status", "conditions").find((condition) => condition.type === type);
-  return status === undefined || found?.status === status ? found : undefined;
 }
 
 function explain(condition: JsonObject): string {

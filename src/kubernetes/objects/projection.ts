@@ -25,14 +25,17 @@ function project(
   if (isObject(live)) {
     const result: [string, Json][] = [];
     for (const key of Object.keys(live)) {
-      const [value, below] = [live[key], ownersOfField(owners, key)];
+      const value = live[key];
+      const below = ownersOfField(owners, key);
       const declared = shapes.map((shape) => at(shape, key)).filter((shape) => shape !== undefined);
       const isMeant = (owner: Owner) => counts(owner) && (owner.applies || !isFilledIn(live, key));
       if (value === undefined || value === null || (declared.length === 0 && !below.some(isMeant))) continue;
       result.push([key, typeof value === "object" ? project(value, declared, below, counts) : value]);
     }
     // The server drops a blank value, such as `hostNetwork: false`, and still notes its owner.
-    for (const [key, value] of Object.entries(objectAt(shapes[0]))) {
+    const manifest = objectAt(shapes[0]);
+    for (const key of Object.keys(manifest)) {
+      const value = manifest[key];
       if (value === undefined || own(live, key) !== undefined || !isBlank(value)) continue;
       if (ownersOfField(owners, key).some(counts)) result.push([key, value]);
     }

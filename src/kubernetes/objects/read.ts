@@ -1,9 +1,9 @@
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
-import { type ObjectName, objectKey } from "../../api/objects.ts";
+import { groupOf, type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Listing } from "../wire/cache.ts";
 import type { Lookup } from "../wire/discovery.ts";
-import { groupOf, objectPath, type Resource } from "../wire/resource.ts";
+import { objectPath, type Resource } from "../wire/resource.ts";
 
 type Kind = Pick<ObjectName, "apiVersion" | "kind">;
 

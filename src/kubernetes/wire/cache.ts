@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../api/json.ts";
+import { groupOf } from "../../api/objects.ts";
 import type { Client } from "./client.ts";
 import { Collection, type Selection, type Unreadable } from "./collection.ts";
-import { type Address, groupOf, type Resource, uidOf } from "./resource.ts";
+import { type Address, type Resource, uidOf } from "./resource.ts";
 import type { Items } from "./store.ts";
 
 export type { Items, Selection, Unreadable };

@@ -33,10 +33,6 @@ export const LEASES = builtIn("coordination.k8s.io/v1", "Lease", "leases");
 export const STORAGE_CLASSES = builtIn("storage.k8s.io/v1", "StorageClass", "storageclasses", false);
 export const VOLUME_SNAPSHOTS = builtIn("snapshot.storage.k8s.io/v1", "VolumeSnapshot", "volumesnapshots");
 
-export function groupOf(apiVersion: string): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-}
-
 export function groupVersionPath(apiVersion: string): string {
   return `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion.split("/").map(encodeURIComponent).join("/")}`;
 }
@@ -83,8 +79,10 @@ export function timeAt(object: JsonObject | undefined, ...path: readonly string[
   return Number.isNaN(time) ? undefined : time;
 }
 
-export function conditionOf(object: JsonObject, type: string): JsonObject | undefined {
-  return objectsAt(object, "status", "conditions").find((condition) => condition.type === type);
+/** With a `status`, only if it has that. */
+export function conditionOf(object: JsonObject, type: string, status?: string): JsonObject | undefined {
+  const found = objectsAt(object, "status", "conditions").find((condition) => condition.type === type);
+  return status === undefined || found?.status === status ? found : undefined;
 }
 
 /** Whether `version` is known to be no newer than `other`. An aggregated API's versions need not be numbers. */

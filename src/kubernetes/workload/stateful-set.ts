@@ -6,6 +6,7 @@ import { FIELD_MANAGER, isPawl, ownersOf, ownersOfField } from "../../api/owners
 import { selects } from "../../api/selector.ts";
 import { hiddenInLive } from "../../api/stand-ins.ts";
 import { type ObservedStatefulSet, ordinalOf, PARTITION, specOf, withValuesHidden } from "../../api/stateful-set.ts";
+import type { Items } from "../wire/cache.ts";
 import { decode } from "../wire/codec.ts";
 import { isTerminating, labelOf, nameOf, uidOf } from "../wire/resource.ts";
 import type { Contents } from "./contents.ts";
@@ -33,11 +34,8 @@ export function assembleStatefulSet(
 
   const read = declared ? readShown(declared)(object) : readHidden(object);
   const labels = stringMapAt(object, "spec", "template", "metadata", "labels");
-  const hasBudget = [...contents.budgets.values()].some(
-    (budget) =>
-      workloadOf(budget, owner.source) === undefined &&
-      !isTerminating(budget) &&
-      selects(at(budget, "spec", "selector"), labels),
+  const hasBudget = usersBudgets(contents.budgets, owner.source).some((budget) =>
+    selects(at(budget, "spec", "selector"), labels),
   );
   const claims = (claimsByWorkload(contents.claims).get(name) ?? []).flatMap((claim): [string, ObservedClaim][] => {
     const instances = read.volumes
@@ -53,6 +51,18 @@ export function assembleStatefulSet(
     pods: Object.fromEntries(pods),
     claims: Object.fromEntries(claims),
   };
+}
+
+const budgetsBySource = memoised((_budgets: Items) => new Map<string, readonly JsonObject[]>());
+
+/** Each Workload of a namespace asks, and most of the budgets there are pawl's own. */
+function usersBudgets(budgets: Items, source: string): readonly JsonObject[] {
+  const known = budgetsBySource(budgets);
+  const found =
+    known.get(source) ??
+    [...budgets.values()].filter((one) => workloadOf(one, source) === undefined && !isTerminating(one));
+  known.set(source, found);
+  return found;
 }
 
 /** It may have outlived its StatefulSet, and so have no owner. */

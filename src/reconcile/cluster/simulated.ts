@@ -1,10 +1,10 @@
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { Failure, messageOf } from "../../api/failure.ts";
-import { digest, isObject, numberAt } from "../../api/json.ts";
+import { digest, isObject, numberAt, parseJson } from "../../api/json.ts";
 import { GitFailure } from "../../git/index.ts";
 import { ModelCluster } from "../../model/index.ts";
-import { formatJson, parseJson } from "../../status/index.ts";
+import { formatJson } from "../../status/index.ts";
 import { repositoryOf } from "../commits/source.ts";
 import { cacheDirOf, type Settings } from "../settings.ts";
 

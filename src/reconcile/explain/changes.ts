@@ -1,6 +1,6 @@
 import type { FieldChange } from "../../api/action.ts";
 import type { Pool, Workload } from "../../api/desired.ts";
-import { canonicalJson, type JsonObject, sameJson } from "../../api/json.ts";
+import { canonicalJson, type JsonObject, parseJson, sameJson } from "../../api/json.ts";
 import { appliedDigest, isSecret, visibleBody, withStringDataEncoded } from "../../api/object-body.ts";
 import { differences } from "../../api/object-diff.ts";
 import { type DeclaredObject, describeObject } from "../../api/objects.ts";
@@ -9,7 +9,6 @@ import { configReferences } from "../../api/references.ts";
 import { declaredSet, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../../manifest/index.ts";
 import type { Subject } from "../../status/index.ts";
-import { parseJson } from "../../status/json-text.ts";
 
 /** What one commit says of a Workload or an object. Where its files stand is no part of that. */
 export interface Declaration {

@@ -1,10 +1,10 @@
 import type { Step } from "../../api/action.ts";
 import type { Cluster } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
-import { sameJson } from "../../api/json.ts";
+import { parseJson, sameJson } from "../../api/json.ts";
 import { codeOf } from "../../git/failure.ts";
 import { createSender } from "../../git/index.ts";
-import { formatJson, parseJson, type Status } from "../../status/index.ts";
+import { formatJson, type Status } from "../../status/index.ts";
 import { sleep } from "../cluster/wakeup.ts";
 import type { Listener } from "../events.ts";
 import type { Settings } from "../settings.ts";

@@ -1,13 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { sameJson } from "../../../src/api/json.ts";
+import { parseJson, sameJson } from "../../../src/api/json.ts";
 import {
   checkBinding,
   defaultStatusBranch,
   EMPTY_BRANCH,
   formatJson,
-  parseJson,
   snapshotOf,
   statusOf,
   witnessOf,
