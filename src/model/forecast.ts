@@ -1,4 +1,4 @@
-import type { Action } from "../api/action.ts";
+import type { Action, Step } from "../api/action.ts";
 import type { Outcome } from "../api/cluster.ts";
 import type { Desired } from "../api/desired.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
@@ -9,10 +9,11 @@ import type { Forecast, Plan, WavedStep } from "../api/plan.ts";
 import { endAttempt, plan } from "../plan/index.ts";
 import { assume } from "./assumptions.ts";
 import { Model } from "./model.ts";
-import { partsOf, stateOf } from "./state.ts";
+import { repeatRestarts } from "./repeat.ts";
+import { partsOf, stateOf, systemOf } from "./state.ts";
 import { podsEndedBy } from "./stateful-set.ts";
 
-/** Instances planned, summed over all rounds. A rollout's cost grows with the square of its size. */
+/** Instances planned, summed over all rounds. Most work on a Workload costs by the square of its size. */
 const BUDGET = 1_500_000;
 const ROUND_COST = 20;
 
@@ -42,12 +43,16 @@ class Run {
   private readonly attempts: Record<string, Attempt>;
   /** By Workload key: the instances that pawl has taken down, and that are not back. */
   private readonly down = new Map<string, readonly string[]>();
+  /** By lane: its latest steps. */
+  private readonly recent = new Map<string, readonly Step[]>();
+  private readonly withCanary: ReadonlySet<string>;
   private stride = 0;
 
   constructor(desired: Desired, observed: Observed, now: number) {
     const state = stateOf(observed, now, "forecast");
     this.desired = desired;
     this.observed = observed;
+    this.withCanary = new Set(desired.workloads.filter(({ rollout }) => rollout.canary !== undefined).map(keyOf));
     this.model = new Model(state, assume(observed, state), desired.policy.source);
     this.attempts = Object.fromEntries(Object.entries(observed.attempts).filter(([, { result }]) => result?.refused));
   }
@@ -68,10 +73,14 @@ class Run {
     const { model } = this;
     const wave = (this.steps.at(-1)?.wave ?? 0) + 1;
     let progressed = false;
-    for (const { first, actions } of lanes) {
+    const taken: [string, readonly Step[]][] = [];
+    for (const { key, first, actions } of lanes) {
+      const before = this.steps.length;
       const written = first === undefined || this.perform([first], wave);
       progressed = (written && this.perform(actions, wave)) || (written && first !== undefined) || progressed;
+      if (this.steps.length > before) taken.push([key, this.steps.slice(before).map(({ wave: _, ...step }) => step)]);
     }
+    for (const [key, steps] of taken) this.skipAhead(key, steps);
     // As in a run, all that can be done or asked comes before the cluster's next step.
     const asked = lanes.some(({ actions }) => actions.length > 0);
     if (progressed || (!asked && model.tick())) {
@@ -84,6 +93,18 @@ class Run {
     model.state.now = Math.max(wakeAt, model.state.now + this.stride);
     this.stride = Math.min(2 * this.stride + 1000, 3_600_000);
     return true;
+  }
+
+  /** Passes over the restarts that would only repeat the lane's last ones. */
+  private skipAhead(key: string, taken: readonly Step[]): void {
+    const { state } = this.model;
+    const parts = own(state.workloads, key);
+    if (!parts) return;
+    const recent = [...(this.recent.get(key) ?? []), ...taken].slice(-3);
+    this.recent.set(key, recent);
+    if (this.withCanary.has(key)) return;
+    for (const step of repeatRestarts(state, parts, systemOf(state, parts), recent))
+      this.steps.push({ ...step, wave: (this.steps.at(-1)?.wave ?? 0) + 1 });
   }
 
   /** True if anything but a repeated question succeeded. */

@@ -38,9 +38,15 @@ export function takeSnapshot(previous: Snapshot | undefined, input: StatusInput)
   };
 }
 
-function published({ record, recordVersion, ...rest }: ObservedWorkload): ObservedWorkload {
+function published({ record, recordVersion, sets, ...rest }: ObservedWorkload): ObservedWorkload {
+  // Each instance has a list of them all, and no plan depends on it.
+  const withoutPeers = Object.entries(sets).map(([name, set]) => [
+    name,
+    { ...set, start: { ...set.start, peers: "" } },
+  ]);
   return {
     ...rest,
+    sets: Object.fromEntries(withoutPeers),
     // A record that version 0.1 wrote has its hooks' headers.
     record: record && { ...record, probes: withHeadersHidden(record.probes) },
     // The model needs some token for its compare-and-swap; the real one changes with every write.

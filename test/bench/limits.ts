@@ -1,9 +1,10 @@
+import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { startCluster } from "../support/cluster.ts";
 import { pawlFleet, REPLICAS, stockFleet } from "./fleet.ts";
 import { fleetOf, podOf, workload } from "./manifests.ts";
-import { against, count, duration, note, scaled, size, timed } from "./measure.ts";
-import { desiredOf, forecast, Modelled, renderRecord } from "./model.ts";
+import { against, atMost, count, duration, inTurns, note, scaled, size, timed } from "./measure.ts";
+import { desiredOf, forecast, Modelled, renderRecord, takeSnapshot } from "./model.ts";
 import { benchCluster, type Defer } from "./project.ts";
 
 const PARALLEL = { instanceManagementPolicy: "Parallel" };
@@ -21,21 +22,44 @@ async function recordSize(nodes: number) {
   const { data, binaryData } = renderRecord({ source: "bench", workload: id }, record, undefined);
   const [stored] = Object.values(data ?? binaryData);
   const bytes = Buffer.byteLength(stored, data ? "utf8" : "base64");
-  const peers = Object.values(sets).reduce((sum, { start }) => sum + start.peers.length, 0);
-  note(`${count(nodes)} Daemon instances`, `a record of ${size(bytes)}, and ${size(peers)} of PAWL_PEERS in all`);
+  const view = { ...cluster.model.observe(desired), workloads: { db: { ...id, record, sets } } };
+  const snapshot = JSON.stringify(takeSnapshot(undefined, { view, standing: { workloads: [] }, now: 0 })).length;
+  note(`${count(nodes)} Daemon instances`, `a record of ${size(bytes)}, and a snapshot of ${size(snapshot)}`);
+  return snapshot;
 }
 
-async function forecastReach(workloads: number, replicas: number) {
+async function rolloutTo(workloads: number, replicas: number) {
   const on = (image) =>
     desiredOf(fleetOf(workloads, (name) => workload(name, podOf(image), { ...PARALLEL, replicas })));
   const inputs = new Modelled().converge(await on("db:1")).inputs(await on("db:2"));
-  let foreseen: ReturnType<typeof forecast>;
-  const ms = await timed(() => {
-    foreseen = forecast(...inputs);
-  });
-  const restarts = foreseen.steps.filter(({ action }) => action === "Replace").length;
-  const reach = `${count(restarts)} restarts in ${duration(ms)}, ${foreseen.truncated ? "cut short" : "whole"}`;
-  note(`the forecast of a rollout to ${count(workloads)} x ${count(replicas)} instances`, reach);
+  return () =>
+    timed(() => {
+      const { steps, truncated } = forecast(...inputs);
+      assert(!truncated && steps.filter(({ action }) => action === "Replace").length === workloads * replicas);
+    });
+}
+
+/** The forecast of so many Operations in one Workload's queue. */
+async function queueOf(operations: number) {
+  const files = fleetOf(1, (name) => workload(name, podOf("db:1"), { replicas: 3 }));
+  const idle = await desiredOf(files);
+  const spec = { workload: idle.workloads[0].name, type: "Restart", instances: [`${idle.workloads[0].name}-0`] };
+  for (let index = 0; index < operations; index++) {
+    const metadata = { name: `restart-${index}` };
+    files[`${metadata.name}.json`] = JSON.stringify({ apiVersion: "pawl.dev/v1", kind: "Operation", metadata, spec });
+  }
+  const inputs = new Modelled().converge(idle).inputs(await desiredOf(files));
+  return () => timed(() => assert.equal(forecast(...inputs).steps.length, operations));
+}
+
+async function tenfold(what: string, large: number, contender) {
+  const [slow, quick] = await inTurns(5, await contender(large), await contender(large / 10));
+  atMost(
+    12,
+    `the forecast of ${count(large)} against ${count(large / 10)} ${what}`,
+    slow / quick,
+    against(slow, quick),
+  );
 }
 
 async function controllerRate(defer: Defer, workloads: number) {
@@ -48,8 +72,14 @@ async function controllerRate(defer: Defer, workloads: number) {
 }
 
 export default async function limits(defer: Defer) {
-  for (const nodes of [5, 500, 5000]) await recordSize(scaled(nodes));
-  await forecastReach(scaled(1000), 10);
-  for (const replicas of [400, 1000]) await forecastReach(1, scaled(replicas));
+  await recordSize(5);
+  const [few, many] = [await recordSize(scaled(500)), await recordSize(scaled(500) * 10)];
+  atMost(11, "the snapshot of ten times the instances", many / few, `${size(many)} against ${size(few)}`);
+  await tenfold("restarts in one Workload", scaled(100) * 10, (replicas) => rolloutTo(1, replicas));
+  await tenfold("queued Operations", scaled(30) * 10, queueOf);
+  note(
+    `the forecast of a rollout to ${count(scaled(1000))} Workloads of 10`,
+    duration(await (await rolloutTo(scaled(1000), 10))()),
+  );
   await controllerRate(defer, scaled(20));
 }

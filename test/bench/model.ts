@@ -15,9 +15,8 @@ await build({
   platform: "node",
   banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
 });
-export const { emptyCluster, forecast, loadManifests, Model, modelNode, NO_WITNESS, plan, renderRecord } = await import(
-  pathToFileURL(outfile).href
-);
+export const { emptyCluster, forecast, loadManifests, Model, modelNode, NO_WITNESS, plan, renderRecord, takeSnapshot } =
+  await import(pathToFileURL(outfile).href);
 
 export async function desiredOf(files: Record<string, string>) {
   const entries = Object.keys(files).map((path) => ({ path, type: "file" }));

@@ -5,3 +5,4 @@ export { emptyCluster, modelNode } from "../../src/model/cluster.ts";
 export { forecast } from "../../src/model/index.ts";
 export { Model } from "../../src/model/model.ts";
 export { plan } from "../../src/plan/index.ts";
+export { takeSnapshot } from "../../src/status/snapshot.ts";

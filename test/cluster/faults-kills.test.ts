@@ -7,8 +7,15 @@ import { STORIES } from "../support/faults/stories.ts";
 const SEED = process.env.TEST_SEED ?? "1";
 const KILLS = 3;
 
-/** CI has time for one story of a gated StatefulSet. The soak tier plays them all. */
-const SAMPLED = Object.keys(STORIES).filter((name) => !name.includes("StatefulSet") || name.includes("rollout"));
+/** CI has time for these. The soak tier plays them all. */
+const SAMPLED = [
+  "a rollout",
+  "a decommission",
+  "a rebuild in place",
+  "a pause and drain",
+  "a StatefulSet's rollout",
+  "a Restart Operation",
+];
 
 /** One write from each of `KILLS` equal stretches of the story. */
 function sample(story: string, writes: number): number[] {

@@ -54,7 +54,8 @@ function advanceOn(
   const task: Task = participant.task ?? { since: work.now };
   const attempt = attemptAt(work, "run", name);
   const result = attempt?.token === taskToken(hook, task) ? attempt.result : undefined;
-  if (result) note({ output: result.output.trim().slice(-Math.ceil(KEPT_OUTPUT / entry.participants.length)) });
+  if (result)
+    note({ output: result.output.trim().slice(-Math.ceil(KEPT_OUTPUT / entry.participants.length)) || undefined });
   if (result && !result.ok) return `its command failed on ${name}: ${lastWords(result)}`;
   // The status branch's copy of a lost record may be older than the command.
   if (!result && !hook.until && (participant.task || !work.seen.record)) {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { at, isReady, type TestCluster } from "../cluster.ts";
 import { workloadOf } from "../watcher.ts";
 
@@ -18,16 +19,22 @@ export const HOOKS = {
     join: {${self("add")}, ${until("member")}}
     decommission: {runOn: Peer, ${self("remove")}, ${until("gone")}}
 `,
+  reload: `  hooks:
+    reload: {${self("reload")}}
+`,
   pause: `  hooks:
     pause: {http: {port: 8080, path: /pause, method: POST}}
     resume: {http: {port: 8080, path: /resume, method: POST}}
 `,
 };
 
+/** The fields of a Run that is safe to repeat. */
+export const ROTATE = `${self("rotate")}, until: {${self("rotated")}, output: ^true}`;
+
 /** Plays the database `db` and its consumer behind the hooks, and remembers what was done to them. `left` have gone. */
 export async function serveMembers(cluster: TestCluster, namespace: string, left: string[] = []) {
   const gone = new Set(left);
-  const held = new Set<string>();
+  const [held, rotated] = [new Set<string>(), new Set<string>()];
   const effects: string[] = [];
   const moments = new Set<string>();
   let leader = "db-2";
@@ -42,17 +49,25 @@ export async function serveMembers(cluster: TestCluster, namespace: string, left
     resume: (name) => held.delete(name),
     add: (name) => gone.delete(name),
     remove: (name) => gone.add(name),
+    rotate: (name) => rotated.add(name),
+    reload: () => {},
   };
   await cluster.serveHooks(namespace, async ({ command, path, instance }) => {
     const [verb, name] = command ?? [path.slice(1), instance];
     if (verb === "role") return name === leader ? "leader" : "follower";
     if (verb === "state") return gone.has(name) ? "gone" : "member";
+    if (verb === "rotated") return String(rotated.has(name));
+    if (verb === "ls") return "value";
+    if (verb === "sha256sum") {
+      const { data } = await cluster.api.get(at("configmaps", namespace, "settings"));
+      return `${createHash("sha256").update(data.value).digest("hex")}  ${name}`;
+    }
     const pods = (await cluster.api.list(at("pods", namespace))).filter((pod) => workloadOf(pod) === "db");
     const up = pods.filter(isReady).map(({ metadata, spec }) => `${metadata.name}=${spec.containers[0].image}`);
     moments.add(`${verb} ${name} with ${up.join(" ")}`);
     effects.push(`${verb} ${name}`);
     acts[verb](name);
-    return "done";
+    return "";
   });
 
   return () => ({
@@ -62,6 +77,6 @@ export async function serveMembers(cluster: TestCluster, namespace: string, left
     /** A hook may run again after a crash, but only while the same Pods are up as the first time. */
     moments: [...moments],
     /** These have an `until`, so they never run again. */
-    membership: effects.filter((effect) => /^(add|remove) /.test(effect)),
+    membership: effects.filter((effect) => /^(add|remove|rotate) /.test(effect)),
   });
 }

@@ -90,7 +90,7 @@ export async function stage(cluster: TestCluster, { before, change }: Story, onT
 }
 
 /** Times, commits, and digests that cover the namespace. Whether they are present still counts. */
-const VARYING = /^(.+At|since|commit|declared|digest|uid)$/;
+const VARYING = /^(.+At|since|commit|declared|digest|uid|podUid)$/;
 
 /** A Deployment's Pods have random names. */
 const stableName = (name: string) => name.replace(/-\w{6,10}-\w{5}$/, "");

@@ -1,12 +1,18 @@
 import { configMap, database, operation, shop } from "../shop.ts";
 import { statefulSetOf } from "../simulation/repository.ts";
-import { HOOKS } from "./members.ts";
+import { HOOKS, ROTATE } from "./members.ts";
 import type { Story } from "./site.ts";
 
 const DELETE_VOLUMES = "  volumeRetention: {whenScaled: Delete}\n";
 const DRAIN = `{rules: [{path: "template.spec.containers[].image", strategy: PauseAndDrain}]}`;
 
 const drained = (image: string) => database({ image, replicas: 2 }).replace(/rollout: .*/, `rollout: ${DRAIN}`);
+
+const tried = (image: string) =>
+  database({ image, replicas: 1, extra: HOOKS.membership }).replace(
+    /rollout: .*/,
+    "rollout: {assessSeconds: 1, rules: [{path: template, strategy: Progressive}]}",
+  );
 
 const PRODUCER = `apiVersion: apps/v1
 kind: Deployment
@@ -108,6 +114,32 @@ export const STORIES: Record<string, Story & { expected: object }> = {
           content: { replicas: 3, volumeClaimTemplates: [{ spec: { resources: { requests: { storage: "2Gi" } } } }] },
         },
       },
+    },
+  },
+  "a Progressive trial": {
+    before: { ...shop(), "db.yaml": tried("db:1") },
+    change: { "db.yaml": tried("db:2") },
+    expected: { podsCreated: ["db-1-0"], podsDeleted: ["db-0-0"], members: { membership: ["remove db-0"] } },
+  },
+  "a StatefulSet's reload": {
+    before: {
+      ...set({ replicas: 2, config: "settings" }),
+      ...gate(`${HOOKS.reload}  rollout: {rules: [{path: config, strategy: Reload}]}\n`),
+      "settings.yaml": configMap("settings", "one"),
+    },
+    change: { "settings.yaml": configMap("settings", "two") },
+    expected: {
+      podsDeleted: [],
+      members: { moments: ["db-1", "db-0"].map((name) => `reload ${name} with db-0=db:v1 db-1=db:v1`) },
+    },
+  },
+  "a Run": {
+    before: shop({ replicas: 2 }),
+    change: { "rotate.yaml": operation("rotate", `type: Run, instances: [db-0, db-1], ${ROTATE}`) },
+    expected: {
+      podsDeleted: [],
+      members: { membership: ["rotate db-0", "rotate db-1"] },
+      status: { operations: [{ name: "rotate", phase: "Succeeded" }] },
     },
   },
   "a Restart Operation": {
