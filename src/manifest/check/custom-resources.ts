@@ -11,11 +11,11 @@ import {
   stringAt,
 } from "../../api/json.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
+import { groupOf } from "../../api/objects.ts";
 import { refTo, type Schema } from "../../api/schema.ts";
 import { quote, reporter } from "../findings/report.ts";
 import { closest, suggestion } from "../findings/suggest.ts";
 import { schemaFaults } from "../parse/faults.ts";
-import { groupOf } from "../parse/kinds.ts";
 import { type ReadOptions, reportFaults } from "../parse/options.ts";
 import { customValidator } from "../parse/validators.ts";
 

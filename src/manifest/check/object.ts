@@ -1,9 +1,10 @@
 import { at, stringAt } from "../../api/json.ts";
+import { groupOf } from "../../api/objects.ts";
 import { refTo } from "../../api/schema.ts";
 import { quote } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
 import { schemaFaults } from "../parse/faults.ts";
-import { builtInKind, explainKind, groupOf, isBuiltInGroup, OWN_KINDS } from "../parse/kinds.ts";
+import { builtInKind, explainKind, isBuiltInGroup, OWN_KINDS } from "../parse/kinds.ts";
 import type { Manifest } from "../parse/manifest.ts";
 import { type ReadOptions, reportDoubt, reportFaults } from "../parse/options.ts";
 import { builtInValidator } from "../parse/validators.ts";

@@ -1,3 +1,4 @@
+import { groupOf } from "../../api/objects.ts";
 import type { BuiltInKind } from "../../api/schema.ts";
 import { quote } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
@@ -7,10 +8,6 @@ export const OWN_KINDS = ["Workload", "Operation", "Chart", "Profile"];
 
 const BY_NAME = new Map(KUBERNETES.kinds.map((known) => [`${known.apiVersion} ${known.kind}`, known]));
 const GROUPS = new Set([...KUBERNETES.kinds.map((known) => groupOf(known.apiVersion)), "extensions"]);
-
-export function groupOf(apiVersion: string): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-}
 
 export function builtInKind(apiVersion: string, kind: string): BuiltInKind | undefined {
   return BY_NAME.get(`${apiVersion} ${kind}`);
