@@ -9,7 +9,8 @@ const INTRODUCTION = `<!-- Written by \`npm run generate\` from schemas/source. 
 # Manifest reference
 
 Every field of a [Workload](#workload), an [Operation](#operation), a [Chart](#chart) and a [Profile](#profile).
-Any other field is an error. Each has \`apiVersion: pawl.dev/v1\`, its \`kind\`, \`metadata\` and \`spec\`. \`metadata.namespace\` defaults to \`--namespace\`,
+Any other field is an error, and a capitalised type with no link is Kubernetes' own.
+Each has \`apiVersion: pawl.dev/v1\`, its \`kind\`, \`metadata\` and \`spec\`. \`metadata.namespace\` defaults to \`--namespace\`,
 \`metadata.labels\` are for your own tools, and \`metadata.annotations\` may have [pawl's](objects.md).
 
 For completion in an editor, point it at \`schemas/workload.schema.json\` or another kind's in the
@@ -21,7 +22,7 @@ function code(values: readonly unknown[]): string {
 
 function typeOf(schema: Schema): string {
   const name = refName(schema);
-  if (name) return isKubernetesDefinition(name) ? `Kubernetes ${name.split(".").at(-1)}` : link(name);
+  if (name) return isKubernetesDefinition(name) ? (name.split(".").at(-1) ?? name) : link(name);
   if (schema.enum) return code(schema.enum);
   if (schema.type === "array" && schema.items) return `list of ${typeOf(schema.items)}`;
   if (schema.additionalProperties) return `map of ${typeOf(schema.additionalProperties)}`;
@@ -34,22 +35,18 @@ function link(name: string): string {
 
 function rows(schema: Schema): string[] {
   return Object.entries(schema.properties ?? {}).map(([name, field]) => {
-    const fallback = field.default === undefined ? "" : code([field.default]);
-    const needed = schema.required?.includes(name) ? "required" : fallback;
-    return `| \`${name}\` | ${typeOf(field)} | ${needed} | ${field.description} |`;
+    const fallback = field.default === undefined ? "" : `; default ${code([field.default])}`;
+    const needed = schema.required?.includes(name) ? "; required" : fallback;
+    return `- \`${name}\` (${typeOf(field)}${needed}): ${field.description}`;
   });
-}
-
-function table(lines: readonly string[]): string {
-  return ["| Field | Type | Default | Meaning |", "|---|---|---|---|", ...lines].join("\n");
 }
 
 /** A definition that has all the fields of the one before it lists only the rest. */
 function section([name, schema]: [string, Schema], [baseName, base]: [string, Schema]): string[] {
   const [own, shared] = [rows(schema), rows(base)];
-  if (!shared.every((row) => own.includes(row))) return [`### ${name}`, schema.description ?? "", table(own)];
+  if (!shared.every((row) => own.includes(row))) return [`### ${name}`, schema.description ?? "", own.join("\n")];
   const text = `${schema.description} It has the fields of a ${link(baseName)}, and:`;
-  return [`### ${name}`, text, table(own.filter((row) => !shared.includes(row)))];
+  return [`### ${name}`, text, own.filter((row) => !shared.includes(row)).join("\n")];
 }
 
 /** The first definition is the kind, whose envelope the introduction describes. */
