@@ -46,6 +46,7 @@ describe.concurrent("commands", () => {
         metadata: { name: "db" },
         stringData: { key: "opensesame42" },
       };
+      stage.flags.push("--status-branch", "pawl-status");
       stage.repo.commit({ "secret.json": JSON.stringify(secret) });
       stage.commit({ db: { replicas: 2 }, "op/show": run(["db-1", "db-0"], "show") });
       stage.system.intercept = (_words, { instance }) => `${instance} has opensesame42\n`;

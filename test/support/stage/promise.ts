@@ -2,12 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
 
 const ACTIONS =
-  "Create|Update|Adopt|Recreate|Replace|Resize|Expand|Join|Switchover|Decommission|Recommission|ForceRemove|Pause|Resume|Stop|Start|Delete";
+  "Create|Update|Adopt|Recreate|Replace|Resize|Reload|Run|Expand|Join|Switchover|Decommission|Recommission|ForceRemove|Pause|Resume|Stop|Start|Delete";
 const STEP_LINE = new RegExp(`^(${ACTIONS}) +(\\w+ )?[\\w-]+/([\\w.-]+): `, "gm");
 /** Creations in different pools, and deletions of volumes, each go at their own pace. These do not. */
-const ONE_AT_A_TIME = [["Replace", "Resize", "Switchover", "Decommission", "ForceRemove"], ["Join"]];
+const ONE_AT_A_TIME = [["Replace", "Resize", "Reload", "Run", "Switchover", "Decommission", "ForceRemove"], ["Join"]];
 const HOOKS = {
   Join: "join",
+  Reload: "reload",
   Switchover: "switchover",
   Decommission: "decommission",
   Recommission: "recommission",
