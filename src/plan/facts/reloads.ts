@@ -1,5 +1,5 @@
 import type { Instance } from "../record/draft.ts";
-import { isActing, taskResult } from "./answers.ts";
+import { attemptAt, taskResult } from "./answers.ts";
 import type { Declared } from "./facts.ts";
 
 /** How long an instance has to stay available after a reload, unless `minReadySeconds` is longer. */
@@ -14,10 +14,11 @@ export function owesReload({ reload }: Instance): boolean {
   return reload !== undefined && reload.doneAt === undefined;
 }
 
-/** Its `reload` hook is at work, or has only just ended. One that keeps failing disturbs nothing meanwhile. */
+/** Its `reload` hook is at work, or has only just ended. One that fails, or waits for the gate, disturbs nothing. */
 export function isReloading(facts: Declared, instance: Instance): boolean {
   const { task, doneAt, settled } = instance.reload ?? {};
   if (!task || settled) return false;
   if (doneAt !== undefined) return facts.now < doneAt + watchMs(facts);
-  return isActing(facts, instance) || taskResult(facts, "reload", instance, task)?.ok !== false;
+  const running = attemptAt(facts, "reload", instance.name)?.running;
+  return Boolean(running || task.accepted || taskResult(facts, "reload", instance, task)?.ok);
 }

@@ -28,10 +28,10 @@ import {
 import {
   commandHasHurtNobody,
   faultHasLasted,
-  isSteady,
   majorityStands,
   noRoleMoving,
   noRunUnderWay,
+  notInTransit,
   notPausing,
   othersAnswerAfresh,
   othersAvailable,
@@ -73,7 +73,7 @@ const SPARES_QUORUM = [
 
 /** What each disruption needs, in the order in which that is asked. The first need that is not met is the wait. */
 const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
-  // Whether an instance may get the new revision at all. How it gets it is one of the next seven rows.
+  // Whether an instance may get the new revision at all. It then gets it by `replace`, `relabel`, `resize` or `trial`.
   move: [
     rolloutNotPaused,
     noFailedTrial,
@@ -86,7 +86,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     dependentsDrained,
     higherOrdinalsMoved,
   ],
-  // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next three.
+  // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next four.
   replace: [nodeCanEndPod, nodeTakesItBack],
   restart: [notPausedForAnother, nextPodAdmitted, ...SPARES_QUORUM],
   // The same for a restart that has begun. Additions and removals now wait for it, and not it for them.
@@ -98,7 +98,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   // Labels and annotations disturb no process.
   relabel: [],
   resize: [oneResizeAtATime, restartsHaveAsked, nextPodAdmitted, sizeHasHurtNobody],
-  // A trial ends in a removal, so it begins only where a restart could.
+  // A trial ends in a removal, so it begins only where a restart could, and restarts wait for it.
   trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
 
   // Asked again before each attempt at the hook. The process stays, and so does its role.
@@ -114,9 +114,9 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     wholeIsHealthyOrReverts,
   ],
   // It is faulty, so a reload costs nothing, and may be the cure.
-  healByReload: [rolloutNotPaused, objectsApplied, faultHasLasted, contentHasHurtNobody, hasNewFiles],
+  healByReload: [rolloutNotPaused, reloadIsDue, objectsApplied, faultHasLasted, contentHasHurtNobody, hasNewFiles],
   // The command of a Run. Its author knows what it does, and may need it while others are down.
-  run: [isSteady, commandHasHurtNobody],
+  run: [notInTransit, commandHasHurtNobody],
 
   create: [
     runsAndIsNotPaused,

@@ -9,7 +9,7 @@ import {
   spreadOf,
   targetRevision,
 } from "../facts/facts.ts";
-import { healthOf, isFaulty, isUp, TERMINATING } from "../facts/health.ts";
+import { healthOf, isFaulty, isUp } from "../facts/health.ts";
 import { asDependent, dependentId } from "../facts/pauses.ts";
 import { hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import { selectorDigest } from "../goal/nodes.ts";
@@ -60,7 +60,7 @@ export const backupIsReady: Need = (facts, intent) => {
 /** No member is left to write past the moment of the backup, or to read a volume as it goes. */
 export const allAreStopped: Need = (facts, { subject }) => {
   const running = facts.record.instances.find((one) => podOf(facts, one) ?? setOf(facts, one)?.replicas);
-  return running && later(waitFor(subject, running, TERMINATING));
+  return running && later(waitFor(subject, running, hindrance("Terminating", "has not stopped yet", "transit")));
 };
 
 export const hasNode: Need = (facts, { subject }) => {

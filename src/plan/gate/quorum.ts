@@ -76,8 +76,8 @@ export const noRunUnderWay: Need = (facts, { disruption, subject }) => {
   return later(waitBecause(subject, hindrance("OperationRunning", `Operation ${run.name} is running`)));
 };
 
-/** It is not about to go down, nor on its way up. One that is failing may be what the command is for. */
-export const isSteady: Need = (facts, { subject }) => {
+/** It is not about to restart, nor on its way up. One that is failing may be what the command is for. */
+export const notInTransit: Need = (facts, { subject }) => {
   if (isRestartPending(facts, subject)) return later(trouble(subject, hindrance("Restarting", "is restarting")));
   const starting = (subject.creating ?? subject.waking ?? subject.restart) && !isFailing(facts, subject);
   const { why } = healthOf(facts, subject);
@@ -93,7 +93,7 @@ export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) =
   return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, (other) => earlier.has(other.name));
 };
 
-/** One lost answer must not win an instance what only the faulty are allowed. */
+/** One lost answer must not win an instance what only the faulty are allowed, so `healthy` has to fail for a few seconds. */
 export const faultHasLasted: Need = (facts, { subject }) => {
   const health = healthOf(facts, subject);
   const checking = hindrance("Asking", "its health is being checked again", "timer");

@@ -1,7 +1,10 @@
 import type { Probe } from "../../api/desired.ts";
 import { type Call, lastWords, prepare, resultOf } from "../facts/answers.ts";
+import { isFailing } from "../facts/facts.ts";
+import { isUp } from "../facts/health.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
+import { isStaying } from "../record/life.ts";
 import { awaiting, later, type Need } from "./intent.ts";
 import { wholeIsHealthy } from "./quorum.ts";
 import { atCanary, waitForWave } from "./revision.ts";
@@ -12,12 +15,21 @@ import { windowIsOpen } from "./window.ts";
 /** With its default settings, a kubelet has renewed a Pod's files by then. */
 const FILES_MS = 120_000;
 
-/** A reload keeps to the canary, the windows and the waves as a move does, until it has begun. */
-export const reloadIsDue: Need = (facts, { subject: { reload } }) => {
-  if (!reload || reload.task) return undefined;
+/**
+ * A reload keeps to the canary, the windows and the waves as a move does, until it has begun. Exempt is the cure of an
+ * instance that is faulty, and not merely starting.
+ */
+export const reloadIsDue: Need = (facts, { disruption, subject }) => {
+  const { reload } = subject;
+  const cures = disruption === "healByReload" && (reload?.reverts || isUp(facts, subject) || isFailing(facts, subject));
+  if (!reload || reload.task || cures) return undefined;
+  // A Pod that is newer than the change has started with it.
+  const hasIt = (one: Instance): boolean =>
+    one.reload
+      ? one.reload.task !== undefined && one.reload.since === reload.since
+      : isStaying(one) && one.pool === subject.pool;
   const { canary = Number.POSITIVE_INFINITY } = facts.workload.rollout;
-  const begun = facts.record.instances.filter((one) => one.reload?.task && one.reload.since === reload.since);
-  if (begun.length >= canary) return atCanary(facts);
+  if (facts.record.instances.filter(hasIt).length >= canary) return atCanary(facts);
   return windowIsOpen(facts) ?? (facts.behindWave && later(waitForWave(facts.behindWave, "the rollout waits")));
 };
 

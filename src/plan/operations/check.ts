@@ -17,7 +17,7 @@ export interface Refusal {
   readonly message: string;
 }
 
-function refuse(field: string, message: string): Refusal {
+function faultAt(field: string, message: string): Refusal {
   return { pointer: `/spec/${field}`, message };
 }
 
@@ -60,27 +60,27 @@ function unknownInstance(
     names.length === 0
       ? "it has none"
       : `it has ${names.slice(0, 10).join(", ")}${names.length > 10 ? " and more" : ""}`;
-  return refuse(field, `${name} is no ${what} of ${facts.id.name}; ${choices}`);
+  return faultAt(field, `${name} is no ${what} of ${facts.id.name}; ${choices}`);
 }
 
 function checkBackups(pools: readonly (Pool | undefined)[], backups: readonly Backup[]): Refusal | undefined {
   return firstOf(backups, ({ volume }, index) => {
     const lacking = pools.find((pool) => pool && !volumeFor(pool, volume));
-    return lacking && refuse(`fromBackup/${index}/volume`, `${poolLabel(lacking)} has no volume ${volume}`);
+    return lacking && faultAt(`fromBackup/${index}/volume`, `${poolLabel(lacking)} has no volume ${volume}`);
   });
 }
 
 /** Checks what only the record and the cluster can show. Nothing has changed when it refuses. */
 export function check(facts: Facts, request: Request): Refusal | undefined {
   if ("pool" in request && request.pool !== undefined && poolsFor(facts, request.pool).length === 0) {
-    return refuse("pool", `${facts.id.name} has no pool ${request.pool}`);
+    return faultAt("pool", `${facts.id.name} has no pool ${request.pool}`);
   }
   const beyond = checkForm(facts, request);
   if (beyond) return beyond;
   if (facts.workload.stopped && isRestore(request)) return checkRestore(facts, request);
   if (facts.workload.stopped && ["Restart", "Switchover", "RebuildInstance", "Run"].includes(request.type)) {
     const other = request.type === "RebuildInstance" ? ", or restore it with inPlace and fromBackup" : "";
-    return refuse("type", `${facts.id.name} is stopped; start it first${other}`);
+    return faultAt("type", `${facts.id.name} is stopped; start it first${other}`);
   }
   switch (request.type) {
     case "Stop":
@@ -105,13 +105,13 @@ export function check(facts: Facts, request: Request): Refusal | undefined {
       return checkActive(facts, request.instances);
     case "Switchover":
       if (!facts.workload.hooks.role || !facts.workload.hooks.switchover) {
-        return refuse("type", `${facts.id.name} needs a role hook and a switchover hook`);
+        return faultAt("type", `${facts.id.name} needs a role hook and a switchover hook`);
       }
       if (request.candidate !== undefined)
         return unknownInstance(facts, "candidate", request.candidate, isStaying, "active instance");
       return facts.record.instances.filter(({ state }) => state === "active").length > 1
         ? undefined
-        : refuse("type", `${facts.id.name} has no other instance to hand the role to`);
+        : faultAt("type", `${facts.id.name} has no other instance to hand the role to`);
   }
 }
 
@@ -127,7 +127,7 @@ export function isRestore(request: Request): request is RequestOf<"RebuildInstan
 
 function checkRestore(facts: Facts, request: RequestOf<"RebuildInstance">): Refusal | undefined {
   const field = request.lost ? "lost" : request.targetNodeName && "targetNodeName";
-  if (field) return refuse(field, `${facts.id.name} is stopped, so only volumes are restored; remove ${field}`);
+  if (field) return faultAt(field, `${facts.id.name} is stopped, so only volumes are restored; remove ${field}`);
   const pools = request.instances.flatMap((name) => instanceNamed(facts, name) ?? []).map((one) => poolOf(facts, one));
   return checkActive(facts, request.instances) ?? checkBackups(pools, request.fromBackup);
 }
@@ -135,7 +135,7 @@ function checkRestore(facts: Facts, request: RequestOf<"RebuildInstance">): Refu
 /** Refuses what the Workload's host cannot do. */
 function checkForm({ form }: Facts, request: Request): Refusal | undefined {
   const because = (why: string | undefined): Refusal | undefined =>
-    why ? refuse("type", `${request.type} cannot run: ${why}`) : undefined;
+    why ? faultAt("type", `${request.type} cannot run: ${why}`) : undefined;
   if (request.type === "Stop" || request.type === "Start") return because(form.cannotStop);
   if (request.type === "HorizontalScaling") return because(form.cannotScale);
   return request.type === "VerticalScaling" || request.type === "VolumeExpansion"
@@ -145,7 +145,7 @@ function checkForm({ form }: Facts, request: Request): Refusal | undefined {
 
 function checkScaling(facts: Facts, request: RequestOf<"HorizontalScaling">): Refusal | undefined {
   const pool = scaledPool(facts, request);
-  if (!pool) return refuse("pool", `the pool of these instances is no longer part of ${facts.id.name}`);
+  if (!pool) return faultAt("pool", `the pool of these instances is no longer part of ${facts.id.name}`);
   if (
     objectsAt(pool.template, "spec", "containers").length === 0 ||
     (request.pool === undefined &&
@@ -154,7 +154,7 @@ function checkScaling(facts: Facts, request: RequestOf<"HorizontalScaling">): Re
       facts.workload.pools.length > 1 &&
       !facts.record.instances.some((one) => one.pool === ""))
   ) {
-    return refuse("type", `${facts.id.name} has named pools only; say which with pool`);
+    return faultAt("type", `${facts.id.name} has named pools only; say which with pool`);
   }
   const where = pool.name === "" ? "" : ` in pool ${pool.name}`;
   const active = (one: Instance): boolean => one.pool === pool.name && isStaying(one) && !one.trial;
@@ -172,7 +172,7 @@ function checkScaling(facts: Facts, request: RequestOf<"HorizontalScaling">): Re
     firstOf(request.online, (name, i) =>
       unknownInstance(facts, `online/${i}`, name, offline, `offline instance${where}`),
     ) ??
-    (crowded ? refuse("replicas", `${poolLabel(pool)} has only ${room} ordinals`) : undefined) ??
+    (crowded ? faultAt("replicas", `${poolLabel(pool)} has only ${room} ordinals`) : undefined) ??
     checkBackups([pool], request.fromBackup)
   );
 }
@@ -180,7 +180,7 @@ function checkScaling(facts: Facts, request: RequestOf<"HorizontalScaling">): Re
 function checkResources(facts: Facts, request: RequestOf<"VerticalScaling">): Refusal | undefined {
   const pools = poolsFor(facts, request.pool).filter((pool) => containerFor(pool, request.container));
   if (pools.length === 0) {
-    return refuse(
+    return faultAt(
       "container",
       request.container ? `there is no container ${request.container}` : "say which container",
     );
@@ -195,7 +195,7 @@ function checkResources(facts: Facts, request: RequestOf<"VerticalScaling">): Re
       const [asked, limit] = [amount("requests", name), amount("limits", name)];
       const over = asked !== undefined && limit !== undefined && compareQuantities(asked, limit) > 0;
       return over
-        ? refuse("resources", `the ${name} request of ${asked} would be above its limit of ${limit}`)
+        ? faultAt("resources", `the ${name} request of ${asked} would be above its limit of ${limit}`)
         : undefined;
     });
   });
@@ -204,13 +204,13 @@ function checkResources(facts: Facts, request: RequestOf<"VerticalScaling">): Re
 function checkExpansion(facts: Facts, request: RequestOf<"VolumeExpansion">): Refusal | undefined {
   const pools = poolsFor(facts, request.pool).filter((pool) => volumeFor(pool, request.volume));
   if (pools.length === 0)
-    return refuse("volume", request.volume ? `there is no volume ${request.volume}` : "say which volume");
+    return faultAt("volume", request.volume ? `there is no volume ${request.volume}` : "say which volume");
   return firstOf(pools, (pool) => {
     const volume = volumeFor(pool, request.volume) ?? {};
     const instances = facts.record.instances.filter((one) => one.pool === pool.name && isStaying(one));
     const smaller = (size: string): boolean => compareQuantities(request.size, size) < 0;
     if (smaller(volumeSize(volume)))
-      return refuse(
+      return faultAt(
         "size",
         `${request.size} is less than the present ${volumeSize(volume)}, and volumes cannot shrink`,
       );
@@ -219,7 +219,7 @@ function checkExpansion(facts: Facts, request: RequestOf<"VolumeExpansion">): Re
       const claim = own(facts.seen.claims, name);
       const why =
         claim?.bound && compareQuantities(request.size, claim.requested) > 0 ? cannotExpand(facts, claim) : undefined;
-      return why === undefined ? undefined : refuse("size", `claim ${name} cannot grow: ${why}`);
+      return why === undefined ? undefined : faultAt("size", `claim ${name} cannot grow: ${why}`);
     });
   });
 }
@@ -227,7 +227,7 @@ function checkExpansion(facts: Facts, request: RequestOf<"VolumeExpansion">): Re
 function checkRebuild(facts: Facts, request: RequestOf<"RebuildInstance">): Refusal | undefined {
   const { hooks } = facts.workload;
   if (facts.form.cannotRestore && request.fromBackup.length > 0)
-    return refuse("fromBackup", `stop ${facts.id.name} first: ${facts.form.cannotRestore}`);
+    return faultAt("fromBackup", `stop ${facts.id.name} first: ${facts.form.cannotRestore}`);
   // A member that died while leaving can only be got rid of by declaring it lost.
   const fits = (one: Instance): boolean =>
     one.state === "leaving"
@@ -240,7 +240,7 @@ function checkRebuild(facts: Facts, request: RequestOf<"RebuildInstance">): Refu
   if (unknown) return unknown;
   const instances = request.instances.flatMap((name) => instanceNamed(facts, name) ?? []);
   if (request.lost && hooks.decommission?.runOn === "Self" && !hooks.forceRemove) {
-    return refuse(
+    return faultAt(
       "lost",
       `${facts.id.name} has no forceRemove hook, and its decommission hook runs on the member that is lost`,
     );
@@ -249,24 +249,24 @@ function checkRebuild(facts: Facts, request: RequestOf<"RebuildInstance">): Refu
     (one) => one.state === "offline" && poolOf(facts, one)?.placement.mode === "Daemon",
   );
   if (displaced >= 0) {
-    return refuse(
+    return faultAt(
       `instances/${displaced}`,
       `${instances[displaced]?.name} is an offline Daemon instance, whose place another has taken`,
     );
   }
   const { targetNodeName } = request;
   if (targetNodeName !== undefined && facts.nodes && !facts.nodes.has(targetNodeName)) {
-    return refuse("targetNodeName", `there is no node ${targetNodeName}`);
+    return faultAt("targetNodeName", `there is no node ${targetNodeName}`);
   }
   const pinned = instances.find((one) => one.daemon && targetNodeName !== undefined && targetNodeName !== one.node);
-  if (pinned) return refuse("targetNodeName", `${pinned.name} is a Daemon instance of node ${pinned.node}`);
+  if (pinned) return faultAt("targetNodeName", `${pinned.name} is a Daemon instance of node ${pinned.node}`);
 
   const last = firstOf(request.inPlace ? instances : [], (instance, index) => {
     const restorable = !isUp(facts, instance) && request.fromBackup.length > 0;
     const empty = !isUp(facts, instance) && claimsOf(facts, instance).length === 0;
     if (empty || restorable || hasAvailablePeer(facts, instance)) return undefined;
     const why = isUp(facts, instance) ? "is the only available instance" : "has no available peer and no fromBackup";
-    return refuse(
+    return faultAt(
       `instances/${index}`,
       `${instance.name} ${why}, so rebuilding it in place could destroy the last copy of the data`,
     );

@@ -3,23 +3,22 @@ import { placeOf } from "../../api/diagnostic.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Work } from "../effects/work.ts";
 import { whyBackupIsUnusable } from "../facts/backups.ts";
-import type { DiagnosticCode, WaitCode } from "../facts/codes.ts";
+import type { DiagnosticCode } from "../facts/codes.ts";
 import { instanceNamed, isRestartPending } from "../facts/facts.ts";
 import { healthOf, isAvailable, isBeingAsked, isMissed } from "../facts/health.ts";
 import { describeRunning } from "../facts/pauses.ts";
 import { freshRoles } from "../facts/roles.ts";
-import type { WaitKind } from "../facts/waits.ts";
 import { amend, type OperationEntry } from "../record/draft.ts";
 import { isStarted, isStaying } from "../record/life.ts";
 import { check, type RequestOf } from "./check.ts";
-import { refuse } from "./progress.ts";
+import { type KeepWaiting, refuse } from "./progress.ts";
 import { retarget, startOperation } from "./start.ts";
 import { startSwitchover } from "./switchover.ts";
 
 export function tryToStart(work: Work, entry: OperationEntry, operation: Operation): void {
   const { request, origin } = operation;
   const { record, out, seen } = work;
-  const wait = (kind: WaitKind, code: WaitCode, text: string): void => {
+  const wait: KeepWaiting = (kind, code, text) => {
     if (kind !== "asking") entry.message = text;
     out.wait(kind, code, `Operation ${entry.name} waits: ${text}`);
   };
@@ -91,7 +90,7 @@ function withHolders(
   work: Work,
   entry: OperationEntry,
   request: RequestOf<"Run">,
-  wait: (kind: WaitKind, code: WaitCode, text: string) => void,
+  wait: KeepWaiting,
 ): RequestOf<"Run"> | undefined {
   if (request.role === undefined) return request;
   const moving = work.record.instances.find((one) => one.switchover ?? isRestartPending(work, one));

@@ -2,6 +2,7 @@ import { compareQuantities } from "../../api/quantity.ts";
 import type { Exit, OperationPhase, Participant } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
 import { lastFailure } from "../facts/answers.ts";
+import type { WaitCode } from "../facts/codes.ts";
 import {
   claimFor,
   type Declared,
@@ -15,12 +16,16 @@ import {
   targetRevision,
 } from "../facts/facts.ts";
 import { isAvailable, isParked } from "../facts/health.ts";
+import type { WaitKind } from "../facts/waits.ts";
 import { sameField } from "../goal/overrides.ts";
 import { volumeName, volumeSize } from "../goal/revision.ts";
 import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
 import { amendExit, isGoing, isStarted, leave, stay } from "../record/life.ts";
 import type { Refusal } from "./check.ts";
 import { retarget } from "./start.ts";
+
+/** Says why an Operation stays Pending. */
+export type KeepWaiting = (kind: WaitKind, code: WaitCode, text: string) => void;
 
 export function finish(work: Known, entry: OperationEntry, phase: OperationPhase, message?: string): void {
   amend(entry, { phase, message, finishedAt: work.now, displaced: undefined, switchover: undefined });
@@ -30,7 +35,8 @@ export function finish(work: Known, entry: OperationEntry, phase: OperationPhase
 export function fail(work: Known, entry: OperationEntry, message: string): void {
   const late = entry.participants.filter(({ done }) => !done);
   const words = late.map((one) => lastFailure(work, one.name, entry.startedAt ?? 0) ?? one.lastWords).find(Boolean);
-  finish(work, entry, "Failed", words ? `${message}; ${words}` : message);
+  const sent = late.flatMap(({ name, task }) => (task ? `its command may have run on ${name}` : []));
+  finish(work, entry, "Failed", [message, ...sent, words].filter(Boolean).join("; "));
 }
 
 export function refuse(work: Known, entry: OperationEntry, { pointer, message }: Refusal): void {

@@ -2,20 +2,14 @@ import type { Participant, Switchover } from "../../api/record.ts";
 import { runSwitchover } from "../effects/hooks.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
-import type { WaitCode } from "../facts/codes.ts";
 import { instanceNamed, isHalted } from "../facts/facts.ts";
 import { healthOf, isUp } from "../facts/health.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { amend, type OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import { fail, finish, refuse } from "./progress.ts";
+import { fail, finish, type KeepWaiting, refuse } from "./progress.ts";
 
-export function startSwitchover(
-  work: Work,
-  entry: OperationEntry,
-  named: string | undefined,
-  wait: (kind: "progress", code: WaitCode, text: string) => void,
-): void {
+export function startSwitchover(work: Work, entry: OperationEntry, named: string | undefined, wait: KeepWaiting): void {
   const restarting = work.record.instances.find((one) => one.restart || one.switchover);
   if (restarting) {
     wait("progress", "Restarting", `${restarting.name} is restarting`);

@@ -21,9 +21,13 @@ export function noteChangedConfig(work: Work): void {
   const before = (now: ConfigVersion): ConfigVersion =>
     findConfig(record.reloadable, now) ?? (work.seen.record ? { ...now, digest: "" } : now);
   const changed = reloadable.map(before).filter(({ digest }, index) => digest !== reloadable[index]?.digest);
+  // A reload that is under way is seen through first, unless it awaits an `until`, which the change may be the cure of.
+  const isMidway = (one: Instance): boolean =>
+    isReloading(work, one) && (one.reload?.doneAt !== undefined || !one.reload?.task?.accepted);
+  const deferred = changed.length > 0 && record.instances.some(isMidway);
   for (const instance of record.instances)
-    if (instance.reload || changed.length > 0) instance.reload = nextReload(work, instance, changed);
-  if (!pendingObject) record.reloadable = reloadable.length > 0 ? reloadable : undefined;
+    if (instance.reload || changed.length > 0) instance.reload = nextReload(work, instance, deferred ? [] : changed);
+  if (!pendingObject && !deferred) record.reloadable = reloadable.length > 0 ? reloadable : undefined;
 }
 
 function nextReload(facts: Facts, instance: Instance, changed: readonly ConfigVersion[]): Reload | undefined {
@@ -61,7 +65,8 @@ export function reloadOutdated(work: Work, rollout: Rollout): void {
   });
   const begun = due.filter(({ reload }) => reload?.task);
   for (const instance of begun) follow(work, gate, instance);
-  if (work.record.instances.some((one) => isReloading(work, one))) return;
+  const sends = work.out.actions.some(({ step }) => step?.action === "Reload");
+  if (sends || unsettled.some((one) => isReloading(work, one))) return;
   const waiting = due.filter((one) => !begun.includes(one) && livePodOf(work, one)?.running);
   // One that settles does so in a write of its own, after which the gate asks for its health again.
   const candidates = begun.length > 0 ? waiting.filter((one) => isFaulty(work, one)) : waiting;

@@ -6,6 +6,7 @@ import { advance } from "../effects/hooks.ts";
 import { instanceStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { attemptAt, isActing, lastWords, prepare, taskToken } from "../facts/answers.ts";
+import { resultFor } from "../facts/attempt.ts";
 import { instanceNamed } from "../facts/facts.ts";
 import { freshRoles } from "../facts/roles.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
@@ -27,66 +28,98 @@ export function runCommand(work: Work, operations: readonly Operation[]): void {
   const operation = entry && operations.find(({ name }) => name === entry.name);
   const next = entry?.participants.find(({ done }) => !done);
   if (!entry || !operation || !next) return;
-  const { request } = operation;
+  const { request, timeoutSeconds = Number.POSITIVE_INFINITY } = operation;
   const subject = instanceNamed(work, next.name);
-  if (request.type !== "Run" || operationDigest(operation) !== entry.digest) {
+  if (request.type !== "Run" || operationDigest(operation) !== entry.digest)
     work.out.wait("blocked", "OperationRunning", `Operation ${entry.name} waits: its file was edited after it started`);
-  } else if (subject && isActing(work, subject)) {
-    work.out.say(waitBecause(subject, hindrance("HookRunning", `Operation ${entry.name} is at work on it`, "timer")));
-  } else {
-    const fault = subject ? advanceOn(work, entry, request, subject, next) : `${next.name} is gone`;
-    if (fault) finish(work, entry, "Failed", fault);
-  }
+  else if (!subject) finish(work, entry, "Failed", `${next.name} is gone`);
+  else new Run(work, entry, request, subject, (entry.startedAt ?? 0) + timeoutSeconds * 1000).advance(next.task);
 }
 
-/** Returns why the Operation fails, if it does. */
-function advanceOn(
-  work: Work,
-  entry: OperationEntry,
-  { hook, role }: RequestOf<"Run">,
-  subject: Instance,
-  participant: Participant,
-): string | undefined {
-  const { name } = subject;
-  const note = (change: Partial<Participant>): void => {
-    entry.participants = entry.participants.map((one) => (one.name === name ? { ...one, ...change } : one));
-  };
-  const task: Task = participant.task ?? { since: work.now };
-  const attempt = attemptAt(work, "run", name);
-  const result = attempt?.token === taskToken(hook, task) ? attempt.result : undefined;
-  if (result)
-    note({ output: result.output.trim().slice(-Math.ceil(KEPT_OUTPUT / entry.participants.length)) || undefined });
-  if (result && !result.ok) return `its command failed on ${name}: ${lastWords(result)}`;
-  // The status branch's copy of a lost record may be older than the command.
-  if (!result && !hook.until && (participant.task || !work.seen.record)) {
-    const sending = own(work.observed.attempts, `${keyOf(work.id)} write the record`)?.running;
-    if (work.seen.record && (sending || !work.out.reached(task.since + SENDING_MS))) {
-      work.out.wait("timer", "HookRunning", `Operation ${entry.name} is at work on ${name}`, name);
-      return undefined;
+/** A Run on one instance. */
+class Run {
+  constructor(
+    private readonly work: Work,
+    private readonly entry: OperationEntry,
+    private readonly request: RequestOf<"Run">,
+    private readonly subject: Instance,
+    private readonly deadline: number,
+  ) {}
+
+  advance(begun: Task | undefined): void {
+    const { work, entry, subject } = this;
+    const { hook } = this.request;
+    const task = begun ?? { since: work.now };
+    const result = resultFor(attemptAt(work, "run", subject.name), taskToken(hook, task));
+    const kept = Math.ceil(KEPT_OUTPUT / entry.participants.length);
+    if (result) this.note({ output: result.output.trim().slice(-kept) || undefined });
+
+    // The status branch's copy of a lost record may be older than the command.
+    const mayHaveRun = begun !== undefined || !work.seen.record;
+    const hindered = result && !hook.until ? undefined : this.whyNever();
+    if (isActing(work, subject)) this.atWork();
+    else if (result && !result.ok) this.fail(`its command failed on ${subject.name}: ${lastWords(result)}`);
+    else if (!result && !hook.until && mayHaveRun) this.interrupted(task);
+    else if (hindered) this.fail(hindered);
+    else if (begun || this.maySend()) {
+      const step = { ...instanceStep(work, "Run", subject.name, describe(hook.handler)), operation: entry.name };
+      const next = advance(work, "run", subject, task, { hook, step, isSafe: () => !begun || this.maySend() });
+      this.note(next.done ? { done: true, task: undefined } : { task: next });
     }
-    return `pawl was interrupted, so its command may or may not have run on ${name}; only a Run with an until is repeated`;
   }
-  if (!result || hook.until) {
-    if (!isStaying(subject)) return `${name} is no longer an active instance`;
-    if (work.workload.stopped) return `${work.id.name} was stopped before it had run on ${name}`;
+
+  private whyNever(): string | undefined {
+    const { work, subject } = this;
+    if (!isStaying(subject)) return `${subject.name} is no longer an active instance`;
+    return work.workload.stopped ? `${work.id.name} was stopped before it was complete on ${subject.name}` : undefined;
   }
-  if (!participant.task) {
-    const earlier = new Set(entry.participants.flatMap((one) => (one.done ? one.name : [])));
-    if (!new Gate(work).allows({ disruption: "run", subject, earlier })) return undefined;
+
+  /** What is recorded is taken to have been sent, so all that could stop the command is asked first. */
+  private maySend(): boolean {
+    const { work, entry, subject } = this;
+    const { hook, role } = this.request;
+    const earlier = new Set(entry.participants.flatMap(({ name, done }) => (done ? name : [])));
+    if (this.deadline <= work.now || !new Gate(work).allows({ disruption: "run", subject, earlier })) return false;
     const { roles } = role === undefined ? {} : work.out.note(freshRoles(work, `Operation ${entry.name}`));
-    if (role !== undefined && roles?.get(subject) !== role) return roles && `${name} is no longer ${role}`;
-    // What is recorded is taken to have been sent.
-    const { obstacle, question } = prepare(work, { hook: "run", part: "hook", subject: name }, hook, subject, "");
-    if (obstacle) {
-      work.out.ask(question);
-      work.out.wait("progress", "HookCannotRun", `Operation ${entry.name} waits: ${obstacle}`, name);
-      return undefined;
+    if (role !== undefined && roles?.get(subject) !== role) {
+      if (roles) this.fail(`${subject.name} is no longer ${role}`);
+      return false;
     }
+    const { obstacle, question } = prepare(
+      work,
+      { hook: "run", part: "hook", subject: subject.name },
+      hook,
+      subject,
+      "",
+    );
+    if (obstacle)
+      work.out.note({ questions: [question], waits: [waitBecause(subject, hindrance("HookCannotRun", obstacle))] });
+    return obstacle === undefined;
   }
-  const step = { ...instanceStep(work, "Run", name, describe(hook.handler)), operation: entry.name };
-  const advanced = advance(work, "run", subject, task, { hook, step });
-  note(advanced.done ? { done: true, task: undefined } : { task: advanced });
-  return undefined;
+
+  private interrupted({ since }: Task): void {
+    const { seen, observed, id, out } = this.work;
+    const writing = own(observed.attempts, `${keyOf(id)} write the record`)?.running;
+    if (seen.record && (writing || !out.reached(since + SENDING_MS))) this.atWork();
+    else
+      this.fail(
+        `pawl was interrupted, so its command may or may not have run on ${this.subject.name}; only a Run with an until is repeated`,
+      );
+  }
+
+  private atWork(): void {
+    const text = `Operation ${this.entry.name} is at work on it`;
+    this.work.out.say(waitBecause(this.subject, hindrance("HookRunning", text, "timer")));
+  }
+
+  private fail(message: string): void {
+    finish(this.work, this.entry, "Failed", message);
+  }
+
+  private note(change: Partial<Participant>): void {
+    const { entry, subject } = this;
+    entry.participants = entry.participants.map((one) => (one.name === subject.name ? { ...one, ...change } : one));
+  }
 }
 
 /** Its arguments may hold a password, and steps are shown widely. */

@@ -103,7 +103,7 @@ export const BREAKAGES = [
     "the end of an interrupted Run",
     "exactly once",
     { commands: 0 },
-    edit("steps/run.ts", "if (!result && !hook.until &&", "if (false &&"),
+    edit("steps/run.ts", "!hook.until && mayHaveRun", "false"),
   ],
   [
     "the forecast's clock",
