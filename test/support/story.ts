@@ -57,7 +57,8 @@ export class Story {
   }
 
   start(...args: string[]) {
-    return startPawl([...args, "--repo", this.url, ...this.sandbox.flags]);
+    // The containers may keep pawl from the processor for longer than its Lease lasts.
+    return startPawl([...args, "--repo", this.url, ...this.sandbox.flags], { env: { PAWL_LEASE_SECONDS: "120" } });
   }
 
   async pawl(...args: string[]) {

@@ -6,14 +6,29 @@ import { SNAPSHOT_FOLDER } from "../support/storage.ts";
 import { patroni, psql } from "./patroni.ts";
 import type { Site } from "./site.ts";
 import { tell } from "./story.ts";
-import { lacking } from "./whole.ts";
+import { eventually, lacking } from "./whole.ts";
 import { Writer } from "./writer.ts";
 
 tell(patroni, (step) => {
+  step("stalls on a setting that a reload cannot apply", needsRestart);
   step("takes one backup before a rollout disturbs anything", backUp);
   step("rotates a password with a Run", rotatePassword);
   step("restores every member to a snapshot", restore);
 });
+
+async function needsRestart(site: Site) {
+  const { data } = site.manifest("ConfigMap", "postgres");
+  const [text, { rollout }] = [data["patroni.yaml"], site.spec];
+  data["patroni.yaml"] = text.replace(/^( +)work_mem:/m, "$1shared_buffers: 200MB\n$&");
+  site.spec.rollout = { ...rollout, progressDeadlineSeconds: 20 };
+  site.push("Give PostgreSQL more buffers");
+  await eventually("the stall", async () => {
+    expect((await site.reconcile(1)).output).toContain("only a restart applies shared_buffers");
+  });
+
+  [data["patroni.yaml"], site.spec.rollout] = [text, rollout];
+  expect((await site.ship("Revert")).restarts()).toEqual([]);
+}
 
 async function backUp(site: Site) {
   const [began, acknowledged] = [Date.now(), [...site.writer.acknowledged.keys()]];
