@@ -13,6 +13,7 @@ await build({
   bundle: true,
   format: "esm",
   platform: "node",
+  loader: { ".yaml": "text" },
   banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
 });
 export const { emptyCluster, forecast, loadManifests, Model, modelNode, NO_WITNESS, plan, renderRecord, takeSnapshot } =

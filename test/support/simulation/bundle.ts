@@ -36,6 +36,7 @@ export async function withExplorer(use, edits = []) {
       format: "esm",
       platform: "node",
       packages: "external",
+      loader: { ".yaml": "text" },
       plugins: [edited],
       logLevel: "error",
     });

@@ -14,7 +14,10 @@ export function checkGate(change, truth) {
   if (!truth.isUp(subject.name) || (change.uid && change.type.endsWith("Pod") && pods[subject.name].uid !== change.uid))
     return;
   if (hook === "decommission") checkStayersAreUp(subject, record, truth, "is decommissioned");
-  if (hook === "reload" && !truth.whyUnavailable(subject.name)) checkOthers(subject, record, truth, "is reloaded");
+  // After a crash the hook may run again, and then brings nothing new.
+  const { loaded, version } = truth.simulation.commands;
+  const reloads = hook === "reload" && loaded.get(pods[subject.name].uid) !== version;
+  if (reloads && !truth.whyUnavailable(subject.name)) checkOthers(subject, record, truth, "is reloaded");
   if (change.type === "ResizePod") checkResize(subject, record, truth);
   const removes = change.type === "ScaleSet" && subject.exit?.cleared && !truth.declared.hooks.decommission;
   if (removes && !isParallelScaleIn(subject, truth)) checkStayersAreUp(subject, record, truth, "is taken away");
