@@ -15,6 +15,8 @@ const ATTEMPT_LIFETIME = 3_600_000;
 /** A lane of a thousand objects must leave room in the connection pool for the other lanes. */
 const LANE_WIDTH = 24;
 const LONGEST_BREATH = 1000;
+/** Beside one lane that has outlasted a round, and whose end cuts it short. Rounds over many objects would starve it. */
+const LONGEST_BUSY_BREATH = 5000;
 
 export interface Round {
   readonly view: ClusterView;
@@ -87,7 +89,8 @@ export class Executor {
       if (heldUntil === undefined) this.#start(lane, desired, lost);
       else wakeAt = Math.min(wakeAt, heldUntil);
     }
-    this.#breath = Math.min(4 * (this.#cluster.now() - began), LONGEST_BREATH);
+    const isBusyAlone = this.#busyLanes.size === 1 && stale.size === 1;
+    this.#breath = Math.min(4 * (this.#cluster.now() - began), isBusyAlone ? LONGEST_BUSY_BREATH : LONGEST_BREATH);
     const working = wasWorking || this.#work.size > 0;
     return { view, observed, plan: planned, atRest: !working && lanes.length === 0, working, needsLease, wakeAt };
   }
