@@ -10,7 +10,7 @@ function pagesIn(folder) {
   return names.filter((name) => name.endsWith(".md")).map((name) => join(folder, name));
 }
 
-export const PAGES = ["README.md", ...pagesIn("docs"), ...pagesIn("examples")];
+export const PAGES = ["README.md", ...pagesIn("docs"), ...["examples", "profiles", "test/support"].flatMap(pagesIn)];
 
 export function read(path) {
   return readFileSync(join(ROOT, path), "utf8");
