@@ -22,6 +22,7 @@ describe("manifests", () => {
   /** A block that is only part of a manifest is put into the whole that it belongs to. */
   function completed(text) {
     const { kind, metadata, spec, selector } = parse(text);
+    if (!kind && spec?.workload) return completed(yaml(object("pawl.dev/v1", "Operation", "once", { spec })));
     if (kind === "Operation") return `${text}---\n${yaml(workload(db))}`;
     if (kind === "Profile") return `${text}---\n${yaml(workload({ ...db, profile: metadata.name }))}`;
     if (kind) return text;
