@@ -9,8 +9,9 @@ import { benchCluster, type Defer, PATIENCE, type Project } from "./project.ts";
 const OBJECTS = scaled(250) * OBJECTS_PER_FILE;
 const PASSES = 15;
 const SAMPLES = 5;
-const COMMITS_PER_SAMPLE = scaled(200);
-/** The git mirror grows for 64 commits and starts afresh, so a sample is the least of many readings. */
+const COMMITS_PER_SAMPLE = scaled(1000);
+/** The git mirror grows for 64 commits and starts afresh, so a sample is the least of the readings over its last 64. */
+const COMMITS_READ = 64;
 const COMMITS_PER_READING = 4;
 const SECRET = "secret";
 
@@ -71,7 +72,8 @@ async function memory(project: Project) {
   for (let version = 1; version <= SAMPLES * COMMITS_PER_SAMPLE; version++) {
     commitQuickly(project, configMap("counter", `v${version}`));
     await deliver(`v${version}`);
-    if (version % COMMITS_PER_READING > 0) continue;
+    const left = (COMMITS_PER_SAMPLE - (version % COMMITS_PER_SAMPLE)) % COMMITS_PER_SAMPLE;
+    if (left >= COMMITS_READ || left % COMMITS_PER_READING > 0) continue;
     seen.stderr = "";
     child.kill("SIGUSR2");
     samples[Math.ceil(version / COMMITS_PER_SAMPLE) - 1].push(
@@ -81,9 +83,9 @@ async function memory(project: Project) {
   const retained = samples.map((readings) =>
     Math.min(...readings.map(({ heapUsed, external }) => heapUsed + external)),
   );
-  const what = `memory retained after ${count(SAMPLES * COMMITS_PER_SAMPLE)} commits, against ${2 * COMMITS_PER_SAMPLE}`;
-  // The first sample is from the first few commits, before most code has been loaded and compiled.
-  atMost(1.15, what, retained.at(-1) / retained[1], retained.map(size).join(", "));
+  const what = `memory retained after ${count(SAMPLES * COMMITS_PER_SAMPLE)} commits, against ${count(2 * COMMITS_PER_SAMPLE)}`;
+  // V8 is still compiling during the first sample.
+  atMost(1.05, what, retained.at(-1) / retained[1], retained.map(size).join(", "));
   note(
     "most resident in those spans",
     samples.map((readings) => size(Math.max(...readings.map(({ rss }) => rss)))).join(", "),
