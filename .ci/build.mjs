@@ -48,6 +48,17 @@ const yamlPackage = import.meta.resolve("yaml/package.json");
 const { exports: yamlExports } = JSON.parse(readFileSync(new URL(yamlPackage), "utf8"));
 const yaml = fileURLToPath(new URL(yamlExports["."].default, yamlPackage));
 
+// V8 reads a large value faster from a string than from its literal.
+const jsonAsText = {
+  name: "json-as-text",
+  setup(bundler) {
+    bundler.onLoad({ filter: /generated[\\/]\w+\.json$/ }, ({ path }) => {
+      const compact = JSON.stringify(JSON.parse(readFileSync(path, "utf8")));
+      return { contents: `export default JSON.parse(${JSON.stringify(compact)});` };
+    });
+  },
+};
+
 rmSync(outdir, { recursive: true, force: true });
 await build({
   absWorkingDir: root,
@@ -66,7 +77,7 @@ await build({
   // object, and load `fetch`.
   define: { CompressionStream: "undefined", DecompressionStream: "undefined", "crypto.subtle": "undefined" },
   alias: { yaml, pako: "./.ci/bundle/pako.cjs" },
-  plugins: [leanKubeconfig],
+  plugins: [leanKubeconfig, jsonAsText],
   logLevel: "warning",
   // Such as a function that RARE does not list.
   logOverride: { "import-is-undefined": "error" },

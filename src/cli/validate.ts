@@ -27,10 +27,9 @@ export function registerValidate(program: Command): void {
 }
 
 async function validate(given: string, options: Options): Promise<void> {
-  const [{ ignoredPaths }, { directoryTree, loadManifests }, report] = await Promise.all([
+  const [{ ignoredPaths }, { directoryTree, loadManifests }] = await Promise.all([
     import("../git/ignored.ts"),
     import("../manifest/index.ts"),
-    import("../report/index.ts"),
   ]);
   const folder = resolve(given);
   const found = await stat(folder).catch(() => undefined);
@@ -63,11 +62,13 @@ async function validate(given: string, options: Options): Promise<void> {
     valid && counts
       ? `Valid: ${count(counts.workloads, "Workload")}, ${count(counts.operations, "Operation")} and ${count(counts.objects, "other object")}.\n`
       : `Invalid: ${count(errors, "error")}.\n`;
+  if (!valid) process.exitCode = 1;
+  if (options.output === "text" && diagnostics.length === 0) return print(summary);
+  const report = await import("../report/index.ts");
   if (options.output === "json")
     print(report.formatJson({ version: VALIDATION_VERSION, valid, ...counts, diagnostics }));
   else if (options.output === "markdown") print(`${summary}\n${report.diagnosticsMarkdown(diagnostics)}`);
   else print(report.diagnosticsText(diagnostics, styleOf(process.stdout)) + summary);
-  if (!valid) process.exitCode = 1;
 }
 
 /** Links, `.pawlignore` and a kustomization's bases reach as far as the repository does, as they will in a commit. */
