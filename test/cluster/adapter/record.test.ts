@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { at } from "../support/cluster.ts";
-import { adapter, plane, RECORD, setChange } from "./adapter/fixtures.ts";
+import { at } from "../../support/cluster.ts";
+import { adapter, plane, RECORD, setChange } from "./fixtures.ts";
 
 const { api } = plane;
 

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { describe, expect, test, vi } from "vitest";
-import { at, until } from "../support/cluster.ts";
-import { TLS_PORT } from "../support/kubelet/streams.ts";
-import { adapter, plane, RECORD, TEMPLATE } from "./adapter/fixtures.ts";
-import { startRelay } from "./adapter/relay.ts";
+import { at, until } from "../../support/cluster.ts";
+import { TLS_PORT } from "../../support/kubelet/streams.ts";
+import { adapter, plane, RECORD, TEMPLATE } from "./fixtures.ts";
+import { startRelay } from "./relay.ts";
 
 const { api } = plane;
 vi.stubEnv("PAWL_LEASE_SECONDS", "3");

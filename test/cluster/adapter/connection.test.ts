@@ -7,11 +7,11 @@ import { pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { connect } from "../../src/kubernetes/index.ts";
-import { at, startCluster, until } from "../support/cluster.ts";
-import { scratch } from "../support/pawl.ts";
-import { adapter, declared, desiring, plane, RECORD, setChange, VOLUME } from "./adapter/fixtures.ts";
-import { startRelay } from "./adapter/relay.ts";
+import { connect } from "../../../src/kubernetes/index.ts";
+import { at, startCluster, until } from "../../support/cluster.ts";
+import { scratch } from "../../support/pawl.ts";
+import { adapter, declared, desiring, plane, RECORD, setChange, VOLUME } from "./fixtures.ts";
+import { startRelay } from "./relay.ts";
 
 const { api } = plane;
 const HOUR = 3_600_000;
@@ -247,7 +247,7 @@ describe.concurrent("requests", () => {
     await expect(powerless.cluster.acquire("me")).rejects.toThrow(/^Cannot read Lease .*forbidden/);
 
     const roles = ["namespace", "state"].flatMap((name) =>
-      parseAllDocuments(readFileSync(new URL(`../../examples/rbac/${name}.yaml`, import.meta.url), "utf8")),
+      parseAllDocuments(readFileSync(new URL(`../../../examples/rbac/${name}.yaml`, import.meta.url), "utf8")),
     );
     const rules = roles.flatMap((role) => role.toJS().rules ?? []);
     const withoutSecrets = rules.filter(({ resources }) => !resources.includes("secrets"));

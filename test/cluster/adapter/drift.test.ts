@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { at, until } from "../support/cluster.ts";
-import { mutateIn } from "../support/webhook.ts";
-import { adapter, container, plane, setChange, TEMPLATE } from "./adapter/fixtures.ts";
+import { at, until } from "../../support/cluster.ts";
+import { mutateIn } from "../../support/webhook.ts";
+import { adapter, container, plane, setChange, TEMPLATE } from "./fixtures.ts";
 
 const { api } = plane;
 

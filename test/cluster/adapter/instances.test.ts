@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { at, until } from "../support/cluster.ts";
-import { adapter, container, declared, desiring, plane, setChange, TEMPLATE, VOLUME } from "./adapter/fixtures.ts";
+import { at, until } from "../../support/cluster.ts";
+import { adapter, container, declared, desiring, plane, setChange, TEMPLATE, VOLUME } from "./fixtures.ts";
 
 const { api } = plane;
 const claimChange = (extra = {}) => ({

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { canonicalClaim, canonicalTemplate } from "../../src/manifest/build/canonical.ts";
-import { addOperation, Draft } from "../../src/manifest/edit/index.ts";
-import { useRenderers } from "../support/renderers.ts";
-import { claim, object, operation, pod, said, treeOf, valid, workload, yaml } from "../unit/manifest/load.ts";
+import { canonicalClaim, canonicalTemplate } from "../../../src/manifest/build/canonical.ts";
+import { addOperation, Draft } from "../../../src/manifest/edit/index.ts";
+import { useRenderers } from "../../support/renderers.ts";
+import { claim, object, operation, pod, said, treeOf, valid, workload, yaml } from "../../unit/manifest/load.ts";
 
 useRenderers();
 

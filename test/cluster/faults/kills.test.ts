@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { describe, expect, it } from "vitest";
-import { sharedCluster } from "../support/cluster.ts";
-import { rehearse } from "../support/faults/kills.ts";
-import { STORIES } from "../support/faults/stories.ts";
+import { sharedCluster } from "../../support/cluster.ts";
+import { rehearse } from "../../support/faults/kills.ts";
+import { STORIES } from "../../support/faults/stories.ts";
 
 const SEED = process.env.TEST_SEED ?? "1";
 const KILLS = 3;
