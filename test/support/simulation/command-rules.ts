@@ -66,11 +66,21 @@ export class CommandRules {
     this.reloads.set(uid, (this.reloads.get(uid) ?? 0) + 1);
   }
 
-  /** Once it has converged, each process that reads the original has its present content. */
+  /** Whenever it says that it is done, a Reload rule has left no process on old content. */
+  checkReloaded({ phase, workloads }) {
+    const db = this.simulation.desired.workloads.find(({ name }) => name === "db");
+    const done = phase === "Converged" && workloads.every(({ waits }) => waits.length === 0);
+    if (done && db?.rollout.rules.some(({ strategy }) => strategy === "Reload")) this.checkLoaded();
+  }
+
+  /** The Pods of a gated StatefulSet read the original under any rule. */
   checkAtRest() {
+    if (this.simulation.documents.db?.statefulSet) this.checkLoaded();
+  }
+
+  checkLoaded() {
     const { db, "set/db": set } = this.simulation.documents;
-    const reads = db?.statefulSet ? set?.config : db?.rollout?.rules?.some(({ strategy }) => strategy === "Reload");
-    for (const [name, { uid }] of reads ? Object.entries(this.parts.pods) : [])
+    for (const [name, { uid }] of db.config || set?.config ? Object.entries(this.parts.pods) : [])
       if (this.loaded.get(uid) !== this.version)
         throw new Violation("as declared", `${name} runs on old configuration`);
   }

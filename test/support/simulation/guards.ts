@@ -90,9 +90,9 @@ export const BREAKAGES = [
     61,
     edit("gate/intent.ts", "later({ kind, code, message })", "later()"),
   ],
-  ["the gate before a reload", "the gate", { commands: 0 }, without("othersAvailable", "reload")],
-  ["the check of the files", "new files first", { commands: 0 }, without("hasNewFiles")],
-  ["the beforeRollout hook", "prepared first", { commands: 0 }, without("beforeRolloutIsDone")],
+  ["the gate before a reload", "the gate", { commands: 11 }, without("othersAvailable", "reload")],
+  ["the check of the files", "new files first", { commands: 2 }, without("hasNewFiles")],
+  ["the beforeRollout hook", "prepared first", { commands: 2 }, without("beforeRolloutIsDone")],
   [
     "the note of changed configuration",
     "as declared",

@@ -69,6 +69,7 @@ export class Player {
         !this.standing.workloads.some(({ stopped }) => stopped),
     );
     if (silent) throw new Violation("no silent nothing", `${silent.name} is outdated, and nothing says why`);
+    simulation.commands.checkReloaded(this.standing);
     const { steps, stepsBeforeSurprise } = simulation;
     if (forecast)
       checkForecast(
