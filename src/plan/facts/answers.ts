@@ -3,7 +3,7 @@ import { ACTING_HOOKS, type HookName, PROBE_HOOKS, type Probe, type ProbeHookNam
 import { digest, extend, own } from "../../api/json.ts";
 import { keyOf, type Named } from "../../api/names.ts";
 import { memoised } from "../../api/object-body.ts";
-import type { Attempt, AttemptResult, ObservedPod, ObservedWorkload } from "../../api/observed.ts";
+import type { Attempt, AttemptResult, ObservedWorkload } from "../../api/observed.ts";
 import type { Task } from "../../api/record.ts";
 import type { Instance } from "../record/draft.ts";
 import { isMember, isStaying } from "../record/life.ts";
@@ -50,11 +50,17 @@ const readinessOf = memoised((pods: ObservedWorkload["pods"]): string => {
 });
 
 /**
- * An answer is about one Pod in one spell of readiness, as asked by one version of the hook. A role may also change
+ * An answer is about one Pod in one spell of readiness and between two reloads, as asked by one version of the hook. A role may also change
  * with the readiness of any other Pod.
  */
-export function answerToken(hook: ProbeHookName, probe: Probe, seen: ObservedWorkload, pod?: ObservedPod): string {
-  const token = `${traitsOf(probe).digest} ${pod?.uid} ${pod?.readySince}`;
+export function answerToken(
+  hook: ProbeHookName,
+  probe: Probe,
+  seen: ObservedWorkload,
+  { name, reload }: Instance,
+): string {
+  const pod = own(seen.pods, name)?.terminating ? undefined : own(seen.pods, name);
+  const token = `${traitsOf(probe).digest} ${pod?.uid} ${pod?.readySince} ${reload?.doneAt}`;
   return hook === "role" ? `${token} ${readinessOf(seen.pods)} ${pod?.ownRole}` : token;
 }
 
@@ -119,7 +125,7 @@ export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance
   const probe = facts.workload.hooks[hook];
   if (!probe) return {};
   const call: Call = { hook, part: "hook", subject: subject.name };
-  const token = answerToken(hook, probe, facts.seen, livePodOf(facts, subject));
+  const token = answerToken(hook, probe, facts.seen, subject);
   const result = resultOf(facts, call, token);
   const interval = every ?? intervalOf(facts, hook);
   const dueAt = result?.ok && result.startedAt >= since ? result.finishedAt + interval : 0;

@@ -26,7 +26,7 @@ function probesOf(seen: ObservedWorkload): Action[] {
       const expanded = expandProbe(probe, (key) =>
         key === "PAWL_PEERS" ? own(sets, instance.name)?.start.peers : identity(key),
       );
-      const token = answerToken(hook, probe, seen, own(pods, instance.name));
+      const token = answerToken(hook, probe, seen, instance);
       return hookAction(id, { hook, part: "hook", subject: instance.name }, expanded, host.name, token);
     }),
   );

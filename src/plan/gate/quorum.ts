@@ -95,6 +95,7 @@ export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) =
 
 /** One lost answer must not win an instance what only the faulty are allowed, so `healthy` has to fail for a few seconds. */
 export const faultHasLasted: Need = (facts, { subject }) => {
+  if (isReloading(facts, subject)) return later();
   const health = healthOf(facts, subject);
   const checking = hindrance("Asking", "its health is being checked again", "timer");
   return health.why && health.inDoubt ? later(waitBecause(subject, checking)) : undefined;

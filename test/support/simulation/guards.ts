@@ -96,7 +96,7 @@ export const BREAKAGES = [
   [
     "the note of changed configuration",
     "as declared",
-    { commands: 0 },
+    { commands: 2 },
     edit("workload.ts", "  noteChangedConfig(work);", ""),
   ],
   [
