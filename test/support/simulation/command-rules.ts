@@ -53,7 +53,12 @@ export class CommandRules {
     return this.parts.record.instances.find(({ name }) => name === instance).stale !== undefined;
   }
 
-  after({ call, record }) {
+  after({ call, record, expectedVersion }) {
+    // Pods that are taken over are assumed to have the present content.
+    if (record?.statefulSet && expectedVersion === undefined) {
+      this.loaded.clear();
+      this.watch();
+    }
     const targets = this.parts?.record?.targets.map(({ revision }) => revision) ?? [];
     if (record) {
       for (const revision of this.prepared) if (!targets.includes(revision)) this.prepared.delete(revision);

@@ -102,7 +102,7 @@ export const BREAKAGES = [
   [
     "the end of an interrupted Run",
     "exactly once",
-    { commands: 0 },
+    { commands: 137 },
     edit("steps/run.ts", "!hook.until && mayHaveRun", "false"),
   ],
   [

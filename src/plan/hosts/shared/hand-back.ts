@@ -6,13 +6,14 @@ import { type ObservedStatefulSet, specOf, statefulSetKey } from "../../../api/s
 import { statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, type Work, write } from "../../effects/work.ts";
 import type { Known } from "../../facts/facts.ts";
+import { owesReload } from "../../facts/reloads.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
 import { describeHold } from "../../objects/guard.ts";
 import { deleteBudget } from "../budget.ts";
 import { labelPod } from "../pods.ts";
 import { declaresReplicas } from "./manifest.ts";
 
-/** Says why a StatefulSet is not handed back yet. What Kubernetes would then do with no gate takes consent. */
+/** Says why a StatefulSet is not handed back yet. What Kubernetes would then do with no gate, or leave undone, takes consent. */
 export function holdsHandBack(work: Work<Known>, objects: ObjectPlan): boolean {
   const { id, out, seen } = work;
   const set = seen.statefulSet;
@@ -36,6 +37,12 @@ function ungatedWork({ id, catalog, seen: { pods, record } }: Known, set: Observ
   const outdated = Object.keys(pods).find((name) => own(pods, name)?.revision !== set.updateHash);
   if (outdated && set.partition !== undefined)
     return `${outdated} is outdated, and Kubernetes would finish the rollout with no gate`;
+  const target = record?.targets[0]?.revision;
+  const behind = record?.instances.find(
+    (one) =>
+      owesReload(one) || (own(pods, one.name)?.revision === set.updateHash && one.revision && one.revision !== target),
+  );
+  if (behind) return `${behind.name} runs on old configuration, and Kubernetes would leave it so`;
   if (object && declaresReplicas(object) && declared?.replicas !== set.replicas)
     return `Kubernetes would scale it from ${set.replicas} to ${declared?.replicas} with no hooks`;
   const override = record?.overrides.find(
