@@ -2,5 +2,6 @@
 export const SHIPPED: Readonly<Record<string, () => Promise<{ default: string }>>> = {
   etcd: () => import("../../../profiles/etcd.yaml"),
   patroni: () => import("../../../profiles/patroni.yaml"),
+  rabbitmq: () => import("../../../profiles/rabbitmq.yaml"),
   valkey: () => import("../../../profiles/valkey.yaml"),
 };
