@@ -34,7 +34,9 @@ export function memoryFs(root: string, files: Map<string, Uint8Array>): PromiseF
         return content.byteLength === content.buffer.byteLength ? content.buffer : content;
       },
       async writeFile(path: string, content: string | Uint8Array) {
-        files.set(path, typeof content === "string" ? Buffer.from(content) : content);
+        const bytes = typeof content === "string" ? Buffer.from(content) : content;
+        // A small Buffer is a view of one of Node's pools, and would keep all 8 KiB of it.
+        files.set(path, bytes.byteLength === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes));
         listings.clear();
       },
       async unlink(path: string) {
