@@ -45,6 +45,8 @@ step("a named member goes offline, and a newcomer takes its place", async () => 
 });
 
 step("every member moves to a new pool", async () => {
+  const [leader] = await system.leaders(etcd);
+  const followers = ["etcd-3", "etcd-2", "etcd-0"].filter((name) => name !== leader);
   etcd.spec.replicas = 0;
   etcd.spec.pools = [{ name: "green", replicas: 3, ordinals: ["10-19"] }];
   const watcher = await reshape("Move etcd to the green pool");
@@ -55,6 +57,6 @@ step("every member moves to a new pool", async () => {
   );
   const ready = beforeAnyLeft.filter(({ object }) => isReady(object)).map(({ name }) => name);
   expect(ready).toEqual(expect.arrayContaining(["etcd-10-0", "etcd-11-0", "etcd-12-0"]));
-  expect(watcher.deleted("pods")).toEqual(["etcd-3-0", "etcd-2-0", "etcd-0-0"]);
+  expect(watcher.deleted("pods")).toEqual([...followers, leader].map(etcd.podName));
   await expectWhole(etcd, ["etcd-10", "etcd-11", "etcd-12"]);
 });
