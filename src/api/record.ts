@@ -28,6 +28,8 @@ export interface WorkloadRecord {
   readonly beforeRollout?: { readonly instance: string; readonly task: Task };
   /** The configuration that a Reload rule covers, as last applied. */
   readonly reloadable?: readonly ConfigVersion[];
+  /** Of that, what has been seen to change since. A Pod may have started with the change, even if it is taken back. */
+  readonly changing?: readonly ConfigVersion[];
   /** No Pod may run while there is one. */
   readonly restores?: readonly Restore[];
   /** Set while this Workload is paused for another's upgrade, or its own. */

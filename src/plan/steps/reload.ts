@@ -20,14 +20,18 @@ export function noteChangedConfig(work: Work): void {
   // What has only now come under a rule may have changed in the same commit. One reload too many is the lesser fault.
   const before = (now: ConfigVersion): ConfigVersion =>
     findConfig(record.reloadable, now) ?? (work.seen.record ? { ...now, digest: "" } : now);
-  const changed = reloadable.map(before).filter(({ digest }, index) => digest !== reloadable[index]?.digest);
+  const changed = reloadable
+    .map(before)
+    .filter((had, index) => had.digest !== reloadable[index]?.digest || findConfig(record.changing, had));
   // A reload that is under way is seen through first, unless it awaits an `until`, which the change may be the cure of.
   const isMidway = (one: Instance): boolean =>
     isReloading(work, one) && (one.reload?.doneAt !== undefined || !one.reload?.task?.accepted);
   const deferred = changed.length > 0 && record.instances.some(isMidway);
   for (const instance of record.instances)
     if (instance.reload || changed.length > 0) instance.reload = nextReload(work, instance, deferred ? [] : changed);
-  if (!pendingObject && !deferred) record.reloadable = reloadable.length > 0 ? reloadable : undefined;
+  const settled = !pendingObject && !deferred;
+  if (settled) record.reloadable = reloadable.length > 0 ? reloadable : undefined;
+  record.changing = settled || changed.length === 0 ? undefined : changed;
 }
 
 function nextReload(facts: Facts, instance: Instance, changed: readonly ConfigVersion[]): Reload | undefined {

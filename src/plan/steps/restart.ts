@@ -121,7 +121,9 @@ class Restarts {
     // If all are down, they go together: there is nothing left to protect.
     const anyUp = work.record.instances.some((one) => one.state === "active" && isStarted(one) && isUp(work, one));
     const healed = new Map<string | undefined, Instance>();
-    for (const subject of down) {
+    // One that has never worked has nothing to lose, so it tries the revision for the others.
+    const hasWorked = (one: Instance): number => Number(one.readyRevision === one.revision);
+    for (const subject of down.toSorted((a, b) => hasWorked(a) - hasWorked(b))) {
       const due = this.dueOf(subject);
       const move = due?.move;
       const alongside = healed.get(move?.target.revision);

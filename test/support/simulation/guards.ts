@@ -76,7 +76,7 @@ export const BREAKAGES = [
     without("dependentsDrained"),
     edit("gate/quorum.ts", '!== "pausing" ||', '!== "" ||'),
   ],
-  ["healing", "converges", 1, edit("steps/restart.ts", "for (const subject of down) {", "for (const subject of []) {")],
+  ["healing", "converges", 1, edit("steps/restart.ts", "of down.toSorted(", "of [].toSorted(")],
   [
     "the steady digest",
     "writes nothing",

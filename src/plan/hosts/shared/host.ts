@@ -182,7 +182,8 @@ export class SharedHost implements Host {
       has: pod && !pod.terminating ? hashOf(pod.revision) : undefined,
       wants: instance?.revision && hashOf(instance.revision),
       restarting: instance?.restart !== undefined,
-      released: instance !== undefined && (this.released.has(instance) || this.isAskedAfresh(instance)),
+      released: instance !== undefined && this.released.has(instance),
+      askedAfresh: instance !== undefined && this.isAskedAfresh(instance),
     };
   }
 

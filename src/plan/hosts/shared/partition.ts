@@ -9,6 +9,8 @@ export interface Seat {
   readonly restarting: boolean;
   /** The gate has let its Pod go in this plan. */
   readonly released: boolean;
+  /** Its way has been cleared out of turn, and the gate is asking the others again. */
+  readonly askedAfresh: boolean;
 }
 
 export interface Steering {
@@ -44,8 +46,8 @@ export function steer(set: ObservedStatefulSet, seats: readonly Seat[], noted: s
   const outOfTurn = seats
     .slice(0, lowest)
     .some(
-      ({ has, wants, restarting, released }) =>
-        wants === updateHash && (has === undefined ? restarting : released && has !== updateHash),
+      ({ has, wants, restarting, released, askedAfresh }) =>
+        wants === updateHash && (has === undefined ? restarting : (released || askedAfresh) && has !== updateHash),
     );
   return outOfTurn
     ? { partition, currentHash: updateHash, returnTo: currentHash }
