@@ -61,14 +61,14 @@ export function reloadOutdated(work: Work, rollout: Rollout): void {
   const unsettled = work.record.instances.filter(({ reload }) => reload && !reload.settled);
   if (unsettled.length === 0 || isHalted(work)) return;
   const gate = new Gate(work, rollout);
-  const due = unsettled.filter((instance) => {
-    if (isStaying(instance) && !isParked(work, instance) && !getsNewPod(work, rollout, instance)) return true;
-    if (instance.reload?.task && !isActing(work, instance))
-      instance.reload = { ...instance.reload, task: undefined, doneAt: undefined };
-    return false;
-  });
+  const due = unsettled.filter((one) => isStaying(one) && !isParked(work, one) && !getsNewPod(work, rollout, one));
   const begun = due.filter(({ reload }) => reload?.task);
-  for (const instance of begun) follow(work, gate, instance);
+  for (const instance of unsettled) {
+    const { reload } = instance;
+    if (!reload?.task) continue;
+    if (reload.doneAt !== undefined || begun.includes(instance)) follow(work, gate, instance);
+    else if (!isActing(work, instance)) instance.reload = { ...reload, task: undefined };
+  }
   const sends = work.out.actions.some(({ step }) => step?.action === "Reload");
   if (sends || unsettled.some((one) => isReloading(work, one))) return;
   const waiting = due.filter((one) => !begun.includes(one) && livePodOf(work, one)?.running);
