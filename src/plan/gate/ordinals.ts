@@ -4,6 +4,7 @@ import { hindrance, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isGoing, isStarted } from "../record/life.ts";
 import { type GateFacts, held, later, type Need } from "./intent.ts";
+import { goesAtOnce, neverWasMember } from "./order.ts";
 
 // What a StatefulSet that all instances share asks of their order. With a StatefulSet each, these always hold.
 
@@ -18,12 +19,26 @@ export const lowerOrdinalsStarted: Need = (facts, { subject }) => {
   return later(waitBecause(subject, hindrance("NotStarted", "the ordinal below it has not started")));
 };
 
-/** Its Pod can go only once all with higher ordinals have. */
-export const higherOrdinalsGone: Need = ({ form, record }, { subject }) => {
-  const top =
-    form.contiguous && subject.state === "leaving" && !isGoing(record, subject)
-      ? record.instances.findLast(({ state }) => state === "leaving")
-      : undefined;
+/**
+ * It is a leaver whose Pod can go only once all with higher ordinals have. A member that is down is decommissioned out
+ * of turn, since the others' quorum would count on it while they leave.
+ */
+function leavesInTurn(facts: GateFacts, leaver: Instance): boolean {
+  if (!facts.form.contiguous || leaver.state !== "leaving" || isGoing(facts.record, leaver)) return false;
+  return !facts.workload.hooks.decommission || !goesAtOnce(facts, leaver) || neverWasMember(facts, leaver);
+}
+
+/** It is down or has left, and can go no further before the leaver above it has. So it must not hold that one. */
+export function awaitsExitOf(facts: GateFacts, lower: Instance, leaver: Instance): boolean {
+  if (!facts.form.contiguous || lower.state !== "leaving" || leaver.state !== "leaving") return false;
+  return (
+    lower.ordinal < leaver.ordinal && (lower.exit?.cleared ?? (leavesInTurn(facts, lower) && goesAtOnce(facts, lower)))
+  );
+}
+
+export const higherOrdinalsGone: Need = (facts, { subject }) => {
+  const { instances } = facts.record;
+  const top = leavesInTurn(facts, subject) ? instances.findLast(({ state }) => state === "leaving") : undefined;
   return top && top !== subject
     ? later(waitBecause(subject, hindrance("Queued", `${top.name} goes first`, "hold")))
     : undefined;

@@ -7,6 +7,7 @@ import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../fac
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
 import { awaiting, type GateFacts, type Intent, later, type Need, type Verdict } from "./intent.ts";
+import { awaitsExitOf } from "./ordinals.ts";
 
 // What the rest of the system needs in order to carry on without the subject.
 
@@ -41,7 +42,7 @@ export const othersAvailable: Need = (facts, intent) => {
   const { subject } = intent;
   const yielding = yields(facts, intent);
   for (const other of facts.record.instances) {
-    if (other === subject) continue;
+    if (other === subject || awaitsExitOf(facts, other, subject)) continue;
     // A leaver that is handing over may make the subject leader at any moment, although it has just answered "follower".
     const handsOver = yielding && !subject.exit && other.exit && other.switchover;
     const why =

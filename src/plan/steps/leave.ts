@@ -3,7 +3,7 @@ import { advance, isComplete } from "../effects/hooks.ts";
 import { exitStep, instanceStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing, taskResult } from "../facts/answers.ts";
-import { claimsOf, deadlineMs, type Facts, instanceNamed, isHalted } from "../facts/facts.ts";
+import { claimsOf, deadlineMs, type Facts, instanceNamed, isHalted, podOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { exitIntents, goesAtOnce, hasNeededData, neverWasMember } from "../gate/order.ts";
 import type { Instance } from "../record/draft.ts";
@@ -35,8 +35,15 @@ export function dismissLeavers(work: Work, rollout: Rollout): void {
 }
 
 function hasPeers(facts: Facts, instance: Instance): boolean {
+  // Kubernetes starts no Pod behind one that is down, and a newcomer that has never had one knows nothing.
+  const neverRan = (one: Instance): boolean =>
+    Boolean(facts.form.startsInOrder && one.creating) &&
+    !one.join &&
+    !one.readyRevision &&
+    !podOf(facts, one) &&
+    !claimsOf(facts, one).some(({ bound }) => bound);
   return facts.record.instances.some(
-    (one) => one !== instance && isMember(one) && (!one.exit?.lost || isUp(facts, one)),
+    (one) => one !== instance && isMember(one) && (!one.exit?.lost || isUp(facts, one)) && !neverRan(one),
   );
 }
 

@@ -53,7 +53,8 @@ export function* withCommands(dice, player, story) {
     calm ||= line === CALM[0];
     const { db } = player.simulation.documents;
     // The story has drawn other hooks, and the rule needs its own.
-    if (player.invalid && db?.rollout?.rules?.some(({ strategy }) => strategy === "Reload"))
+    const reloads = db?.rollout?.rules?.some(({ strategy }) => strategy === "Reload");
+    if (reloads && !db.hooks.some((word) => word.startsWith("reload")))
       yield `commit for 0s ${json({ db: { hooks: withHook(db, "reload") } })}`;
     if (calm || !player.hasWorkload) continue;
     if (step++ === 0) {

@@ -115,6 +115,7 @@ export async function shrink(seed, failure) {
   // Without the lines that end the faults, a failure to converge would be no news.
   const calm = lines.lastIndexOf(CALM[0]);
   for (let index = (calm < 0 ? lines.length - 1 : calm) - 1; index > 2; index--) {
+    if (lines[index].startsWith("given")) continue;
     const fewer = lines.toSpliced(index, 1);
     const again = await failsAlike(fewer, error);
     if (again) [lines, error] = [fewer, again];

@@ -87,11 +87,13 @@ export class SharedHost implements Host {
     return this.keepsItsPlace(instance) ? gone || this.isSpent(instance) : gone && !this.hasPlace(instance);
   }
 
-  /** One that is rebuilt, or has a higher ordinal beside it, cannot be scaled away. */
+  /** One that is rebuilt, or has a higher ordinal beside it that stays, cannot be scaled away. */
   private keepsItsPlace({ exit, ordinal }: Instance): boolean {
     return (
       exit?.to === "rebuilt" ||
-      this.work.record.instances.some((one) => one.ordinal > ordinal && isStarted(one) && !one.exit?.cleared)
+      this.work.record.instances.some(
+        (one) => one.ordinal > ordinal && isStarted(one) && one.state === "active" && !one.exit?.cleared,
+      )
     );
   }
 
