@@ -132,7 +132,9 @@ export class GatedRules {
   noteLoss(name, pod, cause) {
     const { statefulSet: set, record } = this.parts;
     const scaledByOthers = this.simulation.applied && this.indexOf(name) >= set.replicas;
-    const guarded = set.gatedBy || !(this.consented || this.simulation.applied || !this.simulation.documents.db);
+    // With consent, the StatefulSet may be applied as declared a moment before pawl takes its name off it.
+    const gated = set.gatedBy && !(record?.deleted && this.simulation.policy.allowPrune);
+    const guarded = gated || !(this.consented || this.simulation.applied || !this.simulation.documents.db);
     if (cause === "tick" && this.held && !this.exposed && guarded && !scaledByOthers && this.fateOf(name, set))
       throw new Violation("nothing ungated", `Kubernetes ended ${name}, which pawl had not let go`);
     const recorded = record?.instances.find((one) => one.name === name)?.revision;

@@ -8,7 +8,7 @@ import { HELD, hashOf, type ObservedStatefulSet } from "../../../api/stateful-se
 import { driftStep, haltStep, statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";
 import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
-import { TERMINATING } from "../../facts/health.ts";
+import { isUp, TERMINATING } from "../../facts/health.ts";
 import { trouble } from "../../facts/waits.ts";
 import { volumeName, volumeSize } from "../../goal/revision.ts";
 import type { Instance } from "../../record/draft.ts";
@@ -110,7 +110,9 @@ export class SharedHost implements Host {
     if (work.form.cannotScale) return set.replicas;
     if (isHalted(work)) return 0;
     const last = work.record.instances.findLast((one) => {
-      if (one.state === "leaving" && one.exit?.cleared) return this.hasPlace(one) && !this.scaled.has(one);
+      // One that left out of turn, and has come up again, goes in a step of its own.
+      const waits = one.ordinal - set.firstOrdinal < set.replicas - 1 && isUp(work, one);
+      if (one.state === "leaving" && one.exit?.cleared) return this.hasPlace(one) && (waits || !this.scaled.has(one));
       return isStarted(one) || (!isAway(one) && this.hasPlace(one));
     });
     return last ? last.ordinal - set.firstOrdinal + 1 : 0;
