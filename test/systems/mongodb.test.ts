@@ -1,0 +1,4 @@
+import { mongodb } from "./mongodb.ts";
+import { tell } from "./story.ts";
+
+tell(mongodb);

@@ -1,0 +1,83 @@
+import { execFile } from "node:child_process";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { MongoClient } from "mongodb";
+import { cached } from "../support/tools.ts";
+import type { Site } from "./site.ts";
+import type { System } from "./system.ts";
+
+/** Neither Debian nor conda-forge has the shell, so it is its makers' package, run by this machine's Node. */
+const SHELL = "mongosh@2.12.0";
+
+/** Node takes its C++ library from the conda prefix, whose programs end the PATH. */
+const WRAPPER = `#!/bin/sh\nLD_LIBRARY_PATH=\${PATH##*:}/../lib exec node /opt/node_modules/.bin/mongosh "$@"\n`;
+
+const instanceAt = (host: string) => host.split(".")[0];
+
+async function command(site: Site, instance: string, body: object) {
+  return (await site.clients.of(instance)).admin.command(body);
+}
+
+const status = (site: Site) => command(site, site.clients.ready().sort()[0], { replSetGetStatus: 1 });
+
+export const mongodb: System = {
+  profile: "mongodb",
+  workload: "mongodb",
+  image: {
+    names: ["mongo:8.3.7", "localhost/mongo:next"],
+    debian: [],
+    conda: ["mongodb=8.3.7"],
+    files: { "usr/local/bin/mongosh": WRAPPER },
+    async fill(root) {
+      const flags = ["--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund"];
+      const shell = await cached([SHELL], (folder) =>
+        promisify(execFile)("npm", ["install", "--prefix", folder, ...flags, SHELL]),
+      );
+      cpSync(join(shell, "node_modules"), join(root, "opt/node_modules"), { recursive: true, verbatimSymlinks: true });
+      cpSync(process.execPath, join(root, "usr/local/bin/node"));
+    },
+    config: { Cmd: ["mongod"], Env: ["HOME=/data/db"] },
+  },
+  port: 27017,
+
+  prepare({ pod }) {
+    // A member waits 15 seconds for its clients before it stops.
+    pod.containers[0].args.push(
+      "--setParameter=shutdownTimeoutMillisForSignaledShutdown=1000",
+      "--wiredTigerCacheSizeGB=0.25",
+    );
+  },
+
+  async connect(port, site) {
+    const auth = { username: "root", password: site.manifest("Secret", "mongodb").stringData.password };
+    const options = { auth, directConnection: true, retryWrites: false, serverSelectionTimeoutMS: 5000 };
+    const client = await MongoClient.connect(`mongodb://127.0.0.1:${port}`, options);
+    const writes = client.db("test").collection("writes");
+    return {
+      admin: client.db("admin"),
+      write: (_id) => writes.replaceOne({ _id }, {}, { upsert: true, writeConcern: { w: "majority" } }),
+      read: async () => (await writes.find({}, { readPreference: "nearest" }).toArray()).map(({ _id }) => _id),
+      close: () => client.close(),
+    };
+  },
+
+  async members(site) {
+    const { members, votingMembersCount } = await status(site);
+    if (votingMembersCount !== members.length) return [`${votingMembersCount} votes of ${members.length}`];
+    return members.map(({ name, stateStr }) => (/PRIMARY|SECONDARY/.test(stateStr) ? instanceAt(name) : stateStr));
+  },
+
+  async leaders(site) {
+    const { members } = await status(site);
+    return members.filter(({ stateStr }) => stateStr === "PRIMARY").map(({ name }) => instanceAt(name));
+  },
+
+  switchover: (site, leader) => command(site, leader, { replSetStepDown: 11 }),
+
+  // It stays a SECONDARY that sees its primary, and applies nothing.
+  async breakReplication(site, follower) {
+    await command(site, follower, { fsync: 1, lock: true });
+    return () => command(site, follower, { fsyncUnlock: 1 });
+  },
+};
