@@ -12,7 +12,8 @@ spec:
       default: MONGO_INITDB_ROOT_USERNAME
       description: The container's variable that names a user with the clusterAdmin role. If it is unset, nobody logs in.
     passwordVariable: { type: string, default: MONGO_INITDB_ROOT_PASSWORD, description: The one with the password. }
-    options: { type: string, default: "", description: "More of the connection string, as in tls=true&tlsCAFile=/ca.crt." }
+    options:
+      { type: string, default: "", description: "More of the connection string, as in tls=true&tlsCAFile=/ca.crt." }
     maxLagSeconds: { type: integer, default: 10, description: How far behind a secondary may be and count as healthy. }
   roles: [secondary, primary]
   hooks:

@@ -1,9 +1,9 @@
+import type { ConfigReference } from "./bodies/references.ts";
 import type { Diagnostic, Origin } from "./diagnostic.ts";
 import type { SourceBinding } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
 import type { Named, WorkloadId } from "./names.ts";
 import type { DeclaredObject } from "./objects.ts";
-import type { ConfigReference } from "./references.ts";
 import type { Window } from "./windows.ts";
 
 /** What one valid commit asks for. Defaults are filled in; lists are sorted by key unless order has a meaning. */

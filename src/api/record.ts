@@ -1,6 +1,6 @@
+import type { ConfigReference } from "./bodies/references.ts";
 import type { Backup, Hooks, Naming, OperationType, Retention, Rule } from "./desired.ts";
 import type { JsonObject } from "./json.ts";
-import type { ConfigReference } from "./references.ts";
 
 export const RECORD_VERSION = 1;
 

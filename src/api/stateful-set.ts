@@ -1,3 +1,7 @@
+import { memoised } from "./bodies/object-body.ts";
+import { canonicalQuantity } from "./bodies/quantity.ts";
+import { partitionOf, rolloutLimit } from "./bodies/rollouts.ts";
+import { withStandIns } from "./bodies/stand-ins.ts";
 import type { Workload } from "./desired.ts";
 import {
   isList,
@@ -12,11 +16,7 @@ import {
 } from "./json.ts";
 import type { Named, WorkloadId } from "./names.ts";
 import { ordinalIn } from "./names.ts";
-import { memoised } from "./object-body.ts";
 import { type DeclaredObject, type ObjectName, objectKey } from "./objects.ts";
-import { canonicalQuantity } from "./quantity.ts";
-import { partitionOf, rolloutLimit } from "./rollouts.ts";
-import { withStandIns } from "./stand-ins.ts";
 
 /** The partition at which no Pod is updated, not even one that is added later. */
 export const HELD = 2 ** 31 - 1;

@@ -1,4 +1,4 @@
-import { memoised } from "./object-body.ts";
+import { memoised } from "./bodies/object-body.ts";
 
 export const DAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"] as const;
 

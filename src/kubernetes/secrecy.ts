@@ -1,14 +1,14 @@
 import { type Change, copyName } from "../api/action.ts";
+import { isSecret } from "../api/bodies/object-body.ts";
+import { configReferences } from "../api/bodies/references.ts";
+import { HIDDEN, headerValues, Mask } from "../api/bodies/secrecy.ts";
+import { hiddenValues } from "../api/bodies/stand-ins.ts";
 import type { Outcome } from "../api/cluster.ts";
 import { type Desired, probesIn } from "../api/desired.ts";
 import { type JsonObject, own, sameJson } from "../api/json.ts";
 import { keyOf, type Named } from "../api/names.ts";
-import { isSecret } from "../api/object-body.ts";
 import type { ObservedObject } from "../api/objects.ts";
 import type { ClusterView, ObservedWorkload } from "../api/observed.ts";
-import { configReferences } from "../api/references.ts";
-import { HIDDEN, headerValues, Mask } from "../api/secrecy.ts";
-import { hiddenValues } from "../api/stand-ins.ts";
 import type { Client } from "./wire/client.ts";
 import { namespaceOf, objectPath, SECRETS } from "./wire/resource.ts";
 

@@ -1,6 +1,8 @@
+import { comparedBody, definedKinds, visibleBody, withFieldsOf } from "../api/bodies/object-body.ts";
+import { rolloutLimit } from "../api/bodies/rollouts.ts";
+import { uniqueValues } from "../api/bodies/unique.ts";
 import type { Outcome } from "../api/cluster.ts";
 import { numberAt, objectAt, own } from "../api/json.ts";
-import { comparedBody, definedKinds, visibleBody, withFieldsOf } from "../api/object-body.ts";
 import {
   type ApplyObject,
   DEFINITION,
@@ -10,8 +12,6 @@ import {
   type ObservedObjects,
   objectKey,
 } from "../api/objects.ts";
-import { rolloutLimit } from "../api/rollouts.ts";
-import { uniqueValues } from "../api/unique.ts";
 
 const DONE: Outcome = { status: "done" };
 const SCALABLE = new Set(["apps/Deployment", "apps/StatefulSet"]);

@@ -1,10 +1,10 @@
 import type { WorkloadChange } from "../api/action.ts";
+import { comparedBody, visibleBody } from "../api/bodies/object-body.ts";
+import { differences } from "../api/bodies/object-diff.ts";
 import type { Outcome } from "../api/cluster.ts";
 import type { Desired, Workload } from "../api/desired.ts";
 import { digest, type JsonObject, numberAt, objectAt, own, sameJson } from "../api/json.ts";
 import { claimName, keyOf } from "../api/names.ts";
-import { comparedBody, visibleBody } from "../api/object-body.ts";
-import { differences } from "../api/object-diff.ts";
 import { type ObjectChange, type ObservedObjects, objectKey } from "../api/objects.ts";
 import { absentWorkload, type ClusterView, type ObservedPod } from "../api/observed.ts";
 import { hashOf, type ObservedStatefulSet, ordinalOf, specOf, statefulSetKey } from "../api/stateful-set.ts";

@@ -1,7 +1,7 @@
+import { annotationOf } from "../api/bodies/object-body.ts";
 import type { Inventory } from "../api/inventory.ts";
 import { extend, own } from "../api/json.ts";
 import { ANNOTATIONS } from "../api/names.ts";
-import { annotationOf } from "../api/object-body.ts";
 import type { ObservedObject, ObservedObjects } from "../api/objects.ts";
 
 function stable(key: string, object: ObservedObject, inventory: Inventory | undefined): ObservedObject {

@@ -1,10 +1,10 @@
+import { withHeadersHidden } from "../api/bodies/secrecy.ts";
 import type { Capabilities } from "../api/capabilities.ts";
 import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { ClusterView, ObservedWorkload } from "../api/observed.ts";
 import type { Standing } from "../api/plan.ts";
 import type { WorkloadRecord } from "../api/record.ts";
-import { withHeadersHidden } from "../api/secrecy.ts";
 import { formatTime, type StatusInput } from "./document.ts";
 import { snapshotObjects } from "./objects.ts";
 import type { Format } from "./stored.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { Mask } from "../../src/api/secrecy.ts";
+import { Mask } from "../../src/api/bodies/secrecy.ts";
 import { hookOutcome } from "../../src/kubernetes/hooks/outcome.ts";
 
 function maskOf(stringData) {

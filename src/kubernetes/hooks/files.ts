@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
+import type { ConfigReference } from "../../api/bodies/references.ts";
 import { at, type JsonObject, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import type { ConfigReference } from "../../api/references.ts";
 import type { Client } from "../wire/client.ts";
 import { type Address, objectPath } from "../wire/resource.ts";
 import { CONFIG_RESOURCES } from "../workload/copies.ts";

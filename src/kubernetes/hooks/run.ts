@@ -1,7 +1,7 @@
 import type { HookCall } from "../../api/action.ts";
+import { annotationOf } from "../../api/bodies/object-body.ts";
 import { type JsonObject, objectsAt } from "../../api/json.ts";
 import { LABELS, podName } from "../../api/names.ts";
-import { annotationOf } from "../../api/object-body.ts";
 import type { Client } from "../wire/client.ts";
 import { type Address, labelOf, objectPath, PODS } from "../wire/resource.ts";
 import { notOurs, type Owner } from "../workload/ownership.ts";

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { appliedDigest, definedKinds } from "../../api/bodies/object-body.ts";
+import { lacksValues } from "../../api/bodies/stand-ins.ts";
+import { refusesAsTaken, uniqueValues } from "../../api/bodies/unique.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { at, type JsonObject, own } from "../../api/json.ts";
-import { appliedDigest, definedKinds } from "../../api/object-body.ts";
 import { type ApplyObject, DEFINITION, groupKind, kindKey, objectKey, refusesAsImmutable } from "../../api/objects.ts";
-import { lacksValues } from "../../api/stand-ins.ts";
-import { refusesAsTaken, uniqueValues } from "../../api/unique.ts";
 import type { Session } from "../session.ts";
 import type { Reply } from "../wire/client.ts";
 import { type Address, uidOf } from "../wire/resource.ts";

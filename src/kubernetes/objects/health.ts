@@ -1,7 +1,7 @@
+import { annotationOf, isBuiltIn } from "../../api/bodies/object-body.ts";
+import { partitionOf, rolloutLimit, rollsOut } from "../../api/bodies/rollouts.ts";
 import { at, type JsonObject, numberAt, objectsAt, stringAt } from "../../api/json.ts";
-import { annotationOf, isBuiltIn } from "../../api/object-body.ts";
 import { DEFINITION, groupKind, type Health, type ObjectName } from "../../api/objects.ts";
-import { partitionOf, rolloutLimit, rollsOut } from "../../api/rollouts.ts";
 import { conditionOf } from "../wire/resource.ts";
 
 function progressing(message: string): Health {

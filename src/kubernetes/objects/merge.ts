@@ -1,6 +1,13 @@
+import { differences } from "../../api/bodies/object-diff.ts";
+import {
+  isGranular,
+  isPawl,
+  type KeyedList,
+  keyedList,
+  type Owner,
+  ownersOfField,
+} from "../../api/bodies/ownership.ts";
 import { isList, isObject, type Json, type JsonObject, own } from "../../api/json.ts";
-import { differences } from "../../api/object-diff.ts";
-import { isGranular, isPawl, type KeyedList, keyedList, type Owner, ownersOfField } from "../../api/ownership.ts";
 
 /** A value that the manifest does not declare and an apply leaves in place: a default, or another manager's. */
 export interface Leftover {

@@ -1,8 +1,13 @@
+import { compareWithLive } from "../../api/bodies/drift.ts";
+import { comparedBody, isBuiltIn, isSecret, memoised, withSettledScope } from "../../api/bodies/object-body.ts";
+import { isPawl, ownersOf } from "../../api/bodies/ownership.ts";
+import { podsCanNeed } from "../../api/bodies/pod-needs.ts";
+import { pruneSettingOf } from "../../api/bodies/retention.ts";
+import { hasStandIn, lacksValues } from "../../api/bodies/stand-ins.ts";
+import { uniqueValues } from "../../api/bodies/unique.ts";
 import type { Desired } from "../../api/desired.ts";
-import { compareWithLive } from "../../api/drift.ts";
 import { type Inventory, inventoryName } from "../../api/inventory.ts";
 import { at, extend, isList, type Json, type JsonObject, objectAt, own, sameJson } from "../../api/json.ts";
-import { comparedBody, isBuiltIn, isSecret, memoised, withSettledScope } from "../../api/object-body.ts";
 import {
   type DeclaredObject,
   groupKind,
@@ -12,11 +17,6 @@ import {
   type ObservedObjects,
   objectKey,
 } from "../../api/objects.ts";
-import { isPawl, ownersOf } from "../../api/ownership.ts";
-import { podsCanNeed } from "../../api/pod-needs.ts";
-import { pruneSettingOf } from "../../api/retention.ts";
-import { hasStandIn, lacksValues } from "../../api/stand-ins.ts";
-import { uniqueValues } from "../../api/unique.ts";
 import type { Session } from "../session.ts";
 import type { Lookup } from "../wire/discovery.ts";
 import { isTerminating, uidOf } from "../wire/resource.ts";

@@ -1,6 +1,11 @@
-import { at, isList, isObject, type Json, type JsonObject, objectAt, own } from "../../api/json.ts";
-import { annotationOf, LAST_APPLIED, visibleBody, withFieldsOf, withStringDataEncoded } from "../../api/object-body.ts";
-import { isBlank } from "../../api/object-diff.ts";
+import {
+  annotationOf,
+  LAST_APPLIED,
+  visibleBody,
+  withFieldsOf,
+  withStringDataEncoded,
+} from "../../api/bodies/object-body.ts";
+import { isBlank } from "../../api/bodies/object-diff.ts";
 import {
   isGranular,
   isPawl,
@@ -9,8 +14,9 @@ import {
   type Owner,
   ownersOf,
   ownersOfField,
-} from "../../api/ownership.ts";
-import { hiddenInLive } from "../../api/stand-ins.ts";
+} from "../../api/bodies/ownership.ts";
+import { hiddenInLive } from "../../api/bodies/stand-ins.ts";
+import { at, isList, isObject, type Json, type JsonObject, objectAt, own } from "../../api/json.ts";
 import { decode } from "../wire/codec.ts";
 import { isFilledIn } from "./defaults.ts";
 

@@ -1,8 +1,8 @@
+import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
+import { FIELD_MANAGER, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
 import { at, compareText, type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { annotationOf, memoised } from "../../api/object-body.ts";
 import { groupKind, type Health, type ObjectName, type ObservedObject, objectKey } from "../../api/objects.ts";
-import { FIELD_MANAGER, ownersOf, ownersOfField } from "../../api/ownership.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
 import { conditionOf, isTerminating, labelOf, nameOf, PODS, type Resource, timeAt } from "../wire/resource.ts";

@@ -1,3 +1,4 @@
+import { FIELD_MANAGER, isPredecessor } from "../../api/bodies/ownership.ts";
 import {
   at,
   isList,
@@ -10,7 +11,6 @@ import {
   sameJson,
   stringAt,
 } from "../../api/json.ts";
-import { FIELD_MANAGER, isPredecessor } from "../../api/ownership.ts";
 import { findItem, isEmpty, union } from "../wire/field-set.ts";
 
 function isOurs(entry: JsonObject): boolean {

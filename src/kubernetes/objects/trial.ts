@@ -1,5 +1,5 @@
+import { withStringDataEncoded } from "../../api/bodies/object-body.ts";
 import { type JsonObject, objectAt } from "../../api/json.ts";
-import { withStringDataEncoded } from "../../api/object-body.ts";
 import type { ApplyObject } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Reply } from "../wire/client.ts";

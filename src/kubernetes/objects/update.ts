@@ -1,8 +1,8 @@
+import { isBuiltIn, withFieldsOf } from "../../api/bodies/object-body.ts";
+import { isPawl, type Owner, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
+import { generatedPointers, lacksValues } from "../../api/bodies/stand-ins.ts";
 import { at, isObject, type JsonObject, objectAt, objectsAt, sameJson, stringAt } from "../../api/json.ts";
-import { isBuiltIn, withFieldsOf } from "../../api/object-body.ts";
 import { type ApplyObject, refusesAsImmutable } from "../../api/objects.ts";
-import { isPawl, type Owner, ownersOf, ownersOfField } from "../../api/ownership.ts";
-import { generatedPointers, lacksValues } from "../../api/stand-ins.ts";
 import type { Session } from "../session.ts";
 import type { Reply } from "../wire/client.ts";
 import { type Address, uidOf, versionOf } from "../wire/resource.ts";

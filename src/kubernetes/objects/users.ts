@@ -1,8 +1,8 @@
+import { memoised } from "../../api/bodies/object-body.ts";
+import { podNeeds } from "../../api/bodies/pod-needs.ts";
 import { isList, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import { type ObjectName, objectKey } from "../../api/objects.ts";
-import { podNeeds } from "../../api/pod-needs.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
 import { isTerminating, labelOf, nameOf, namespaceOf, PODS, type Resource } from "../wire/resource.ts";

@@ -1,8 +1,8 @@
+import { comparedBody, withFieldsOf } from "../../api/bodies/object-body.ts";
+import { differences } from "../../api/bodies/object-diff.ts";
+import { isPawl, keyedList, type Owner, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
 import { isList, isObject, type Json, type JsonObject, own, sameJson, stringAt } from "../../api/json.ts";
-import { comparedBody, withFieldsOf } from "../../api/object-body.ts";
-import { differences } from "../../api/object-diff.ts";
 import type { ApplyObject, FieldDrift } from "../../api/objects.ts";
-import { isPawl, keyedList, type Owner, ownersOf, ownersOfField } from "../../api/ownership.ts";
 import { formatPath, parsePath, type Segment, segmentName } from "../../api/path.ts";
 import type { Session } from "../session.ts";
 import type { Address } from "../wire/resource.ts";

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { annotationOf } from "../../api/bodies/object-body.ts";
 import type { Lease } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { annotationOf } from "../../api/object-body.ts";
 import type { Session } from "../session.ts";
 import type { Reply } from "../wire/client.ts";
 import { type Address, LEASES, timeAt, versionOf } from "../wire/resource.ts";

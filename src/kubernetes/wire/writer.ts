@@ -1,6 +1,6 @@
+import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { extend, type Json, type JsonObject, stringAt } from "../../api/json.ts";
-import { FIELD_MANAGER } from "../../api/ownership.ts";
 import type { Cache } from "./cache.ts";
 import type { Client, Reply, Request } from "./client.ts";
 import { type Address, collectionPath, objectPath, uidOf } from "./resource.ts";

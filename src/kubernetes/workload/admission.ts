@@ -1,6 +1,6 @@
+import { parseQuantity } from "../../api/bodies/quantity.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
-import { parseQuantity } from "../../api/quantity.ts";
 import type { Address } from "../wire/resource.ts";
 import { outcomeOf, type Writer } from "../wire/writer.ts";
 

@@ -1,7 +1,7 @@
+import { annotationOf } from "../../api/bodies/object-body.ts";
+import type { ConfigKind } from "../../api/bodies/references.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { annotationOf } from "../../api/object-body.ts";
-import type { ConfigKind } from "../../api/references.ts";
 import { identityOf } from "../selections.ts";
 import type { Selection } from "../wire/cache.ts";
 import { CONFIG_MAPS, type Resource, SECRETS } from "../wire/resource.ts";

@@ -1,11 +1,11 @@
-import { findDrift } from "../../api/drift.ts";
+import { findDrift } from "../../api/bodies/drift.ts";
+import { memoised } from "../../api/bodies/object-body.ts";
+import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { FieldDrift } from "../../api/objects.ts";
-import { FIELD_MANAGER } from "../../api/ownership.ts";
 import { formatPath } from "../../api/path.ts";
-import { compareQuantities } from "../../api/quantity.ts";
 import { labelOf } from "../wire/resource.ts";
 import { additions, managersOf } from "./managers.ts";
 import { appliedTo, type EditedTemplate, readInstanceNote } from "./note.ts";

@@ -1,6 +1,6 @@
+import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
 import { at, type Json, type JsonObject, objectAt, objectsAt } from "../../api/json.ts";
 import type { FieldDrift } from "../../api/objects.ts";
-import { FIELD_MANAGER } from "../../api/ownership.ts";
 import { formatPath, type Segment } from "../../api/path.ts";
 import { decode } from "../wire/codec.ts";
 import { findItem, isEmpty, union } from "../wire/field-set.ts";

@@ -1,3 +1,4 @@
+import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
 import {
   canonicalJson,
   isObject,
@@ -8,7 +9,6 @@ import {
   stringMapAt,
 } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { annotationOf, memoised } from "../../api/object-body.ts";
 import type { FieldDrift } from "../../api/objects.ts";
 import type { Stamp, Start } from "../../api/observed.ts";
 import { decode } from "../wire/codec.ts";

@@ -1,9 +1,9 @@
+import { memoised } from "../../api/bodies/object-body.ts";
+import { configReferences } from "../../api/bodies/references.ts";
 import type { Desired, Workload } from "../../api/desired.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { keyOf, type Named, parseKey } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import { absentWorkload, type ObservedWorkload } from "../../api/observed.ts";
-import { configReferences } from "../../api/references.ts";
 import { POD_SELECTION } from "../selections.ts";
 import type { Session } from "../session.ts";
 import type { Items, Listing } from "../wire/cache.ts";

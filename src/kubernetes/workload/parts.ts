@@ -1,10 +1,10 @@
+import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
+import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
+import { canonicalQuantity, compareQuantities } from "../../api/bodies/quantity.ts";
 import { at, extend, isList, type JsonObject, numberAt, objectsAt, stringAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { annotationOf, memoised } from "../../api/object-body.ts";
 import type { FieldDrift } from "../../api/objects.ts";
 import type { ObservedBudget, ObservedClaim, ObservedPart, ObservedSet } from "../../api/observed.ts";
-import { FIELD_MANAGER } from "../../api/ownership.ts";
-import { canonicalQuantity, compareQuantities } from "../../api/quantity.ts";
 import { conditionOf, isTerminating, timeAt, uidOf } from "../wire/resource.ts";
 import { isSettled, partDrift } from "./drift.ts";
 import { managersOf } from "./managers.ts";

@@ -1,8 +1,8 @@
 import type { WorkloadChange } from "../../api/action.ts";
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { at, type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { podName } from "../../api/names.ts";
-import { compareQuantities } from "../../api/quantity.ts";
 import type { Reply } from "../wire/client.ts";
 import {
   type Address,

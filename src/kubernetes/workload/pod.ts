@@ -1,3 +1,5 @@
+import { memoised } from "../../api/bodies/object-body.ts";
+import { canonicalQuantity } from "../../api/bodies/quantity.ts";
 import {
   at,
   extend,
@@ -10,9 +12,7 @@ import {
   stringAt,
 } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { ObservedPod } from "../../api/observed.ts";
-import { canonicalQuantity } from "../../api/quantity.ts";
 import { conditionOf, labelOf, timeAt } from "../wire/resource.ts";
 import { managedFieldsOf } from "./managers.ts";
 import { readPart } from "./parts.ts";

@@ -1,9 +1,9 @@
 import { copyName } from "../../api/action.ts";
+import { renameConfigs } from "../../api/bodies/references.ts";
 import { type JsonObject, objectAt, objectsAt, type StringMap, sameJson, stringAt } from "../../api/json.ts";
 import { claimName, LABELS } from "../../api/names.ts";
 import type { Budget, Stamp, Start } from "../../api/observed.ts";
 import type { Blueprint } from "../../api/record.ts";
-import { renameConfigs } from "../../api/references.ts";
 import { BUDGETS, CLAIMS, type Resource, SERVICES, STATEFUL_SETS } from "../wire/resource.ts";
 import { type Owner, ownerLabels } from "./ownership.ts";
 

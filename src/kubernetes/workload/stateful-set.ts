@@ -1,10 +1,10 @@
+import { annotationOf, LAST_APPLIED, memoised } from "../../api/bodies/object-body.ts";
+import { FIELD_MANAGER, isPawl, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
+import { selects } from "../../api/bodies/selector.ts";
+import { hiddenInLive } from "../../api/bodies/stand-ins.ts";
 import { at, extend, type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
 import { ANNOTATIONS, LABELS } from "../../api/names.ts";
-import { annotationOf, LAST_APPLIED, memoised } from "../../api/object-body.ts";
 import type { ObservedClaim, ObservedWorkload } from "../../api/observed.ts";
-import { FIELD_MANAGER, isPawl, ownersOf, ownersOfField } from "../../api/ownership.ts";
-import { selects } from "../../api/selector.ts";
-import { hiddenInLive } from "../../api/stand-ins.ts";
 import { type ObservedStatefulSet, ordinalOf, PARTITION, specOf, withValuesHidden } from "../../api/stateful-set.ts";
 import type { Items } from "../wire/cache.ts";
 import { decode } from "../wire/codec.ts";

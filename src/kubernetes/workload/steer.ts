@@ -1,8 +1,8 @@
 import type { WorkloadChange } from "../../api/action.ts";
+import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { at, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS, claimName } from "../../api/names.ts";
-import { FIELD_MANAGER } from "../../api/ownership.ts";
 import { hasHiddenValues, PARTITION } from "../../api/stateful-set.ts";
 import { type Address, STATEFUL_SETS, uidOf, versionOf } from "../wire/resource.ts";
 import { outcomeOf, type Writer } from "../wire/writer.ts";

@@ -1,6 +1,6 @@
+import { memoised } from "../../api/bodies/object-body.ts";
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import { LABELS, podName } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { Items } from "../wire/cache.ts";
 import { labelOf, nameOf } from "../wire/resource.ts";
 import { isFinished } from "./pod.ts";

@@ -1,6 +1,7 @@
 // Revisions are hashes of what this file returns. Any change to it restarts every instance that it affects.
+
+import { canonicalQuantity } from "../../api/bodies/quantity.ts";
 import { isList, isObject, type Json, type JsonObject } from "../../api/json.ts";
-import { canonicalQuantity } from "../../api/quantity.ts";
 import type { Schema } from "../../api/schema.ts";
 import { CLAIM, childSchema, isQuantity, POD_TEMPLATE, resolve } from "../parse/schema.ts";
 

@@ -1,7 +1,7 @@
+import { canonicalQuantity } from "../../api/bodies/quantity.ts";
 import type { Operation, Request, Resources } from "../../api/desired.ts";
 import type { Origin } from "../../api/diagnostic.ts";
 import type * as Written from "../../api/generated/operation.ts";
-import { canonicalQuantity } from "../../api/quantity.ts";
 import { toHook } from "./workload.ts";
 
 /** How long the command of a Run may take on one instance, unless the Operation has a timeout of its own. */

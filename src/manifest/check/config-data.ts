@@ -1,5 +1,5 @@
+import { hasStandIn } from "../../api/bodies/stand-ins.ts";
 import { objectAt } from "../../api/json.ts";
-import { hasStandIn } from "../../api/stand-ins.ts";
 import { pointerTo } from "../findings/report.ts";
 import type { Manifest } from "../parse/manifest.ts";
 

@@ -1,6 +1,6 @@
+import { ignoredPointers } from "../../api/bodies/object-body.ts";
 import { isObject, type Json, stringMapAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { ignoredPointers } from "../../api/object-body.ts";
 import { SYNC_WAVE } from "../build/chart.ts";
 import { pointerTo, quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";

@@ -1,5 +1,5 @@
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type * as Written from "../../api/generated/operation.ts";
-import { compareQuantities } from "../../api/quantity.ts";
 import { forEachRepeat, pointerTo, quote, type Report } from "../findings/report.ts";
 import { checkHook } from "./hooks.ts";
 

@@ -1,11 +1,12 @@
 // Each instance has a StatefulSet of its own, so the Pod of db-2 is db-2-0, with the index 0. What was written for one
 // StatefulSet is accepted by the server and then does the wrong thing.
+
+import { configReferences } from "../../api/bodies/references.ts";
 import type { Workload } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { type Json, stringMapAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
-import { configReferences } from "../../api/references.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { pointerTo, type Report, reporter } from "../findings/report.ts";
 import { mayBeInstance } from "./pools.ts";

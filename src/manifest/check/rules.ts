@@ -1,7 +1,7 @@
+import { configReferences, frozenReferences } from "../../api/bodies/references.ts";
 import type { Rule, Workload } from "../../api/desired.ts";
 import { objectsAt, own } from "../../api/json.ts";
 import { admitsDirect, formatPath, parsePath, type Segment, segmentName } from "../../api/path.ts";
-import { configReferences, frozenReferences } from "../../api/references.ts";
 import type { Schema } from "../../api/schema.ts";
 import { claimTemplateName } from "../build/merge.ts";
 import { forEachRepeat, quote, type Report } from "../findings/report.ts";

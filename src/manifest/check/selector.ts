@@ -1,3 +1,4 @@
+import { meets } from "../../api/bodies/selector.ts";
 import type { Workload } from "../../api/desired.ts";
 import { isList, type JsonObject, objectsAt, own, type StringMap, stringMapAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
@@ -30,6 +31,5 @@ function mayMatch({ key, operator, values }: JsonObject, labels: StringMap, work
   if (key === LABELS.role && operator === "In") return listed.some((role) => workload.roles.includes(role));
   const value = own(labels, String(key));
   if (value === undefined && String(key).startsWith("pawl.dev/")) return operator !== "DoesNotExist";
-  if (operator === "Exists" || operator === "DoesNotExist") return (value !== undefined) === (operator === "Exists");
-  return (value !== undefined && listed.includes(value)) === (operator === "In");
+  return meets(value, { operator: String(operator), values: listed });
 }

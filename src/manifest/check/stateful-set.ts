@@ -1,9 +1,9 @@
+import { annotationOf } from "../../api/bodies/object-body.ts";
+import { partitionOf } from "../../api/bodies/rollouts.ts";
 import type { Request, Workload } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { WorkloadSpec } from "../../api/generated/workload.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { annotationOf } from "../../api/object-body.ts";
-import { partitionOf } from "../../api/rollouts.ts";
 import { declaredSet, gatedKey, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { describePlace, type Report, reporter, withoutRepeats } from "../findings/report.ts";

@@ -1,7 +1,7 @@
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Pool, Workload } from "../../api/desired.ts";
 import { at, isList, isObject, type Json, type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { UNNAMED_POOL } from "../../api/names.ts";
-import { compareQuantities } from "../../api/quantity.ts";
 import type { Schema } from "../../api/schema.ts";
 import { claimTemplateName } from "../build/merge.ts";
 import { fieldName, forEachRepeat, pointerKeys, pointerTo, quote, type Report } from "../findings/report.ts";

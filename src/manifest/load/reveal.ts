@@ -1,7 +1,7 @@
+import { lacksValues } from "../../api/bodies/stand-ins.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { Failure } from "../../api/failure.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
-import { lacksValues } from "../../api/stand-ins.ts";
 import { fillIn } from "../render/hidden.ts";
 import type { Declarations } from "./declarations.ts";
 import type { Source } from "./sources.ts";

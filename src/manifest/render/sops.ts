@@ -1,7 +1,7 @@
 import { tmpdir } from "node:os";
+import { standIn } from "../../api/bodies/stand-ins.ts";
 import { type Diagnostic, placeOf } from "../../api/diagnostic.ts";
 import { at, isObject, type Json, objectAt } from "../../api/json.ts";
-import { standIn } from "../../api/stand-ins.ts";
 import { pointerTo } from "../findings/report.ts";
 import { readYaml } from "../read/yaml.ts";
 import { childOf, entriesOf, mapText } from "./json-tree.ts";

@@ -1,8 +1,8 @@
 import type { Action, HookCall } from "../../api/action.ts";
+import { memoised } from "../../api/bodies/object-body.ts";
 import { ACTING_HOOKS, type HookName, PROBE_HOOKS, type Probe, type ProbeHookName } from "../../api/desired.ts";
 import { digest, extend, own } from "../../api/json.ts";
 import { keyOf, type Named } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { Attempt, AttemptResult, ObservedWorkload } from "../../api/observed.ts";
 import type { Task } from "../../api/record.ts";
 import type { Instance } from "../record/draft.ts";

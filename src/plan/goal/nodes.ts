@@ -1,7 +1,7 @@
+import { meets } from "../../api/bodies/selector.ts";
 import type { Spread, Workload } from "../../api/desired.ts";
 import { at, digest, type JsonObject, objectsAt, own, type StringMap, stringAt, stringMapAt } from "../../api/json.ts";
 import type { ObservedNode, Taint } from "../../api/observed.ts";
-import { meets } from "../../api/selector.ts";
 
 export function hasLabels(node: ObservedNode, selector: StringMap): boolean {
   return Object.entries(selector).every(([key, value]) => own(node.labels, key) === value);

@@ -1,9 +1,9 @@
+import { comparedBody, memoised } from "../../api/bodies/object-body.ts";
+import { configReferences, findConfig } from "../../api/bodies/references.ts";
+import { withStandIns } from "../../api/bodies/stand-ins.ts";
 import type { Workload } from "../../api/desired.ts";
 import { digest, type JsonObject } from "../../api/json.ts";
-import { comparedBody, memoised } from "../../api/object-body.ts";
 import type { ConfigVersion } from "../../api/record.ts";
-import { configReferences, findConfig } from "../../api/references.ts";
-import { withStandIns } from "../../api/stand-ins.ts";
 import { type Catalog, coreKey, inPlaceRule, type Target } from "./revision.ts";
 
 // The ConfigMaps and Secrets that Pods read in the original, and not through a copy.

@@ -1,6 +1,6 @@
+import { compareQuantities, parseQuantity } from "../../api/bodies/quantity.ts";
 import { type JsonObject, objectAt, objectsAt, own, stringAt, stringMapAt } from "../../api/json.ts";
 import type { ObservedNode, ObservedPod } from "../../api/observed.ts";
-import { compareQuantities, parseQuantity } from "../../api/quantity.ts";
 
 const RESIZABLE = ["cpu", "memory"];
 const SIDES = ["requests", "limits"];

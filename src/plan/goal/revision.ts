@@ -1,10 +1,10 @@
+import { memoised } from "../../api/bodies/object-body.ts";
+import { type ConfigReference, configReferences, findConfig, frozenReferences } from "../../api/bodies/references.ts";
+import { generatedPointers, withStandIns } from "../../api/bodies/stand-ins.ts";
 import type { Pool, Rule, Workload } from "../../api/desired.ts";
 import { at, digest, type JsonObject, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
-import { memoised } from "../../api/object-body.ts";
 import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Blueprint, ConfigVersion } from "../../api/record.ts";
-import { type ConfigReference, configReferences, findConfig, frozenReferences } from "../../api/references.ts";
-import { generatedPointers, withStandIns } from "../../api/stand-ins.ts";
 import { ruleFor } from "./rules.ts";
 
 /** The commit's plain objects by `objectKey`. */

@@ -1,6 +1,6 @@
+import { memoised } from "../../api/bodies/object-body.ts";
 import type { Workload } from "../../api/desired.ts";
 import { digest } from "../../api/json.ts";
-import { memoised } from "../../api/object-body.ts";
 import { gatedKey, withDeclaredSet } from "../../api/stateful-set.ts";
 import { reloadableOf } from "./originals.ts";
 import { type Catalog, objectsReferred, type Target, targetsOf } from "./revision.ts";

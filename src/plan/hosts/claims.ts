@@ -1,8 +1,8 @@
 import type { Step, StepAction } from "../../api/action.ts";
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { claimName } from "../../api/names.ts";
 import type { ObservedClaim } from "../../api/observed.ts";
-import { compareQuantities } from "../../api/quantity.ts";
 import type { Blueprint } from "../../api/record.ts";
 import { claimStep } from "../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../effects/work.ts";

@@ -1,8 +1,9 @@
 import type { Action, Step } from "../../api/action.ts";
+import { annotationOf, ignoredPointers, isSecret } from "../../api/bodies/object-body.ts";
+import type { Difference } from "../../api/bodies/object-diff.ts";
+import { partitionOf, replacesAnyPod, rollsOut } from "../../api/bodies/rollouts.ts";
 import { own } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { annotationOf, ignoredPointers, isSecret } from "../../api/object-body.ts";
-import type { Difference } from "../../api/object-diff.ts";
 import {
   type ApplyObject,
   DEFINITION,
@@ -13,7 +14,6 @@ import {
   refusesAsImmutable,
 } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";
-import { partitionOf, replacesAnyPod, rollsOut } from "../../api/rollouts.ts";
 import { HELD } from "../../api/stateful-set.ts";
 import {
   driftDiff,

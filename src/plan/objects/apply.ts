@@ -1,9 +1,9 @@
 import type { Action } from "../../api/action.ts";
+import { appliedDigest } from "../../api/bodies/object-body.ts";
+import { pruneSettingOf } from "../../api/bodies/retention.ts";
 import { extend, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
-import { appliedDigest } from "../../api/object-body.ts";
 import { describeObject, type ObservedObject } from "../../api/objects.ts";
-import { pruneSettingOf } from "../../api/retention.ts";
 import { actionFor, deleteAction } from "./action.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import { describeWaveHold, type WaveHold } from "./context.ts";

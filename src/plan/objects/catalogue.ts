@@ -1,7 +1,7 @@
+import { definedKinds, withSettledScope } from "../../api/bodies/object-body.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { placeOf } from "../../api/diagnostic.ts";
 import { compareText, objectAt, stringAt } from "../../api/json.ts";
-import { definedKinds, withSettledScope } from "../../api/object-body.ts";
 import {
   DEFINITION,
   type DeclaredObject,

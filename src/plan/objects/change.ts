@@ -1,10 +1,17 @@
 import type { FieldChange } from "../../api/action.ts";
-import { at, type JsonObject, objectAt } from "../../api/json.ts";
-import { comparedBody, ignoredPointers, isSecret, memoised, visibleBody, withFieldsOf } from "../../api/object-body.ts";
-import { type Difference, differences } from "../../api/object-diff.ts";
+import {
+  comparedBody,
+  ignoredPointers,
+  isSecret,
+  memoised,
+  visibleBody,
+  withFieldsOf,
+} from "../../api/bodies/object-body.ts";
+import { type Difference, differences } from "../../api/bodies/object-diff.ts";
+import { withStandIns } from "../../api/bodies/stand-ins.ts";
+import { type JsonObject, numberAt, objectAt } from "../../api/json.ts";
 import type { DeclaredObject, FieldDrift, ObservedObject } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";
-import { withStandIns } from "../../api/stand-ins.ts";
 
 export const REPLICAS = { pointer: "/spec/replicas", field: "spec.replicas" } as const;
 
@@ -68,7 +75,7 @@ export function driftDiff(
 }
 
 export function declaresReplicas(body: JsonObject): boolean {
-  return at(body, "spec", "replicas") !== undefined;
+  return numberAt(body, "spec", "replicas") !== undefined;
 }
 
 export function scaledToZero(body: JsonObject): JsonObject {

@@ -1,8 +1,8 @@
+import { hasConsent } from "../../api/bodies/retention.ts";
 import { type InventoryEntry, inventoryName, type Removal, workloadEntryKey } from "../../api/inventory.ts";
 import { own } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { describeObject, type ObjectName, type ObservedObject } from "../../api/objects.ts";
-import { hasConsent } from "../../api/retention.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { WorkloadFacts } from "./context.ts";
 import { confirmed, type Draft } from "./draft.ts";

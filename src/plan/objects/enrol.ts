@@ -1,7 +1,7 @@
+import { pruneSetting } from "../../api/bodies/retention.ts";
 import { workloadEntryKey } from "../../api/inventory.ts";
 import { own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
-import { pruneSetting } from "../../api/retention.ts";
 import type { Draft } from "./draft.ts";
 
 /** Enters the declared Workloads, unless another `--name` has them. */

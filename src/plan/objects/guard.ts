@@ -1,3 +1,4 @@
+import { consentName } from "../../api/bodies/retention.ts";
 import type { HeldRemoval, SourcePart } from "../../api/inventory.ts";
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import type { Named } from "../../api/names.ts";
@@ -9,7 +10,6 @@ import {
   type ObjectName,
   type ObservedObject,
 } from "../../api/objects.ts";
-import { consentName } from "../../api/retention.ts";
 
 const STORES = new Set([NAMESPACE, DEFINITION, "/PersistentVolumeClaim", "/PersistentVolume"]);
 const MASS_DELETION = 10;

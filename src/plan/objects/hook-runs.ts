@@ -1,8 +1,8 @@
+import { appliedDigest } from "../../api/bodies/object-body.ts";
 import type { Workload } from "../../api/desired.ts";
 import type { JobRun } from "../../api/inventory.ts";
 import { digest, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
-import { appliedDigest } from "../../api/object-body.ts";
 import { segmentName } from "../../api/path.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import { pendingDifferences } from "./change.ts";

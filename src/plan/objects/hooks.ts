@@ -1,5 +1,5 @@
+import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
 import type { JsonObject } from "../../api/json.ts";
-import { annotationOf, memoised } from "../../api/object-body.ts";
 
 /** Before the rest, with it, or after it. */
 export type HookPhase = -1 | 0 | 1;

@@ -1,5 +1,5 @@
+import type { Difference } from "../../api/bodies/object-diff.ts";
 import type { JsonObject } from "../../api/json.ts";
-import type { Difference } from "../../api/object-diff.ts";
 import { groupKind, type ObjectName } from "../../api/objects.ts";
 import { formatPath, isWithin, parsePath, type Segment } from "../../api/path.ts";
 

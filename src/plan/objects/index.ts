@@ -1,8 +1,8 @@
 import type { Action } from "../../api/action.ts";
+import { memoised } from "../../api/bodies/object-body.ts";
 import type { Desired } from "../../api/desired.ts";
 import { INVENTORY_VERSION, type Inventory } from "../../api/inventory.ts";
 import { own, sameJson } from "../../api/json.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { DeclaredObject, ObservedObjects } from "../../api/objects.ts";
 import type { Observed } from "../../api/observed.ts";
 import { applyDeclared } from "./apply.ts";

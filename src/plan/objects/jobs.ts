@@ -1,6 +1,6 @@
+import { appliedDigest, memoised } from "../../api/bodies/object-body.ts";
 import type { InventoryObject, JobRun } from "../../api/inventory.ts";
 import { at, objectAt } from "../../api/json.ts";
-import { appliedDigest, memoised } from "../../api/object-body.ts";
 import { type DeclaredObject, groupKind, type ObservedObject } from "../../api/objects.ts";
 
 export function runsToEnd(object: DeclaredObject): boolean {

@@ -1,6 +1,6 @@
 import type { Action, Step } from "../../api/action.ts";
+import { isBuiltIn } from "../../api/bodies/object-body.ts";
 import { compareText, own } from "../../api/json.ts";
-import { isBuiltIn } from "../../api/object-body.ts";
 import {
   DEFINITION,
   describeObject,

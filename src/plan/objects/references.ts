@@ -1,7 +1,7 @@
+import { memoised } from "../../api/bodies/object-body.ts";
+import { podNeeds, podSpecsIn } from "../../api/bodies/pod-needs.ts";
 import { isList, isObject, type Json, type JsonObject, own, stringAt, stringMapAt } from "../../api/json.ts";
-import { memoised } from "../../api/object-body.ts";
 import { DEFINITION, type DeclaredObject, groupKind } from "../../api/objects.ts";
-import { podNeeds, podSpecsIn } from "../../api/pod-needs.ts";
 
 /** An object that a manifest names. References rarely spell out the API group, or whether the kind has namespaces. */
 export interface Reference {

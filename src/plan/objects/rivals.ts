@@ -1,7 +1,7 @@
+import { memoised } from "../../api/bodies/object-body.ts";
+import { uniqueValues } from "../../api/bodies/unique.ts";
 import { own } from "../../api/json.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { ObservedObjects } from "../../api/objects.ts";
-import { uniqueValues } from "../../api/unique.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import type { Draft } from "./draft.ts";
 

@@ -1,6 +1,6 @@
+import { comparedBody, ignoredPointers, withFieldsOf } from "../../api/bodies/object-body.ts";
+import { hasConsent } from "../../api/bodies/retention.ts";
 import { numberAt, objectsAt, stringAt } from "../../api/json.ts";
-import { comparedBody, ignoredPointers, withFieldsOf } from "../../api/object-body.ts";
-import { hasConsent } from "../../api/retention.ts";
 import { declaresReplicas, REPLICAS } from "./change.ts";
 import type { Draft } from "./draft.ts";
 import { deletesClaims, describeScaleInHold, objectionToScaleIn, type ScaleIn } from "./guard.ts";

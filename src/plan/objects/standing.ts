@@ -1,4 +1,4 @@
-import { comparedBody } from "../../api/object-body.ts";
+import { comparedBody } from "../../api/bodies/object-body.ts";
 import { describeObject, groupKind } from "../../api/objects.ts";
 import { declaresReplicas, REPLICAS } from "./change.ts";
 import type { Draft } from "./draft.ts";

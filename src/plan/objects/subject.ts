@@ -1,8 +1,8 @@
+import { appliedDigest } from "../../api/bodies/object-body.ts";
+import { pruneSettingOf } from "../../api/bodies/retention.ts";
 import type { InventoryObject, JobRun } from "../../api/inventory.ts";
 import { at, extend, own, setAt } from "../../api/json.ts";
-import { appliedDigest } from "../../api/object-body.ts";
 import type { FieldDrift, ObservedObject } from "../../api/objects.ts";
-import { pruneSettingOf } from "../../api/retention.ts";
 import { HELD, PARTITION } from "../../api/stateful-set.ts";
 import type { Listed } from "./catalogue.ts";
 import { REPLICAS } from "./change.ts";

@@ -1,9 +1,9 @@
+import { podNeeds } from "../../api/bodies/pod-needs.ts";
 import type { Origin } from "../../api/diagnostic.ts";
 import { inventoryName } from "../../api/inventory.ts";
 import { type JsonObject, objectAt, own } from "../../api/json.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
 import { describeKey, describeObject, type ObjectName } from "../../api/objects.ts";
-import { podNeeds } from "../../api/pod-needs.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Draft } from "./draft.ts";
 import type { Dropped } from "./dropped.ts";

@@ -1,10 +1,10 @@
+import { memoised } from "../../api/bodies/object-body.ts";
+import { rollsOut } from "../../api/bodies/rollouts.ts";
 import type { Workload } from "../../api/desired.ts";
 import type { JobRun } from "../../api/inventory.ts";
 import { compareText, own, type StringMap, stringMapAt } from "../../api/json.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import { type DeclaredObject, NAMESPACE } from "../../api/objects.ts";
-import { rollsOut } from "../../api/rollouts.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import type { WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";

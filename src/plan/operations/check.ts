@@ -1,7 +1,7 @@
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Backup, Pool, Request } from "../../api/desired.ts";
 import { objectsAt, own, stringAt } from "../../api/json.ts";
 import { claimName } from "../../api/names.ts";
-import { compareQuantities } from "../../api/quantity.ts";
 import { hasAvailablePeer } from "../facts/backups.ts";
 import { cannotExpand, claimsOf, type Facts, instanceNamed, poolOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";

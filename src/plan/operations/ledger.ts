@@ -1,7 +1,7 @@
+import { memoised } from "../../api/bodies/object-body.ts";
 import type { Operation } from "../../api/desired.ts";
 import { digest, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
-import { memoised } from "../../api/object-body.ts";
 import type { Observed } from "../../api/observed.ts";
 import type { OperationPhase, OperationRecord } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";

@@ -1,4 +1,4 @@
-import { compareQuantities } from "../../api/quantity.ts";
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Exit, OperationPhase, Participant } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
 import { lastFailure } from "../facts/answers.ts";

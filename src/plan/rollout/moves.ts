@@ -1,5 +1,5 @@
-import { memoised } from "../../api/object-body.ts";
-import { compareQuantities } from "../../api/quantity.ts";
+import { memoised } from "../../api/bodies/object-body.ts";
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import { blueprintOf, claimFor, type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { whyInfeasible } from "../goal/resources.ts";

@@ -1,4 +1,5 @@
 import type { FieldChange } from "../../api/action.ts";
+import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Rule, Strategy } from "../../api/desired.ts";
 import { extend } from "../../api/json.ts";
 import {
@@ -10,7 +11,6 @@ import {
   type Segment,
   segmentName,
 } from "../../api/path.ts";
-import { compareQuantities } from "../../api/quantity.ts";
 import type { Blueprint } from "../../api/record.ts";
 import { whyNotResizable } from "../goal/resources.ts";
 import { ruleFor, strength } from "../goal/rules.ts";

@@ -1,5 +1,5 @@
+import { hasConsent } from "../../api/bodies/retention.ts";
 import { UNNAMED_POOL } from "../../api/names.ts";
-import { hasConsent } from "../../api/retention.ts";
 import { diagnose, type Work } from "../effects/work.ts";
 import { claimsOf, type Facts, poolOf } from "../facts/facts.ts";
 import { losesClaims } from "../gate/order.ts";

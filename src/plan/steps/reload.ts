@@ -1,5 +1,5 @@
+import { findConfig } from "../../api/bodies/references.ts";
 import type { ConfigVersion, Reload } from "../../api/record.ts";
-import { findConfig } from "../../api/references.ts";
 import { advance } from "../effects/hooks.ts";
 import { reloadStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";

@@ -1,7 +1,7 @@
+import { withHeadersHidden } from "../../api/bodies/secrecy.ts";
 import type { Hook, ProbeHookName } from "../../api/desired.ts";
 import { stringMapAt } from "../../api/json.ts";
 import type { ObservedPod } from "../../api/observed.ts";
-import { withHeadersHidden } from "../../api/secrecy.ts";
 import { advance } from "../effects/hooks.ts";
 import { driftStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";

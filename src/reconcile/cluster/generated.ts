@@ -1,10 +1,10 @@
 import type { Change } from "../../api/action.ts";
+import { withFieldsOf } from "../../api/bodies/object-body.ts";
+import { generatedPointers, lacksValues } from "../../api/bodies/stand-ins.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import type { Desired } from "../../api/desired.ts";
 import { Failure } from "../../api/failure.ts";
-import { withFieldsOf } from "../../api/object-body.ts";
 import { objectKey } from "../../api/objects.ts";
-import { generatedPointers, lacksValues } from "../../api/stand-ins.ts";
 
 /** The change with a chart's random values in place of their stand-ins, or why not. Undefined if it needs none. */
 export function withGeneratedValues(change: Change, { objects }: Desired): Promise<Change | Outcome> | undefined {

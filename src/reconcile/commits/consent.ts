@@ -1,10 +1,10 @@
+import { appliedDigest } from "../../api/bodies/object-body.ts";
+import { hasConsent } from "../../api/bodies/retention.ts";
 import type { Consent, Desired } from "../../api/desired.ts";
 import { changedPart, type SourceBinding } from "../../api/inventory.ts";
 import { digest } from "../../api/json.ts";
-import { appliedDigest } from "../../api/object-body.ts";
 import { objectKey } from "../../api/objects.ts";
 import type { Observed } from "../../api/observed.ts";
-import { hasConsent } from "../../api/retention.ts";
 import { type Commit, GitFailure, type Tree } from "../../git/index.ts";
 import { plan } from "../../plan/index.ts";
 import type { Source } from "./source.ts";

@@ -5,7 +5,7 @@ import { delimiter, dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { packTar } from "modern-tar";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { appliedDigest, ignoredPointers } from "../../../src/api/object-body.ts";
+import { appliedDigest, ignoredPointers } from "../../../src/api/bodies/object-body.ts";
 import { ManifestCache } from "../../../src/manifest/index.ts";
 import { pawl, scratch } from "../../support/pawl.ts";
 import { chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";

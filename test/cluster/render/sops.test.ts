@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from "vitest";
-import { appliedDigest, visibleBody } from "../../../src/api/object-body.ts";
+import { appliedDigest, visibleBody } from "../../../src/api/bodies/object-body.ts";
 import { ageKey, chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
 import { load, object, pod, said, valid, workload, yaml } from "../../unit/manifest/load.ts";
 

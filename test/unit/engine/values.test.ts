@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { canonicalQuantity, formatQuantity, parseQuantity } from "../../../src/api/bodies/quantity.ts";
 import { canonicalJson, sameJson } from "../../../src/api/json.ts";
 import { formatPath, parsePath } from "../../../src/api/path.ts";
-import { canonicalQuantity, formatQuantity, parseQuantity } from "../../../src/api/quantity.ts";
 import { divide } from "../../../src/plan/layout/spread.ts";
 
 const seeded = { seed: 1, numRuns: 300 };

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { appliedDigest, withFieldsOf } from "../../../src/api/object-body.ts";
+import { appliedDigest, withFieldsOf } from "../../../src/api/bodies/object-body.ts";
 import { healthOf } from "../../../src/kubernetes/objects/health.ts";
 import { formatInventory, parseInventory } from "../../../src/kubernetes/objects/inventory-format.ts";
 import { configMap } from "../../support/plain-objects.ts";

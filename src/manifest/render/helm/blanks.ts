@@ -1,8 +1,9 @@
 // Helm cannot say which fields hold random or encrypted values, so renders are compared. What differs between two with
 // the same input is random, and what differs only once the dummies change comes from an encrypted value.
+
+import { hasStandIn, standIn } from "../../../api/bodies/stand-ins.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
 import { at, digest, isList, type Json, objectAt, sameJson, stringAt } from "../../../api/json.ts";
-import { hasStandIn, standIn } from "../../../api/stand-ins.ts";
 import { fieldName, pointerTo } from "../../findings/report.ts";
 import { isHook, withHookName } from "../hook-name.ts";
 import { changeAt, childOf, entriesOf } from "../json-tree.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import { standIn } from "../../../api/bodies/stand-ins.ts";
 import type { Diagnostic, Origin } from "../../../api/diagnostic.ts";
 import { isObject, type Json, type JsonObject, objectAt, own } from "../../../api/json.ts";
-import { standIn } from "../../../api/stand-ins.ts";
 import { fieldName, pointerTo } from "../../findings/report.ts";
 import { decodeText } from "../../read/text.ts";
 import { readYaml } from "../../read/yaml.ts";

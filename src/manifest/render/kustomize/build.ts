@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { STAND_INS } from "../../../api/bodies/stand-ins.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
 import { at, type Json } from "../../../api/json.ts";
-import { STAND_INS } from "../../../api/stand-ins.ts";
 import { fileError, hasErrors } from "../../findings/report.ts";
 import { decodeText } from "../../read/text.ts";
 import { readYaml } from "../../read/yaml.ts";

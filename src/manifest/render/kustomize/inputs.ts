@@ -1,6 +1,6 @@
+import { standIn } from "../../../api/bodies/stand-ins.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
 import type { Json } from "../../../api/json.ts";
-import { standIn } from "../../../api/stand-ins.ts";
 import { fileError } from "../../findings/report.ts";
 import { decodeText } from "../../read/text.ts";
 import { readYaml, toYaml } from "../../read/yaml.ts";

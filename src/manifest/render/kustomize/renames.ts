@@ -1,8 +1,9 @@
 // kustomize renames a reference only where a whole field is one name. A Workload is also named in lists, with its
 // namespace, and inside the names of its instances, so those references are followed here.
+
+import { configReferences } from "../../../api/bodies/references.ts";
 import { at, isList, isObject, type Json, type JsonObject, objectAt, objectsAt, stringAt } from "../../../api/json.ts";
 import { ANNOTATIONS, LABELS } from "../../../api/names.ts";
-import { configReferences } from "../../../api/references.ts";
 import { changeAt, mapText } from "../json-tree.ts";
 
 const EARLIER = "pawl-earlier-";

@@ -1,17 +1,18 @@
+import { comparedBody } from "../../../api/bodies/object-body.ts";
+import { hasConsent } from "../../../api/bodies/retention.ts";
+import { partitionOf } from "../../../api/bodies/rollouts.ts";
 import { own } from "../../../api/json.ts";
 import { LABELS } from "../../../api/names.ts";
-import { hasConsent } from "../../../api/retention.ts";
-import { partitionOf } from "../../../api/rollouts.ts";
 import { type ObservedStatefulSet, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
 import { statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, type Work, write } from "../../effects/work.ts";
 import type { Known } from "../../facts/facts.ts";
 import { owesReload } from "../../facts/reloads.ts";
+import { declaresReplicas } from "../../objects/change.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
 import { describeHold } from "../../objects/guard.ts";
 import { deleteBudget } from "../budget.ts";
 import { labelPod } from "../pods.ts";
-import { declaresReplicas } from "./manifest.ts";
 
 /** Says why a StatefulSet is not handed back yet. What Kubernetes would then do with no gate, or leave undone, takes consent. */
 export function holdsHandBack(work: Work<Known>, objects: ObjectPlan): boolean {
@@ -43,7 +44,7 @@ function ungatedWork({ id, catalog, seen: { pods, record } }: Known, set: Observ
       owesReload(one) || (own(pods, one.name)?.revision === set.updateHash && one.revision && one.revision !== target),
   );
   if (behind) return `${behind.name} runs on old configuration, and Kubernetes would leave it so`;
-  if (object && declaresReplicas(object) && declared?.replicas !== set.replicas)
+  if (object && declaresReplicas(comparedBody(object.body)) && declared?.replicas !== set.replicas)
     return `Kubernetes would scale it from ${set.replicas} to ${declared?.replicas} with no hooks`;
   const override = record?.overrides.find(
     ({ target }) => target.field === "request" || target.field === "limit" || target.field === "size",

@@ -1,9 +1,9 @@
 import type { Step } from "../../../api/action.ts";
+import { compareQuantities } from "../../../api/bodies/quantity.ts";
 import { own } from "../../../api/json.ts";
 import { claimName, UNNAMED_POOL } from "../../../api/names.ts";
 import type { DeclaredObject } from "../../../api/objects.ts";
 import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
-import { compareQuantities } from "../../../api/quantity.ts";
 import { HELD, hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
 import { driftStep, haltStep, statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";

@@ -1,15 +1,16 @@
+import { comparedBody, memoised } from "../../../api/bodies/object-body.ts";
+import { compareQuantities } from "../../../api/bodies/quantity.ts";
+import { rolloutLimit } from "../../../api/bodies/rollouts.ts";
 import type { Desired } from "../../../api/desired.ts";
-import { at, type Json, type JsonObject, numberAt, objectAt, objectsAt, own, setAt } from "../../../api/json.ts";
+import { type JsonObject, numberAt, objectAt, objectsAt, own, setAt } from "../../../api/json.ts";
 import { keyOf } from "../../../api/names.ts";
-import { comparedBody, memoised } from "../../../api/object-body.ts";
 import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
-import { compareQuantities } from "../../../api/quantity.ts";
 import type { Override } from "../../../api/record.ts";
-import { rolloutLimit } from "../../../api/rollouts.ts";
 import { gatedKey, HELD, ordinalOf, PARTITION, specOf } from "../../../api/stateful-set.ts";
 import type { World } from "../../facts/facts.ts";
 import { STORAGE, withOverrides } from "../../goal/overrides.ts";
 import { volumeSize } from "../../goal/revision.ts";
+import { declaresReplicas } from "../../objects/change.ts";
 
 /** What the plain objects' lane is told of the StatefulSets that Workloads gate. */
 export interface GatedObjects {
@@ -52,7 +53,7 @@ export function gatedObjects(desired: Desired, { observed, catalog }: World): Ga
     const running =
       Math.max(-1, ...ordinals.map((ordinal) => ordinal - (numberAt(object.body, "spec", "ordinals", "start") ?? 0))) +
       1;
-    createWith.set(key, Math.max(running, declaresReplicas(object) ? 0 : 1));
+    createWith.set(key, Math.max(running, declaresReplicas(comparedBody(object.body)) ? 0 : 1));
   }
   if (gated.size === 0) return { objects: desired.objects, gated, createWith };
   const [known, inputs] = [rewritten(desired.objects), JSON.stringify([...changes])];
@@ -64,10 +65,6 @@ export function gatedObjects(desired: Desired, { observed, catalog }: World): Ga
     });
   }
   return { objects: known.objects, gated, createWith };
-}
-
-export function declaresReplicas({ body }: DeclaredObject): boolean {
-  return numberAt(comparedBody(body), "spec", "replicas") !== undefined;
 }
 
 interface Changes {
@@ -87,13 +84,9 @@ function asApplied(declared: JsonObject, { overrides, sizes, firstOrdinal }: Cha
   // Claim templates are immutable. Each keeps its size until the host has the StatefulSet created again.
   const volumes = objectsAt(spec, "volumeClaimTemplates").map((volume, index) => {
     const size = sizes?.[index];
-    return size !== undefined && compareQuantities(storageOf(volume), size) !== 0
+    return size !== undefined && compareQuantities(volumeSize(volume), size) !== 0
       ? setAt(volume, STORAGE, size)
       : volume;
   });
   return { ...body, spec: volumes.length > 0 ? { ...spec, volumeClaimTemplates: volumes } : spec };
-}
-
-function storageOf(volume: JsonObject): Json | undefined {
-  return at(volume, ...STORAGE);
 }

@@ -1,9 +1,9 @@
+import { findConfig } from "../../../api/bodies/references.ts";
 import type { Workload } from "../../../api/desired.ts";
 import { compareText, digest, type JsonObject, own } from "../../../api/json.ts";
 import { describeObject, objectKey } from "../../../api/objects.ts";
 import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
 import type { Blueprint, ConfigVersion, PodNote, StatefulSetRecord, WorkloadRecord } from "../../../api/record.ts";
-import { findConfig } from "../../../api/references.ts";
 import { hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
 import type { World } from "../../facts/facts.ts";
 import { contentDigest, referencesOf } from "../../goal/originals.ts";

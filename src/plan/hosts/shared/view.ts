@@ -1,7 +1,7 @@
+import { comparedBody, memoised } from "../../../api/bodies/object-body.ts";
 import type { Workload } from "../../../api/desired.ts";
 import { type JsonObject, own, stringMapAt } from "../../../api/json.ts";
 import { keyOf, UNNAMED_POOL } from "../../../api/names.ts";
-import { memoised } from "../../../api/object-body.ts";
 import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
 import type { ObservedSet, ObservedWorkload } from "../../../api/observed.ts";
 import type { ConfigVersion, Override, WorkloadRecord } from "../../../api/record.ts";
@@ -10,13 +10,13 @@ import type { WaitCode } from "../../facts/codes.ts";
 import type { Form, Goal, World } from "../../facts/facts.ts";
 import type { WaitKind } from "../../facts/waits.ts";
 import { applyOverrides } from "../../goal/overrides.ts";
+import { declaresReplicas } from "../../objects/change.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
 import { amend, type Draft } from "../../record/draft.ts";
 import { assign, isAway, isStarted } from "../../record/life.ts";
 import { fromSet } from "../../record/restore.ts";
 import type { Hosting, Obstacle } from "../host.ts";
 import { SharedHost } from "./host.ts";
-import { declaresReplicas } from "./manifest.ts";
 import { blueprintFor, podsOf, readConfigs, revisionFor } from "./pods.ts";
 
 const RESTARTS_ONLY = "the Pods of a StatefulSet change only by a restart";
@@ -149,7 +149,10 @@ function limitsOf(
   const label = `StatefulSet ${set.name}`;
   const cannotEdit = object ? undefined : `${label} is not in the repository, so another tool decides that`;
   let cannotScale = cannotEdit;
-  if (object && (!declaresReplicas(object) || own(observed.objects.live, objectKey(object))?.autoscaled))
+  if (
+    object &&
+    (!declaresReplicas(comparedBody(object.body)) || own(observed.objects.live, objectKey(object))?.autoscaled)
+  )
     cannotScale = `the manifest of ${label} leaves its replicas to others`;
   else if (object && set.scaledBy && set.gatedBy && policy.drift === "report")
     cannotScale = `${set.scaledBy} has scaled ${label}, and --drift=report leaves it so`;

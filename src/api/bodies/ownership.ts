@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, objectAt, objectsAt, stringAt } from "./json.ts";
+import { isObject, type Json, type JsonObject, objectAt, objectsAt, stringAt } from "../json.ts";
 import { byName, isDefault } from "./object-diff.ts";
 
 export const FIELD_MANAGER = "pawl";

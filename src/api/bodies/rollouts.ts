@@ -1,5 +1,5 @@
-import { at, type JsonObject, numberAt, stringAt } from "./json.ts";
-import { groupKind, type ObjectName } from "./objects.ts";
+import { at, type JsonObject, numberAt, stringAt } from "../json.ts";
+import { groupKind, type ObjectName } from "../objects.ts";
 
 const ROLLED = new Set(["apps/DaemonSet", "apps/Deployment", "apps/StatefulSet"]);
 

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonObject, objectsAt, own, type StringMap, stringMapAt } from "./json.ts";
+import { isList, isObject, type Json, type JsonObject, objectsAt, own, type StringMap, stringMapAt } from "../json.ts";
 
 /** One of the `matchExpressions` of a label selector or a node selector. */
 export function meets(actual: string | undefined, requirement: JsonObject): boolean {

@@ -1,4 +1,4 @@
-import { at, isList, isObject, type Json, type JsonObject, objectsAt, stringAt } from "./json.ts";
+import { at, isList, isObject, type Json, type JsonObject, objectsAt, stringAt } from "../json.ts";
 
 /** Each place in a PodSpec that names an object: its kind, the path to the reference, and the field with the name. */
 const SITES: readonly (readonly [kind: string, path: string, field: string])[] = [

@@ -1,6 +1,6 @@
-import type { Consent } from "./desired.ts";
-import { type JsonObject, own, type StringMap, stringMapAt } from "./json.ts";
-import { ANNOTATIONS, keyOf, type Named } from "./names.ts";
+import type { Consent } from "../desired.ts";
+import { type JsonObject, own, type StringMap, stringMapAt } from "../json.ts";
+import { ANNOTATIONS, keyOf, type Named } from "../names.ts";
 import { memoised } from "./object-body.ts";
 
 /** How Argo CD, Flux and Helm are told to keep an object. */

@@ -1,7 +1,16 @@
 // A value that is encrypted in git, or that a chart draws at random, is loaded as a stand-in: text that follows from
 // the commit alone. Plans, digests and the status branch go by stand-ins, so they need no key and hold no such value.
 // Only a run puts the real values in their place, and an annotation remembers which fields those are.
-import { digest, isList, isObject, type Json, type JsonObject, type StringMap, stringAt, stringMapAt } from "./json.ts";
+import {
+  digest,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  type StringMap,
+  stringAt,
+  stringMapAt,
+} from "../json.ts";
 
 /** A JSON map from each such field to what is shown for it. In its pointers, a list's item goes by its name. */
 export const HIDDEN_FIELDS = "pawl.dev/hidden";

@@ -1,5 +1,5 @@
-import { isList, isObject, type Json, type JsonObject, own, stringAt } from "./json.ts";
-import { type Segment, segmentName } from "./path.ts";
+import { isList, isObject, type Json, type JsonObject, own, stringAt } from "../json.ts";
+import { type Segment, segmentName } from "../path.ts";
 import { parseQuantity } from "./quantity.ts";
 
 export interface Difference {

@@ -1,4 +1,4 @@
-import { at, type Json, type JsonObject, objectsAt, stringAt, stringMapAt } from "./json.ts";
+import { at, type Json, type JsonObject, objectsAt, stringAt, stringMapAt } from "../json.ts";
 import { isBlank } from "./object-diff.ts";
 
 /** With one of these annotations, a controller puts the certificate authority in. */

@@ -1,8 +1,8 @@
-import { isList, isObject, type Json, type JsonObject, own } from "./json.ts";
+import { isList, isObject, type Json, type JsonObject, own } from "../json.ts";
+import type { FieldDrift } from "../objects.ts";
+import { formatPath, type Segment } from "../path.ts";
 import { differences, isBlank, sameScalar } from "./object-diff.ts";
-import type { FieldDrift } from "./objects.ts";
 import { isGranular, isPawl, keyedList, namedList, type Owner, ownersOf, ownersOfField } from "./ownership.ts";
-import { formatPath, type Segment } from "./path.ts";
 
 /**
  * The declared fields that differ by value in a live object, which should carry its `managedFields`. Whoever changes

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonObject, objectsAt, stringAt } from "./json.ts";
+import { isList, isObject, type Json, type JsonObject, objectsAt, stringAt } from "../json.ts";
 
 export type ConfigKind = "ConfigMap" | "Secret";
 

@@ -1,4 +1,4 @@
-import type { Json } from "./json.ts";
+import type { Json } from "../json.ts";
 
 const NANO = 10n ** 9n;
 const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];

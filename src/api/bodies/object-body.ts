@@ -1,4 +1,3 @@
-import { filledPointers } from "./filled.ts";
 import {
   at,
   digest,
@@ -10,9 +9,8 @@ import {
   objectsAt,
   own,
   stringAt,
-} from "./json.ts";
-import { ANNOTATIONS } from "./names.ts";
-import { holdsQuantity } from "./object-diff.ts";
+} from "../json.ts";
+import { ANNOTATIONS } from "../names.ts";
 import {
   type DeclaredObject,
   groupKind,
@@ -20,8 +18,10 @@ import {
   type ObjectName,
   type ObservedObjects,
   type Scope,
-} from "./objects.ts";
-import type { Segment } from "./path.ts";
+} from "../objects.ts";
+import type { Segment } from "../path.ts";
+import { filledPointers } from "./filled.ts";
+import { holdsQuantity } from "./object-diff.ts";
 import { canonicalQuantity } from "./quantity.ts";
 import { generatedPointers, HIDDEN_FIELDS, hiddenFields, withStandIns } from "./stand-ins.ts";
 

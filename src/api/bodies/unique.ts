@@ -1,4 +1,4 @@
-import { at, type JsonObject, objectsAt, stringAt } from "./json.ts";
+import { at, type JsonObject, objectsAt, stringAt } from "../json.ts";
 import { memoised } from "./object-body.ts";
 import { valuesAt } from "./pod-needs.ts";
 

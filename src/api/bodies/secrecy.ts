@@ -1,5 +1,5 @@
-import type { Handler, Hooks } from "./desired.ts";
-import { type JsonObject, objectAt } from "./json.ts";
+import type { Handler, Hooks } from "../desired.ts";
+import { type JsonObject, objectAt } from "../json.ts";
 
 export const HIDDEN = "(hidden)";
 
