@@ -35,16 +35,25 @@ const ENDINGS = {
     claimsDeleted: [],
     hooks: ["resume consumer-0"],
   },
+  takeover: {
+    leader: "db-0",
+    steps: ["Switchover db-0", "Replace db-0"],
+    podsDeleted: ["db-0"],
+    claimsDeleted: [],
+    hooks: ["unquiesce db-1", expect.stringMatching(/^promote db-[12]$/), "quiesce db-0", "unquiesce db-0"],
+  },
 };
 
 describe.concurrent.each(RELEASES)("what %s has stored", (release) => {
-  it.for(Object.keys(ENDINGS))("in the middle of a %s is carried to its end", async (scene, { onTestFinished }) => {
-    const { left, steps, podsDeleted, claimsDeleted, hooks, overrides = [] } = ENDINGS[scene];
+  const scenes = readdirSync(join(FORMATS, release));
+
+  it.for(scenes)("in the middle of a %s is carried to its end", async (scene, { onTestFinished }) => {
+    const { left, leader, steps, podsDeleted, claimsDeleted, hooks, overrides = [] } = ENDINGS[scene];
     const namespace = `${release.replaceAll(".", "-")}-${scene}`;
     const repo = new TestRepository();
     onTestFinished(() => repo.remove());
     await restore(cluster, namespace, repo, join(FORMATS, release, scene));
-    const members = await serveMembers(cluster, namespace, left);
+    const members = await serveMembers(cluster, namespace, { left, leader });
     await until("the Pod that was starting", async () => {
       const pods = await cluster.api.list(at("pods", namespace));
       return pods.length > 0 && pods.every(isReady);

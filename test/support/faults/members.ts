@@ -32,12 +32,11 @@ export const HOOKS = {
 export const ROTATE = `${self("rotate")}, until: {${self("rotated")}, output: ^true}`;
 
 /** Plays the database `db` and its consumer behind the hooks, and remembers what was done to them. `left` have gone. */
-export async function serveMembers(cluster: TestCluster, namespace: string, left: string[] = []) {
+export async function serveMembers(cluster: TestCluster, namespace: string, { left = [], leader = "db-2" } = {}) {
   const gone = new Set(left);
   const [held, rotated] = [new Set<string>(), new Set<string>()];
   const effects: string[] = [];
   const moments = new Set<string>();
-  let leader = "db-2";
 
   const acts = {
     promote: (name) => {

@@ -12,6 +12,7 @@ const SERVICE = shop()["service.yaml"].replace("spec: {", "spec: {clusterIP: Non
 const withSecret = (image: string) =>
   database({ image, replicas: 2, extra: HOOKS.roles }).replace("envFrom: [", "envFrom: [{secretRef: {name: login}}, ");
 
+const TAKEOVER = STORIES["the takeover of a StatefulSet"];
 const PAUSE = STORIES["a pause and drain"].before;
 
 /** The same goes for a Pod's address, by which an HTTP hook finds it. */
@@ -62,5 +63,11 @@ export const SCENES = {
     deployed: [{ ...PAUSE, "service.yaml": SERVICE, "consumer.yaml": byExec(PAUSE["consumer.yaml"]) }],
     change: STORIES["a pause and drain"].change,
     hold: (cluster, namespace) => holdNextPod(cluster, namespace, "db-1-0"),
+  },
+  /** A StatefulSet that pawl has taken over. db-2 has moved, db-1 is starting, and the leader db-0 has yet to go. */
+  takeover: {
+    deployed: [TAKEOVER.before, TAKEOVER.change],
+    change: STORIES["a StatefulSet's rollout"].change,
+    hold: (cluster, namespace) => holdNextPod(cluster, namespace, "db-1"),
   },
 };
