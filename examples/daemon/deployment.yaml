@@ -24,7 +24,7 @@ spec:
             matchLabels: { app.kubernetes.io/name: pawl }
       containers:
         - name: pawl
-          image: example.com/pawl:0.1.0
+          image: example.com/pawl:0.2.0
           args: [run]
           env:
             - { name: PAWL_REPO, value: "https://example.com/shop.git" }
