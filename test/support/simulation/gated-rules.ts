@@ -123,6 +123,11 @@ export class GatedRules {
     this.uid = set.uid;
     for (const [name, pod] of Object.entries(parts.pods)) {
       const before = this.pods.get(name);
+      // A member that a hand-back scales away with consent goes with no hook, even if pawl takes over again meanwhile.
+      if (this.consented && this.fateOf(name, set) === "removed") {
+        this.released.add(pod.uid);
+        this.simulation.invariants.forget(KEY, name);
+      }
       if (before?.uid !== pod.uid) this.noteCreation(name, pod);
       else if (pod.terminating && !before.terminating && !this.released.has(pod.uid)) this.noteLoss(name, pod, cause);
     }
@@ -138,7 +143,9 @@ export class GatedRules {
     if (cause === "tick" && this.held && !this.exposed && guarded && !scaledByOthers && this.fateOf(name, set))
       throw new Violation("nothing ungated", `Kubernetes ended ${name}, which pawl had not let go`);
     const recorded = record?.instances.find((one) => one.name === name)?.revision;
-    this.lost.set(name, { ...pod, recorded, set, inPlace: this.isInItsPlace(name, pod) });
+    // One that another tool's apply has scaled away or rolled is not lost.
+    const byOthers = scaledByOthers || (this.exposed && this.fateOf(name, set));
+    this.lost.set(name, { ...pod, recorded, set, inPlace: !byOthers && this.isInItsPlace(name, pod) });
   }
 
   /** Kubernetes knows two revisions, and one partition between them. */
