@@ -63,6 +63,7 @@ export type WaitCode =
   | "SnapshotNotReady"
   | "SnapshotUnknown"
   | "Starting"
+  | "StartsInOrder"
   | "Stopped"
   | "Suspended"
   | "Terminating"

@@ -7,7 +7,7 @@ import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../fac
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
 import { awaiting, type GateFacts, type Intent, later, type Need, type Verdict } from "./intent.ts";
-import { awaitsExitOf } from "./ordinals.ts";
+import { awaitsExitOf, startsAfter } from "./ordinals.ts";
 
 // What the rest of the system needs in order to carry on without the subject.
 
@@ -173,5 +173,7 @@ export const majorityStands: Need = (facts, { subject }) => {
   const first =
     missed.find((one) => one.exit && !isUp(facts, one)) ??
     missed.find((one) => (one.creating && isStaying(one)) || (!majority && !isGoing(facts.record, one)));
-  return awaiting(facts, subject, first);
+  if (!first || first.exit || !startsAfter(facts, first, subject)) return awaiting(facts, subject, first);
+  const text = `is needed for a majority, and gets no Pod before ${subject.name} is Ready`;
+  return later(waitFor(subject, first, hindrance("StartsInOrder", text, "transit")));
 };

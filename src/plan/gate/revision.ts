@@ -17,6 +17,7 @@ import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
 import { awaiting, held, later, type Need, type Verdict } from "./intent.ts";
+import { startsAfter } from "./ordinals.ts";
 import { answerAfresh } from "./quorum.ts";
 
 // What an instance needs in order to get another revision, or another Pod.
@@ -116,10 +117,9 @@ export const revisionNotFailing: Need<"heal"> = (facts, { subject, move, alongsi
     return undefined;
   const { revision } = move.target;
   if (revision === subject.formerRevision) return undefined;
-  const awaitsSubject = (one: Instance): boolean =>
-    facts.form.startsInOrder === true && one.ordinal > subject.ordinal && !livePodOf(facts, one);
   const failing =
-    facts.census.missedOn.get(revision)?.find((one) => one !== subject && !awaitsSubject(one)) ?? alongside;
+    facts.census.missedOn.get(revision)?.find((one) => one !== subject && !startsAfter(facts, one, subject)) ??
+    alongside;
   if (!failing) return undefined;
   const text = `is on the new revision and ${healthOf(facts, failing).why?.text}`;
   return later(waitFor(subject, failing, hindrance("RevisionFailing", text)));

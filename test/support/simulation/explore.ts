@@ -5,6 +5,7 @@ import { random } from "./random.ts";
 import { Player } from "./scenario.ts";
 
 const json = JSON.stringify;
+const commit = (patch) => `commit ${json(patch)}`;
 
 function worldOf({ simulation }) {
   const { instances = [], targets = [] } = simulation.state.workloads["default/db"]?.record ?? {};
@@ -29,7 +30,7 @@ function nextLine(dice, player, step) {
   return roll < 77 ? `run${span}` : mishap(dice, world);
 }
 
-/** What docs/stalls.md tells a person to do about the two stalls that guard data, and that no sound commit ends. */
+/** What docs/stalls.md tells a person to do about the stalls that guard data or a quorum, and that no sound commit ends. */
 function* remedies(player) {
   const waits = (code) => player.standing.workloads.flatMap(({ waits }) => waits.filter((one) => one.code === code));
   const stuck = waits("LastCopy").map(({ instance }) => instance);
@@ -37,9 +38,14 @@ function* remedies(player) {
     ({ phase, type, participants }) =>
       phase === "Running" && type === "RebuildInstance" && participants.some(({ name }) => stuck.includes(name)),
   );
-  if (rebuilds.length > 0) yield Object.fromEntries(rebuilds.map(({ name }) => [`op/${name}`, { cancel: true }]));
+  if (rebuilds.length > 0)
+    yield commit(Object.fromEntries(rebuilds.map(({ name }) => [`op/${name}`, { cancel: true }])));
   const instances = waits("VolumeLost").map(({ instance }) => instance);
-  if (instances.length > 0) yield { "op/rescue": { type: "RebuildInstance", instances, lost: true } };
+  if (instances.length > 0) yield commit({ "op/rescue": { type: "RebuildInstance", instances, lost: true } });
+  if (waits("StartsInOrder").length === 0) return;
+  const set = { podManagementPolicy: "Parallel" };
+  yield* ["orphan", "sleep 2s"];
+  yield* player.simulation.applied ? [`apply ${json(set)}`, "run"] : [commit({ "set/db": set })];
 }
 
 function* faultsOf(dice, seed) {
@@ -64,7 +70,7 @@ function* ownStory(dice, player, faults) {
     rollout: { paused: false, canary: null },
   };
   const app = player.simulation.documents.app && { stopped: false };
-  yield `commit ${json({ db, app, "op/start": { type: "Start" } })}`;
+  yield commit({ db, app, "op/start": { type: "Start" } });
 }
 
 const STORIES = { own: ownStory, gated: gatedStory };
@@ -82,7 +88,7 @@ export async function explore(seed, form = "own", commands = false) {
     await play("hurry");
     const story = STORIES[form](dice, player, faultsOf(dice, seed));
     for (const line of commands ? withCommands(random(~seed), player, story) : story) await play(line);
-    for (const patch of remedies(player)) await play(`commit ${json(patch)}`);
+    for (const line of remedies(player)) await play(line);
     await play("converges");
     return undefined;
   } catch (error) {
