@@ -47,13 +47,16 @@ function sharesOf(facts: Facts, pool: Pool): readonly Share[] | undefined {
   });
 }
 
-/** Where an instance lives: a node, `anywhere` while nothing ties it to one, or `unknown` while its Pod is away. */
+/**
+ * Where an instance lives: a node, `anywhere` while nothing ties it to one, or `unknown` until the scheduler has placed
+ * or refused its next Pod.
+ */
 function whereabouts(facts: Facts, instance: Instance): { readonly node: string } | "anywhere" | "nowhere" | "unknown" {
   const pod = podOf(facts, instance);
   const node = instance.node ?? pod?.node;
   if (node !== undefined) return { node };
   if (!claimsOf(facts, instance).some(({ bound }) => bound)) return "anywhere";
-  return isStarted(instance) && !pod ? "unknown" : "nowhere";
+  return isStarted(instance) && !pod?.problem ? "unknown" : "nowhere";
 }
 
 /**
