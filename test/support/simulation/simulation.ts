@@ -187,7 +187,11 @@ export class Simulation {
       );
     }
     this.planning = false;
-    return forecast(desired, { ...view, attempts, witness }, cluster.now());
+    const foreseen = forecast(desired, { ...view, attempts, witness }, cluster.now());
+    // Where placement waits for a missing Pod, only its volume knows which node that will return to.
+    const waits = foreseen.before.workloads.flatMap(({ waits }) => waits);
+    if (waits.some(({ code }) => code === "PlacementUnknown")) this.stepsBeforeSurprise = 0;
+    return foreseen;
   }
 
   /** Reconciles until waiting is of no use, or for this many seconds. Returns how things then stand. */
