@@ -7,6 +7,7 @@ import { canonicalClaim, canonicalTemplate } from "./canonical.ts";
 import { claimTemplateName, mergeClaims, mergeTemplate } from "./merge.ts";
 
 export const PEER_HOOKS: readonly string[] = ["join", "forceRemove"];
+const ROLE_INTERVAL_SECONDS = 30;
 
 /** A manifest that fits its schema. `body` still has its nulls, which in a pool's template remove a field. */
 export interface WorkloadManifest {
@@ -32,7 +33,7 @@ export function toConduct(spec: Conduct): Pick<Workload, "roles" | "roleScope" |
 
 export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNamespace: string): Workload {
   const { metadata, spec } = manifest.written;
-  const { rollout = {}, volumeRetention = {} } = spec;
+  const { rollout = {}, volumeRetention = {}, roleIntervalSeconds = ROLE_INTERVAL_SECONDS } = spec;
   const { rules, ...conduct } = toConduct(spec);
   const namespace = metadata.namespace ?? defaultNamespace;
   return {
@@ -56,7 +57,7 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
       replicas === undefined ? name : [],
     ),
     ...conduct,
-    ...(spec.roleIntervalSeconds !== undefined && { roleIntervalSeconds: spec.roleIntervalSeconds }),
+    ...(roleIntervalSeconds !== ROLE_INTERVAL_SECONDS && { roleIntervalSeconds }),
     peerFormat: spec.peerFormat ?? "$(PAWL_INSTANCE)",
     dependsOn: [...new Set(spec.dependsOn?.map((name) => workloadKey(name, namespace)))].sort(),
     allowDataLoss: spec.allowDataLoss ?? false,
