@@ -26,15 +26,20 @@ describe.concurrent("pruning", () => {
     const quota = manifest("v1", "ResourceQuota", "none", { spec: { hard: { pods: "0" } } });
     await project.api.create(project.path("resourcequotas"), quota);
     await project.api.delete(project.path("pods"));
-    await until("the Pods to go", async () => (await project.api.list(project.path("pods"))).length === 0);
-    await project.run("reconcile", "--no-wait");
+    // Losing Pods counts as progress, and the two plans below must see the same Deployment.
+    await until("the Deployment to stall without Pods", async () => {
+      const { replicas, conditions } = (await project.get("deployments", "web")).status;
+      return !replicas && conditions.some(({ reason }) => reason === "ProgressDeadlineExceeded");
+    });
+    expect(await project.api.list(project.path("pods"))).toEqual([]);
+    await project.reconcile(1);
     expect(await project.get("configmaps", "old")).toBeDefined();
-    await project.api.delete(project.path("resourcequotas", "none"));
 
     project.declare(release("new", "app:2"));
     const [live, offline] = await Promise.all([project.plan(), project.plan("--offline")]);
     expect(lines(live)).toEqual(["Update Deployment web", "Delete ConfigMap old"]);
     expect(offline.steps).toEqual(live.steps);
+    await project.api.delete(project.path("resourcequotas", "none"));
     await project.reconcile();
     expect(await project.get("configmaps", "old")).toBeUndefined();
   });
