@@ -27,7 +27,8 @@ export class Model {
   observe(desired: Desired): ClusterView {
     for (const workload of desired.workloads) {
       const system = systemOf(this.state, workload);
-      system.order = workload.roles;
+      // A system does not forget its roles when a manifest stops naming them.
+      if (workload.roles.length > 0) system.order = workload.roles;
       if (workload.roleScope === "Pool") system.sharded = true;
       findStatefulSet(this.state, workload);
     }

@@ -23,7 +23,7 @@ export function connect(simulation) {
     async perform(change) {
       if (connection.dead || happens("fails")) return FAILED;
       const refusal = change.type === "CheckPod" && simulation.refusalOf(change.blueprint);
-      if (refusal) return { status: "refused", output: simulation.unlessKnown("admission", refusal) };
+      if (refusal) return { status: "refused", output: simulation.surprises.unlessKnown("admission", refusal) };
       invariants.view = connection.view;
       const effects = simulation.gated.effectsOf(change);
       for (const effect of effects) invariants.before(effect, cluster.state);

@@ -70,13 +70,8 @@ export class Player {
     );
     if (silent) throw new Violation("no silent nothing", `${silent.name} is outdated, and nothing says why`);
     simulation.commands.checkReloaded(this.standing);
-    const { steps, stepsBeforeSurprise } = simulation;
-    if (forecast)
-      checkForecast(
-        forecast.steps,
-        steps.slice(0, stepsBeforeSurprise),
-        (stepsBeforeSurprise ?? seconds) !== undefined,
-      );
+    const { first } = simulation.surprises;
+    if (forecast) checkForecast(forecast.steps, simulation.steps.slice(0, first), (first ?? seconds) !== undefined);
     const drift = [...simulation.drift.values()].map(
       ({ kind, name, change }) => `drift: ${kind} ${name} was ${change}`,
     );

@@ -7,6 +7,7 @@ import { GatedRules } from "./gated-rules.ts";
 import { Invariants } from "./invariants.ts";
 import { random } from "./random.ts";
 import { load } from "./repository.ts";
+import { Surprises } from "./surprises.ts";
 import { Violation } from "./violation.ts";
 
 const EPOCH = 1_700_000_000_000;
@@ -18,6 +19,7 @@ export class Simulation {
   invariants = new Invariants(this);
   gated = new GatedRules(this);
   commands = new CommandRules(this);
+  surprises = new Surprises(this);
   history = [];
   policy = { source: "default", drift: "correct", allowPrune: true };
   witness = { operations: {}, records: {} };
@@ -33,11 +35,6 @@ export class Simulation {
   /** While nothing is written, it sleeps through more and more of the retries that it is woken for. */
   hurried = false;
   steps = [];
-  /** The faults that the last plan was shown. */
-  known = new Set();
-  finished = new Set();
-  unseenLeaders = new Set();
-  stepsBeforeSurprise = undefined;
 
   constructor() {
     this.boot(EPOCH);
@@ -49,18 +46,14 @@ export class Simulation {
       podProblem: (_workload, name, pod, blueprint) => {
         const problem =
           brokenImage(blueprint) ?? this.podProblems.get(name) ?? this.podProblems.get(`${name}@${pod.revision}`);
-        return this.unlessKnown(pod.uid, problem);
+        return this.surprises.unlessKnown(pod.uid, problem);
       },
       hookFailure: (workload, call) => {
-        const { hook, part, subject, accepted } = call;
-        // A plan asks no `until`, so it cannot know that a hook from before it has come to its end.
-        if (part === "until" && !accepted && this.finished.has(`${subject} ${hook}`)) this.surprise();
-        // Nor does it run a hook that is not merged yet, so it cannot know who leads.
-        if (hook === "role" && !this.planning && this.unseenLeaders.has(workload.name)) this.surprise();
-        return this.unlessKnown(this.callKey(workload, call), this.hookFailure(workload, call));
+        this.surprises.hookRuns(workload, call);
+        return this.surprises.unlessKnown(this.callKey(workload, call), this.hookFailure(workload, call));
       },
       resizeTrouble: (workload, name) =>
-        this.unlessKnown(`resize ${this.podOf(workload, name).uid}`, this.resizeTrouble),
+        this.surprises.unlessKnown(`resize ${this.podOf(workload, name).uid}`, this.resizeTrouble),
     };
     const state = { ...emptyCluster(now), prefix: `uid-${now - EPOCH}` };
     state.storageClasses = [
@@ -74,6 +67,7 @@ export class Simulation {
       const waited = tick(until, signal);
       this.gated.watch("tick");
       this.commands.watch();
+      this.surprises.ticked();
       return waited;
     };
     this.invariants.reset();
@@ -117,18 +111,6 @@ export class Simulation {
     return rounded ? { ...change, resources: { main: { requests: { cpu: "4" } } } } : change;
   }
 
-  /** Passes a fault on. The first that the plan could not have seen is a surprise, and ends its promise. */
-  unlessKnown(key, fault) {
-    if (fault === undefined) return undefined;
-    if (this.planning) this.known.add(key);
-    else if (!this.known.has(key)) this.surprise();
-    return fault;
-  }
-
-  surprise() {
-    this.stepsBeforeSurprise ??= this.steps.length;
-  }
-
   get state() {
     return this.cluster.state;
   }
@@ -166,17 +148,7 @@ export class Simulation {
     const { cluster, desired, witness } = this;
     const view = await cluster.observe(desired);
     const attempts = {};
-    const pods = Object.values(view.workloads).flatMap(({ pods }) => Object.values(pods));
-    this.known = new Set(pods.flatMap(({ uid, problem }) => (problem ? uid : [])));
-    const lastHooks = Object.values(this.state.systems).flatMap(({ lastHooks }) => Object.entries(lastHooks));
-    this.finished = new Set(lastHooks.map((entry) => entry.join(" ")));
-    const hasLeader = (key) => Object.values(this.state.systems[key]?.roles ?? {}).includes("leader");
-    const unasked = Object.entries(view.workloads).filter(
-      ([key, { record }]) => !record?.probes.role && hasLeader(key),
-    );
-    this.unseenLeaders = new Set(unasked.map(([, { name }]) => name));
-    this.stepsBeforeSurprise = undefined;
-    this.planning = true;
+    this.surprises.plans(view);
     for (const action of probeActions(view)) {
       attempts[action.key] = endAttempt(
         undefined,
@@ -186,11 +158,8 @@ export class Simulation {
         cluster.now(),
       );
     }
-    this.planning = false;
     const foreseen = forecast(desired, { ...view, attempts, witness }, cluster.now());
-    // Where placement waits for a missing Pod, only its volume knows which node that will return to.
-    const waits = foreseen.before.workloads.flatMap(({ waits }) => waits);
-    if (waits.some(({ code }) => code === "PlacementUnknown")) this.stepsBeforeSurprise = 0;
+    this.surprises.planned(foreseen.before);
     return foreseen;
   }
 
@@ -209,7 +178,9 @@ export class Simulation {
       const index = rounds % this.processes.length;
       if (this.processes[index].connection.dead) this.processes[index] = this.spawn();
       const { executor, connection } = this.processes[index];
+      const stepsBefore = this.steps.length;
       const { plan, view, atRest, working, wakeAt } = await executor.round(desired, this.witness, HELD);
+      this.surprises.roundEnded(plan.standing, stepsBefore);
       for (const one of plan.standing.drift) this.drift.set(`${one.kind} ${one.name}`, one);
       for (const one of plan.standing.diagnostics) this.diagnostics.set(one.message, one);
       await executor.drain();
