@@ -66,7 +66,7 @@ export function tryToStart(work: Work, entry: OperationEntry, operation: Operati
   const { overrides, slot } = record;
   const [instances, known] = [record.instances.map((one) => ({ ...one })), work.shortfalls];
   const participants = startOperation(work, entry, named);
-  const allocates = request.type === "HorizontalScaling" || request.type === "RebuildInstance";
+  const allocates = request.type === "HorizontalScaling" || (request.type === "RebuildInstance" && !entry.restores);
   const short = work.shortfalls.find(
     ({ cause, text }) => allocates && (cause === "unknown" || !known.some((one) => one.text === text)),
   );
