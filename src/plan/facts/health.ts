@@ -61,6 +61,11 @@ export function isFaulty({ health }: Facts, { name }: Instance): boolean {
   return (health.get(name)?.state ?? "unwell") === "unwell";
 }
 
+/** Faulty for longer than one lost answer would explain. */
+export function isSurelyFaulty(facts: Facts, instance: Instance): boolean {
+  return isFaulty(facts, instance) && !facts.health.get(instance.name)?.inDoubt;
+}
+
 export function isParked(facts: Facts, instance: Instance): boolean {
   return !isUp(facts, instance) && whyParked(facts, instance) !== undefined;
 }

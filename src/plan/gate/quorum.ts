@@ -1,6 +1,6 @@
 import { freshAnswers, isActing, lastWords } from "../facts/answers.ts";
 import { type Facts, instanceNamed, isFailing, isRestartPending, targetRevision } from "../facts/facts.ts";
-import { healthOf, isFaulty, isUp } from "../facts/health.ts";
+import { healthOf, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { isReloading } from "../facts/reloads.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
@@ -89,7 +89,7 @@ export const notInTransit: Need = (facts, { subject }) => {
 
 /** A command that may have hurt one instance goes to no second that works. */
 export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) => {
-  if (earlier.size === 0 || isFaulty(facts, subject)) return undefined;
+  if (earlier.size === 0 || isSurelyFaulty(facts, subject)) return undefined;
   const hurt = facts.census.missed.find((one) => isStaying(one) && earlier.has(one.name));
   return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, (other) => earlier.has(other.name));
 };

@@ -9,7 +9,7 @@ import {
   otherRequester,
   wasResized,
 } from "../facts/facts.ts";
-import { healthOf, isFaulty, isParked, isUp } from "../facts/health.ts";
+import { healthOf, isFaulty, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { hindrance, trouble, type Waiting, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
 import { describeWaveHold, type WaveHold } from "../objects/context.ts";
@@ -138,7 +138,7 @@ export const restartsHaveAsked: Need = ({ earlierAsks }, { disruption, subject }
  * asked for goes on, and so does one that puts a hurt instance back.
  */
 export const sizeHasHurtNobody: Need<"resize"> = (facts, { subject, move: { target } }) => {
-  if (subject.resize && (isFaulty(facts, subject) || wasResized(facts, subject, target))) return undefined;
+  if (subject.resize && (isSurelyFaulty(facts, subject) || wasResized(facts, subject, target))) return undefined;
   const hasSize = (one: Instance): boolean => one.state === "active" && one.revision === target.revision;
   const hurt = facts.census.missed.find((one) => one !== subject && (one.restart !== undefined || hasSize(one)));
   return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, hasSize);
