@@ -111,7 +111,7 @@ export const EVENTS = {
     void (words.length > 0 ? simulation.hookFailures.delete(words.join(" ")) : simulation.hookFailures.clear()),
   leader(simulation, [instance]) {
     const parts = partsOf(simulation, instance);
-    if (!parts) return;
+    if (!parts?.pods[instance]) return;
     const { roles, sharded } = simulation.state.systems[`default/${parts.name}`];
     const poolOf = (name) => parts.sets[name]?.stamp.pool;
     for (const name of Object.keys(roles)) if (!sharded || poolOf(name) === poolOf(instance)) delete roles[name];

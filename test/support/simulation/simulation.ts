@@ -208,13 +208,15 @@ export class Simulation {
   /** What a push of the status branch would leave there. */
   publish({ operations }, view) {
     const ended = operations.filter(({ phase, startedAt }) => startedAt !== undefined && phase !== "Running");
-    const records = Object.entries(view.workloads).filter(([, { record }]) => record);
+    const records = Object.entries(view.workloads)
+      .map(([key, { record, sets }]) => [key, record ?? (Object.keys(sets).length > 0 && this.witness.records[key])])
+      .filter(([, record]) => record);
     this.witness = {
       operations: {
         ...this.witness.operations,
         ...Object.fromEntries(ended.map(({ name, phase, digest }) => [`default/${name}`, { phase, digest }])),
       },
-      records: Object.fromEntries(records.map(([key, { record }]) => [key, record])),
+      records: Object.fromEntries(records),
     };
   }
 }
