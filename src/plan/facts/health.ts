@@ -63,7 +63,8 @@ export function isFaulty({ health }: Facts, { name }: Instance): boolean {
 
 /** Faulty for longer than one lost answer would explain. */
 export function isSurelyFaulty(facts: Facts, instance: Instance): boolean {
-  return isFaulty(facts, instance) && !facts.health.get(instance.name)?.inDoubt;
+  const health = facts.health.get(instance.name);
+  return !health || (health.state === "unwell" && !health.inDoubt);
 }
 
 export function isParked(facts: Facts, instance: Instance): boolean {
