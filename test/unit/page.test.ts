@@ -57,9 +57,10 @@ describe.skipIf(!open)("the page", () => {
 
     await page.getByText("Steps that remain").waitFor();
     expect(await page.evaluate("document.activeElement.tagName")).toBe("H1");
-    expect(await texts(page.locator(".instances h3"))).toEqual(["db-2 Stuck", "db-1 Waiting", "db-0 Waiting"]);
+    // db-1 took the lead while the Operation restarted db-0.
+    expect(await texts(page.locator(".instances h3"))).toEqual(["db-2 Stuck", "db-0 Waiting", "db-1 Waiting"]);
     expect((await texts(page.locator(".instances li"))).at(-1)).toMatch(
-      /available Role \w+ .* old .*Waits: db-1 goes first/,
+      /available Role leader .* old .*Waits: db-0 goes first/,
     );
     expect((await texts(page.locator(".stall"))).join()).toMatch(/db-2-0.*db:1 → db:broken.*onerror.*git revert/);
     expect(await page.locator(".stall").getByRole("link").first().getAttribute("href")).toBe(`${FORGE}/commit/${bad}`);
