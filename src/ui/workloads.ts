@@ -76,12 +76,12 @@ function instanceViews(
     return coming.includes(name) ? coming.indexOf(name) : coming.length;
   };
   if (!underWay) return views;
-  // The engine gives a wait only to the one whose turn is next.
+  // The engine gives a wait to one of them only.
   return views
     .sort((a, b) => placeOf(a) - placeOf(b))
     .map((view, index, sorted) => {
       const before = sorted[index - 1];
-      const queues = view.stage === "waiting" && before?.stage === "waiting" && coming.includes(view.name);
+      const queues = view.stage === "waiting" && before && placeOf(before) >= -1 && coming.includes(view.name);
       return queues && view.wait === undefined ? { ...view, wait: `${before.name} goes first` } : view;
     });
 }

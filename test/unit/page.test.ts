@@ -59,9 +59,10 @@ describe.skipIf(!open)("the page", () => {
     expect(await page.evaluate("document.activeElement.tagName")).toBe("H1");
     // db-1 took the lead while the Operation restarted db-0.
     expect(await texts(page.locator(".instances h3"))).toEqual(["db-2 Stuck", "db-0 Waiting", "db-1 Waiting"]);
-    expect((await texts(page.locator(".instances li"))).at(-1)).toMatch(
-      /available Role leader .* old .*Waits: db-0 goes first/,
-    );
+    expect((await texts(page.locator(".instances li"))).slice(1)).toEqual([
+      expect.stringMatching(/available Role follower .* old .*Waits: db-2 goes first/),
+      expect.stringMatching(/available Role leader .* old .*Waits: db-2 is not ready/),
+    ]);
     expect((await texts(page.locator(".stall"))).join()).toMatch(/db-2-0.*db:1 → db:broken.*onerror.*git revert/);
     expect(await page.locator(".stall").getByRole("link").first().getAttribute("href")).toBe(`${FORGE}/commit/${bad}`);
     await page.locator(".timeline summary", { hasText: "First" }).waitFor();
