@@ -16,7 +16,7 @@ import { awaitsExitOf, startsAfter } from "./ordinals.ts";
  * its cure cannot wait for them.
  */
 function yields(facts: Facts, { disruption, subject }: Intent): boolean {
-  return disruption !== "finishRestart" && disruption !== "remove" && !isFaulty(facts, subject);
+  return disruption !== "finishRestart" && disruption !== "remove" && !isSurelyFaulty(facts, subject);
 }
 
 function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hindrance | undefined {
@@ -54,7 +54,7 @@ export const othersAvailable: Need = (facts, intent) => {
 
 /** While a pause is being made, nothing that works goes down: it would lose the work that the pause is to save. */
 export const notPausing: Need = (facts, { subject }) => {
-  if (facts.record.upgrade?.drain?.phase !== "pausing" || isFaulty(facts, subject)) return undefined;
+  if (facts.record.upgrade?.drain?.phase !== "pausing" || isSurelyFaulty(facts, subject)) return undefined;
   return later(waitBecause(subject, hindrance("NotDrained", facts.rollout.undrained ?? "the pause is not complete")));
 };
 
@@ -72,7 +72,7 @@ export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
 /** A Run goes before the disruptions that can wait, and none cuts its command short. */
 export const noRunUnderWay: Need = (facts, { disruption, subject }) => {
   const run = facts.record.operations.find(({ type, phase }) => type === "Run" && phase === "Running");
-  const urgent = disruption === "finishRestart" || isFaulty(facts, subject);
+  const urgent = disruption === "finishRestart" || isSurelyFaulty(facts, subject);
   if (!run || (urgent && !run.participants.some(({ task }) => task))) return undefined;
   return later(waitBecause(subject, hindrance("OperationRunning", `Operation ${run.name} is running`)));
 };

@@ -5,7 +5,7 @@ import { advance } from "../effects/hooks.ts";
 import { instanceStep, moveStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { isHalted, isRestartPending, isResting, livePodOf, otherRequester } from "../facts/facts.ts";
-import { isAvailable, isFaulty, isParked, isUp } from "../facts/health.ts";
+import { isAvailable, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { firstToGo } from "../gate/order.ts";
 import type { Host, Replacement } from "../hosts/host.ts";
 import type { Instance } from "../record/draft.ts";
@@ -85,7 +85,7 @@ class Restarts {
   private nextOf(due: readonly Instance[]): Instance | undefined {
     const { work } = this;
     const begun = due.find((one) => isRestartPending(work, one)) ?? due.find(({ switchover }) => switchover);
-    if (begun && !due.some((one) => one !== begun && isFaulty(work, one))) return begun;
+    if (begun && !due.some((one) => one !== begun && isSurelyFaulty(work, one))) return begun;
     // Roles are not asked for while the gate is shut whoever is next.
     const restarting = work.record.instances.find((one) => one.restart && !due.includes(one));
     const shut = restarting && !isParked(work, restarting) && due.every((one) => isAvailable(work, one));
@@ -99,7 +99,7 @@ class Restarts {
     const [pod, due, up] = [livePodOf(work, instance), this.dueOf(instance), isUp(work, instance)];
     if (pod && restart.podUid === pod.uid) {
       const isRival = (one: Instance): boolean =>
-        one !== instance && isStarted(one) && isStaying(one) && isFaulty(work, one);
+        one !== instance && isStarted(one) && isStaying(one) && isSurelyFaulty(work, one);
       const calledOff =
         up &&
         !instance.stale?.force &&

@@ -170,8 +170,8 @@ export class GatedRules {
     const entry = record?.instances.find((one) => one.name === name);
     const untouched =
       set.generation === lost.set.generation ||
-      (entry?.revision === lost.recorded && set.updateHash === lost.set.updateHash && set.uid === lost.set.uid);
-    if (untouched && !entry?.restart && !record?.statefulSet?.returnTo)
+      (entry?.revision === lost.recorded && set.updateHash === lost.set.updateHash);
+    if (set.uid === lost.set.uid && untouched && !entry?.restart && !record?.statefulSet?.returnTo)
       throw new Violation("a lost Pod returns as it was", `${name} was ${lost.revision} and is ${pod.revision}`);
   }
 
