@@ -18,7 +18,7 @@ import {
   podOf,
   type World,
 } from "./facts/facts.ts";
-import { assessHealth, healthOf, TERMINATING } from "./facts/health.ts";
+import { assessHealth, healthOf, isAnyInDoubt, TERMINATING } from "./facts/health.ts";
 import { trouble } from "./facts/waits.ts";
 import { spreadsWithNoNode } from "./goal/nodes.ts";
 import { reloadableOf } from "./goal/originals.ts";
@@ -112,7 +112,7 @@ function planWorkload(
   host.provideShared();
   labelRoles(work);
   forgetUnusedRevisions(work);
-  return summarise(work, conclude(work, deadlineMs(work)), work, rollout);
+  return summarise(work, conclude(work, deadlineMs(work), isAnyInDoubt(work)), work, rollout);
 }
 
 /** A Workload is done only when each instance is as it should be, so each that is not is a wait. */

@@ -67,6 +67,10 @@ export function isSurelyFaulty(facts: Facts, instance: Instance): boolean {
   return !health || (health.state === "unwell" && !health.inDoubt);
 }
 
+export function isAnyInDoubt({ health }: Facts): boolean {
+  return [...health.values()].some((one) => one.state === "unwell" && one.inDoubt);
+}
+
 export function isParked(facts: Facts, instance: Instance): boolean {
   return !isUp(facts, instance) && whyParked(facts, instance) !== undefined;
 }

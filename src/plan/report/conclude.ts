@@ -14,8 +14,11 @@ export interface Conclusion {
   readonly moving: boolean;
 }
 
-/** Keeps the progress clock, puts the record's write ahead of the actions, and names the phase. */
-export function conclude(work: Work<Known>, deadlineMs: number): Conclusion {
+/**
+ * Keeps the progress clock, puts the record's write ahead of the actions, and names the phase. Even a stalled run
+ * stays while an instance's fault is `inDoubt`, since a fault that lasts may open the gate for its cure.
+ */
+export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false): Conclusion {
   const { record, seen, out, now } = work;
   const has = (kind: WaitKind): boolean => out.kinds.has(kind);
   // A question that is asked over and over is no timer, or the deadline could never come.
@@ -46,7 +49,7 @@ export function conclude(work: Work<Known>, deadlineMs: number): Conclusion {
   const busy = active || (waiting && !overdue && !unwritable && (!blocked || has("transit")));
   const phase = blocked || unwritable || overdue ? "Stalled" : busy || has("wave") ? "Progressing" : "Converged";
   // Where only plain objects are awaited, their own lane says whether waiting is of use.
-  return { lane, phase, moving: busy && !(onlyObjects && !dirty) };
+  return { lane, phase, moving: (busy || inDoubt) && !(onlyObjects && !dirty) };
 }
 
 /** Whether all that differs is restarts that have been called off, and have not got past `beforeRestart` since. */
