@@ -1,3 +1,4 @@
+import { HELD } from "../../../src/api/stateful-set.ts";
 import { isUp } from "./truth.ts";
 import { Violation } from "./violation.ts";
 
@@ -58,7 +59,8 @@ export class GatedRules {
     for (const { type, uid } of effects)
       if (["ScaleSet", "EvictPod", "DeletePod"].includes(type)) this.released.add(uid);
     if (change.type === "ReleaseSet") this.consented = this.simulation.policy.allowPrune;
-    if (change.type === "SteerSet") this.exposed = false;
+    if (change.type === "SteerSet") this.exposed = this.heldByApply = false;
+    if (change.type === "ApplyObject" && change.object.kind === "StatefulSet") this.heldByApply = true;
     if (!change.record?.statefulSet) return;
     const cleared = new Set(change.record.instances.flatMap(({ name, exit }) => (exit?.cleared ? name : [])));
     for (const name of this.cleared ?? []) if (!cleared.has(name)) this.simulation.invariants.forget(KEY, name);
@@ -167,6 +169,7 @@ export class GatedRules {
     const lost = this.lost.get(name);
     this.lost.delete(name);
     if (!lost?.inPlace || !this.held || !set.gatedBy || lost.revision === pod.revision) return;
+    if (this.heldByApply && set.partition === HELD && pod.revision === set.currentHash) return;
     const entry = record?.instances.find((one) => one.name === name);
     const untouched =
       set.generation === lost.set.generation ||
