@@ -139,6 +139,11 @@ export const restartsHaveAsked: Need = ({ earlierAsks }, { disruption, subject }
  */
 export const sizeHasHurtNobody: Need<"resize"> = (facts, { subject, move: { target } }) => {
   if (subject.resize && (isSurelyFaulty(facts, subject) || wasResized(facts, subject, target))) return undefined;
+  // A forced restart asks nobody, and may take its Pod down in this very plan.
+  const forced = facts.record.instances.find(
+    (one) => one !== subject && one.stale?.force && isRestartPending(facts, one),
+  );
+  if (forced) return later(waitFor(subject, forced, hindrance("Restarting", "is restarting")));
   const hasSize = (one: Instance): boolean => one.state === "active" && one.revision === target.revision;
   const hurt = facts.census.missed.find((one) => one !== subject && (one.restart !== undefined || hasSize(one)));
   return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, hasSize);
