@@ -14,8 +14,11 @@ function probesOf(seen: ObservedWorkload): Action[] {
   const { namespace, name, record, pods, sets } = seen;
   if (!record) return [];
   const id = { namespace, name, statefulSet: record.statefulSet?.name };
+  // One that was taken over while it was down has no join to wait for.
   const ready = record.instances.filter(
-    (one) => one.membership === "joined" && own(pods, one.name)?.readySince !== undefined,
+    ({ name, membership, creating }) =>
+      (membership === "joined" || (membership === "possible" && !creating)) &&
+      own(pods, name)?.readySince !== undefined,
   );
   return ready.flatMap((instance) =>
     PROBE_HOOKS.flatMap((hook) => {
