@@ -81,7 +81,7 @@ function instanceViews(
     .sort((a, b) => placeOf(a) - placeOf(b))
     .map((view, index, sorted) => {
       const before = sorted[index - 1];
-      const queues = view.stage === "waiting" && before && placeOf(before) >= -1 && coming.includes(view.name);
+      const queues = view.stage === "waiting" && before && before.stage !== "done" && coming.includes(view.name);
       return queues && view.wait === undefined ? { ...view, wait: `${before.name} goes first` } : view;
     });
 }
