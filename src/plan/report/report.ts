@@ -24,6 +24,7 @@ import type { Rollout } from "../rollout/moves.ts";
 function plainCondition(known: Known, instance: Instance): string | undefined {
   const pod = podOf(known, instance);
   if (isAway(instance)) return instance.state;
+  if (!pod && known.seen.unreadable !== undefined) return "cannot be seen";
   if (!pod) return known.record.deleted ? "deleted" : "has no Pod";
   if (pod.terminating) return "terminating";
   return pod.readySince === undefined ? `not ready${pod.problem ? ` (${pod.problem})` : ""}` : undefined;
