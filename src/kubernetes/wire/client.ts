@@ -7,6 +7,7 @@ import { Failure, messageOf } from "../../api/failure.ts";
 import { type Json, type JsonObject, type StringMap, stringAt } from "../../api/json.ts";
 import { decode, encode } from "./codec.ts";
 import type { Access, Credentials } from "./credentials.ts";
+import { Restart } from "./restart.ts";
 
 export interface Request {
   readonly method: string;
@@ -45,12 +46,15 @@ const MAX_RETRY_AFTER_MS = 30_000;
 const THROTTLED_ATTEMPTS = 10;
 const FAULTY_ATTEMPTS = 4;
 const TRANSIENT_CODES = new Set(["ECONNRESET", "ECONNREFUSED", "EPIPE", "EAI_AGAIN"]);
+/** What a proxy answers for a server that it cannot reach. */
+const GATEWAY_FAULTS = new Set<number | undefined>([502, 503]);
 
 /** Raw JSON over kept-alive connections. Only requests that are safe to repeat may go through `request`. */
 export class Client {
   readonly credentials: Credentials;
   readonly #closing = new AbortController();
   readonly #queue: (() => void)[] = [];
+  readonly #restart = new Restart(() => this.#isReady(), this.closed);
   #running = 0;
 
   constructor(credentials: Credentials) {
@@ -103,8 +107,14 @@ export class Client {
       const access = await this.credentials.get();
       request.guard?.();
       let delay = Math.min(100 * 2 ** attempt, 5_000);
+      const wasSuspected = this.#restart.isSuspected;
       try {
         const { reply, retryAfter } = await this.#exchange(request, access);
+        const mayBeStarting = wasSuspected || this.#restart.isSuspected;
+        if (reply.status === 403 && mayBeStarting && attempt <= FAULTY_ATTEMPTS) {
+          await this.#restart.end();
+          continue;
+        }
         if (reply.status === 401) {
           if (reauthenticated) throw this.#unauthorised();
           reauthenticated = true;
@@ -121,6 +131,13 @@ export class Client {
       }
       await sleep(delay, undefined, { signal: this.closed }).catch(() => {});
     }
+  }
+
+  async #isReady(): Promise<boolean> {
+    const answer = await this.open({ method: "GET", path: "/readyz" }, AbortSignal.timeout(CONNECT_TIMEOUT_MS)).catch(
+      () => undefined,
+    );
+    return answer?.resume().statusCode === 200;
   }
 
   async #exchange(request: Request, access: Access): Promise<{ reply: Reply; retryAfter?: number }> {
@@ -155,7 +172,14 @@ export class Client {
         auth: access.auth,
         signal,
       });
-      outgoing.on("response", resolve).on("error", reject);
+      outgoing.on("response", (response) => {
+        if (GATEWAY_FAULTS.has(response.statusCode)) this.#restart.isSuspected = true;
+        resolve(response);
+      });
+      outgoing.on("error", (error) => {
+        if (!signal.aborted) this.#restart.isSuspected = true;
+        reject(error);
+      });
       outgoing.on("socket", (socket) => {
         socket.setKeepAlive(true, KEEP_ALIVE_MS);
         if (!socket.connecting) return;

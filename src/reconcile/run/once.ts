@@ -17,10 +17,7 @@ import { EXIT_CODES, failedOperations, isSettled, type Verdict, verdictOf } from
 
 const POLL_TIME = 5000;
 const RETRY_TIME = 1000;
-/**
- * A cluster that has answered before gets this many tries in a row, for as long as the Lease is held. They have to
- * outlast a restart of its API server, which forbids everything until it has loaded its roles.
- */
+/** A cluster that has answered before gets this many tries in a row, which outlast a restart of its API server. */
 const CLUSTER_TRIES = 120;
 
 export interface ReconcileOptions extends Course {

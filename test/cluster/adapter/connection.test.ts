@@ -187,6 +187,28 @@ describe.concurrent("requests", () => {
     expect(relay.connections).toBeLessThan(40);
   });
 
+  test.for(["reset", { status: 502 }])(
+    "after %j, a refusal counts only once the server is ready",
+    async (outage, t) => {
+      const { relay, must, observe } = await relayed(t, { watch: false });
+      const forbidden = { status: 403, body: { message: "no roles" } };
+      const restart = (thenForbids = (_) => false) => {
+        const outages = [outage];
+        let unready = 3;
+        relay.intercept = (request) => {
+          if (request.path === "/readyz") return unready-- > 0 && forbidden;
+          return outages.pop() ?? ((unready > 0 || thenForbids(request)) && forbidden);
+        };
+      };
+      restart();
+      await must({ type: "ApplyService", instance: "db-0" });
+      restart();
+      expect((await observe()).unreadable).toBeUndefined();
+      restart(isServices);
+      expect((await observe()).unreadable).toMatch(/services.*no roles/);
+    },
+  );
+
   test("a client certificate is shown, through a proxy, on a connection that is kept", async (t) => {
     const box = await plane.sandbox("proxied");
     const relay = await startRelay(t, box.api.credentials);

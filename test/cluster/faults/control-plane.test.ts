@@ -72,7 +72,8 @@ describe("a rollout", () => {
     await until("pawl to miss the API server", () => proxy.unanswered >= 20);
     await cluster.startApiServer();
 
-    expect(await result).toMatchObject({ code: 0 });
+    const { code, output } = await result;
+    expect(code, output).toBe(0);
     expect(await site.outcome()).toMatchObject({
       podsDeleted: ["db-2-0", "db-1-0", "db-0-0"],
       claimsDeleted: [],
