@@ -72,6 +72,10 @@ export function describeKey(key: string): string {
 export const NAMESPACE = "/Namespace";
 export const DEFINITION = "apiextensions.k8s.io/CustomResourceDefinition";
 
+export function namespaceKey(namespace: string): string {
+  return `${NAMESPACE}//${namespace}`;
+}
+
 export type Scope = "Namespaced" | "Cluster";
 
 export interface ObservedObjects {

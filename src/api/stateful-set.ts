@@ -1,9 +1,11 @@
-import { memoised } from "./bodies/object-body.ts";
+import { defaultPullPolicy } from "./bodies/pull-policy.ts";
 import { canonicalQuantity } from "./bodies/quantity.ts";
 import { partitionOf, rolloutLimit } from "./bodies/rollouts.ts";
+import { HIDDEN } from "./bodies/secrecy.ts";
 import { withStandIns } from "./bodies/stand-ins.ts";
 import type { Workload } from "./desired.ts";
 import {
+  canonicalJson,
   isList,
   isObject,
   type Json,
@@ -14,6 +16,7 @@ import {
   type StringMap,
   stringAt,
 } from "./json.ts";
+import { memoised } from "./memo.ts";
 import type { Named, WorkloadId } from "./names.ts";
 import { ordinalIn } from "./names.ts";
 import { type DeclaredObject, type ObjectName, objectKey } from "./objects.ts";
@@ -66,12 +69,17 @@ export interface ObservedStatefulSet extends StatefulSetSpec {
   readonly hasBudget?: true;
 }
 
-export function statefulSetName({ namespace }: Named, name: string): ObjectName {
+function statefulSetName({ namespace }: Named, name: string): ObjectName {
   return { apiVersion: "apps/v1", kind: "StatefulSet", namespace, name };
 }
 
 export function statefulSetKey(workload: Named, name: string): string {
   return objectKey(statefulSetName(workload, name));
+}
+
+/** The value of `pawl.dev/gated-by`. */
+export function gateHolder(source: string, workload: Named): string {
+  return `${source}/${workload.name}`;
 }
 
 export function specOf(body: JsonObject, hidden?: StringMap): StatefulSetSpec {
@@ -122,8 +130,7 @@ const USER_MAPS = ["labels", "annotations", "matchLabels", "nodeSelector", "volu
 const MEANINGFUL_BLANKS = ["emptyDir", "labelSelector", "namespaceSelector", "storageClassName"];
 
 function isDefault(parent: JsonObject, key: string, value: Json): boolean {
-  if (key === "imagePullPolicy")
-    return value === (/(^|\/)[^/:@]+(:latest)?$/.test(String(parent.image)) ? "Always" : "IfNotPresent");
+  if (key === "imagePullPolicy") return value === defaultPullPolicy(parent);
   if (key === "restartPolicy") return value === "Always" && parent.containers !== undefined;
   if (key === "serviceAccount") return value === parent.serviceAccountName;
   const blank = value === null || value === "" || (typeof value === "object" && Object.keys(value).length === 0);
@@ -144,8 +151,6 @@ function withoutDefaults(object: JsonObject, name = ""): JsonObject {
   return Object.fromEntries(members.filter(([key, value]) => !isDefault(object, key, value)));
 }
 
-const HIDDEN = "(hidden)";
-
 /** A template that is not in the repository may hold passwords, and pawl stores and shows only its shape. */
 export function withValuesHidden(object: JsonObject): JsonObject {
   const hide = (value: Json | undefined, key: string): Json | undefined => {
@@ -160,7 +165,7 @@ export function withValuesHidden(object: JsonObject): JsonObject {
 }
 
 export function hasHiddenValues(template: JsonObject): boolean {
-  return JSON.stringify(template).includes(`"${HIDDEN}"`);
+  return canonicalJson(template).includes(`"${HIDDEN}"`);
 }
 
 /** The ordinal of the StatefulSet's Pod with this name, if it is one. */

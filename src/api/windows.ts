@@ -1,4 +1,4 @@
-import { memoised } from "./bodies/object-body.ts";
+import { memoised } from "./memo.ts";
 
 export const DAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"] as const;
 

@@ -10,7 +10,7 @@ import { endAttempt, plan } from "../plan/index.ts";
 import { assume } from "./assumptions.ts";
 import { Model } from "./model.ts";
 import { repeatRestarts } from "./repeat.ts";
-import { partsOf, stateOf, systemOf } from "./state.ts";
+import { isUp, partsOf, stateOf, systemOf } from "./state.ts";
 import { podsEndedBy } from "./stateful-set.ts";
 
 /** Instances planned, summed over all rounds. Most work on a Workload costs by the square of its size. */
@@ -151,9 +151,9 @@ class Run {
     const { pods, record } = own(this.model.state.workloads, key) ?? {};
     const stays = (name: string): boolean =>
       record?.instances.some((one) => one.name === name && one.state === "active") ?? false;
-    const isUp = (name: string): boolean => own(pods, name)?.readySince !== undefined && !own(pods, name)?.terminating;
-    const earlier = (this.down.get(key) ?? []).filter((name) => !isUp(name) && stays(name));
-    const down = [...earlier, ...new Set(victims.map(({ instance }) => instance).filter(isUp))];
+    const runs = (name: string): boolean => isUp(own(pods, name));
+    const earlier = (this.down.get(key) ?? []).filter((name) => !runs(name) && stays(name));
+    const down = [...earlier, ...new Set(victims.map(({ instance }) => instance).filter(runs))];
     this.down.set(key, down);
     this.mostDown[key] = Math.max(own(this.mostDown, key) ?? 0, down.length);
   }

@@ -95,16 +95,6 @@ export function performObjectChanges(
   return { objects: current, outcomes };
 }
 
-export function performObjectChange(
-  objects: ObservedObjects,
-  change: ObjectChange,
-  newUid: () => string,
-): { readonly objects: ObservedObjects; readonly outcome: Outcome } {
-  const live = { ...objects.live };
-  const result = performOn({ ...objects, live }, live, change, newUid);
-  return result.outcome.status === "done" ? result : { objects, outcome: result.outcome };
-}
-
 function isUnsettled({ terminating, health, scale }: ObservedObject): boolean {
   return terminating !== undefined || health?.phase === "Progressing" || scale?.pods !== scale?.replicas;
 }

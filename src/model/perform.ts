@@ -1,9 +1,11 @@
 import type { WorkloadChange } from "../api/action.ts";
+import { volumeClass, volumeSize } from "../api/bodies/volumes.ts";
 import type { Outcome } from "../api/cluster.ts";
-import { own, sameJson, stringAt } from "../api/json.ts";
+import { own, sameJson } from "../api/json.ts";
 import { LABELS } from "../api/names.ts";
 import type { ObservedPod } from "../api/observed.ts";
-import { type ModelState, newUid, type Parts, partsOf, systemOf } from "./state.ts";
+import { gateHolder } from "../api/stateful-set.ts";
+import { isUp, type ModelState, newUid, type Parts, partsOf, systemOf } from "./state.ts";
 import { changeStatefulSet } from "./stateful-set.ts";
 
 type Write = Exclude<WorkloadChange, { type: "RunHook" }>;
@@ -83,7 +85,7 @@ export function performWrite(state: ModelState, change: Write, source: string): 
     case "SteerSet":
     case "ReleaseSet":
     case "OrphanSet":
-      return changeStatefulSet(parts, change, `${source}/${parts.name}`, (instance) => budgetAllows(parts, instance));
+      return changeStatefulSet(parts, change, gateHolder(source, parts), (instance) => budgetAllows(parts, instance));
     case "EvictPod":
     case "DeletePod":
       return deletePod(parts, change);
@@ -113,9 +115,8 @@ function driftWithout({ pods }: Parts, instance: string, mended: string): Pick<O
 
 function createClaim(state: ModelState, parts: Parts, { name, instance, template }: WriteOf<"CreateClaim">): Outcome {
   if (own(parts.claims, name)) return CONFLICT;
-  const storageClass =
-    stringAt(template, "spec", "storageClassName") ?? state.storageClasses?.find((one) => one.isDefault)?.name;
-  const requested = stringAt(template, "spec", "resources", "requests", "storage") ?? "0";
+  const storageClass = volumeClass(template) ?? state.storageClasses?.find((one) => one.isDefault)?.name;
+  const requested = volumeSize(template);
   const owner = parts.statefulSet ? "none" : "ours";
   parts.claims[name] = { uid: newUid(state), owner, instance, bound: false, storageClass, requested };
   return DONE;
@@ -134,7 +135,7 @@ function applySet(state: ModelState, parts: Parts, change: WriteOf<"ApplySet">):
 function deletePod(parts: Parts, change: WriteOf<"EvictPod" | "DeletePod">): Outcome {
   const pod = own(parts.pods, change.instance);
   if (pod?.uid !== change.uid) return DONE;
-  const ready = pod.readySince !== undefined && !pod.terminating;
+  const ready = isUp(pod);
   if (ready && change.type === "DeletePod" && change.ifDown) return CONFLICT;
   if (ready && change.type === "EvictPod" && !budgetAllows(parts, change.instance)) {
     return { status: "failed", output: "the disruption budget allows no more Pods to be down" };
@@ -145,8 +146,6 @@ function deletePod(parts: Parts, change: WriteOf<"EvictPod" | "DeletePod">): Out
 function budgetAllows({ budget, pods, sets }: Parts, instance: string): boolean {
   const covers = (name: string): boolean => !budget?.exceptPools.includes(own(sets, name)?.stamp.pool ?? "");
   if (!budget || !covers(instance)) return true;
-  const healthy = Object.entries(pods).filter(
-    ([name, pod]) => covers(name) && pod.readySince !== undefined && !pod.terminating,
-  );
+  const healthy = Object.entries(pods).filter(([name, pod]) => covers(name) && isUp(pod));
   return healthy.length > budget.minAvailable;
 }

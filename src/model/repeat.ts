@@ -1,9 +1,9 @@
 import type { Step } from "../api/action.ts";
+import { volumeName } from "../api/bodies/volumes.ts";
 import { own, sameJson } from "../api/json.ts";
 import { claimName } from "../api/names.ts";
 import type { InstanceRecord } from "../api/record.ts";
 import { hasLabels } from "../plan/goal/nodes.ts";
-import { volumeName } from "../plan/goal/revision.ts";
 import { type ModelState, newUid, type Parts, type System } from "./state.ts";
 import { forgetProcess } from "./system.ts";
 
@@ -74,7 +74,7 @@ function likeness(
       one.pool === model.pool &&
       one.revision === model.formerRevision &&
       pod?.readySince !== undefined &&
-      !(pod.terminating ?? pod.drift?.length ?? pod.resizing) &&
+      !(pod.terminating || pod.drift?.length || pod.resizing) &&
       !(set?.drift?.length || set?.problem) &&
       !closed &&
       (!node || hasLabels(node, set?.stamp.nodeSelector ?? {})) &&

@@ -79,7 +79,7 @@ function copyWorkloads(workloads: ClusterView["workloads"]): Record<string, Part
   return Object.fromEntries(Object.entries(workloads).map(([key, workload]) => [key, copyParts(workload)]));
 }
 
-export function viewOf(state: ClusterView): ClusterView {
+export function viewOf(state: ClusterView): ClusterView & { readonly workloads: Record<string, Parts> } {
   const { objects, nodes, storageClasses, volumeSnapshots, canResize, suspensions } = state;
   return {
     workloads: copyWorkloads(state.workloads),
@@ -96,7 +96,6 @@ export function viewOf(state: ClusterView): ClusterView {
 export function stateOf(view: ClusterView, now: number, prefix: string): ModelState {
   const state: ModelState = {
     ...viewOf(view),
-    workloads: copyWorkloads(view.workloads),
     now,
     prefix,
     serial: 0,
@@ -138,4 +137,8 @@ export function systemOf(state: ModelState, id: Named): System {
 
 export function newUid(state: ModelState): string {
   return `${state.prefix}-${++state.serial}`;
+}
+
+export function isUp(pod: ObservedPod | undefined): boolean {
+  return pod?.readySince !== undefined && !pod.terminating;
 }

@@ -1,6 +1,7 @@
 import type { WorkloadChange } from "../api/action.ts";
 import { comparedBody, visibleBody } from "../api/bodies/object-body.ts";
 import { differences } from "../api/bodies/object-diff.ts";
+import { volumeClass, volumeName, volumeSize } from "../api/bodies/volumes.ts";
 import type { Outcome } from "../api/cluster.ts";
 import type { Desired, Workload } from "../api/desired.ts";
 import { digest, type JsonObject, numberAt, objectAt, own, sameJson } from "../api/json.ts";
@@ -9,16 +10,13 @@ import { type ObjectChange, type ObservedObjects, objectKey } from "../api/objec
 import { absentWorkload, type ClusterView, type ObservedPod } from "../api/observed.ts";
 import { hashOf, type ObservedStatefulSet, ordinalOf, specOf, statefulSetKey } from "../api/stateful-set.ts";
 import { resourcesOf } from "../plan/goal/resources.ts";
-import { volumeClass, volumeName, volumeSize } from "../plan/goal/revision.ts";
-import { type ModelState, newUid, type Parts, partsOf, systemOf } from "./state.ts";
+import { isUp, type ModelState, newUid, type Parts, partsOf, systemOf } from "./state.ts";
 
 // The StatefulSet controller, for a StatefulSet of the user's that a Workload gates.
 
 export function statefulSetOf({ statefulSet }: Parts): ObservedStatefulSet | undefined {
   return typeof statefulSet === "object" ? statefulSet : undefined;
 }
-
-const isUp = (pod: ObservedPod | undefined): boolean => pod?.readySince !== undefined && !pod.terminating;
 
 /** What an apply of `body` makes of it. `before` has the live values of the fields that the applier manages. */
 export function applyStatefulSet(
@@ -52,7 +50,7 @@ export function applyStatefulSet(
 }
 
 /** For a StatefulSet of which only the manifest is known: it is taken to run as that says. */
-export function assumeRunning(state: ModelState, parts: Parts, name: string, body: JsonObject): void {
+function assumeRunning(state: ModelState, parts: Parts, name: string, body: JsonObject): void {
   applyStatefulSet(state, parts, name, body);
   const set = statefulSetOf(parts);
   if (!set) return;

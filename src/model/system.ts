@@ -2,7 +2,7 @@ import type { HookCall } from "../api/action.ts";
 import type { Outcome } from "../api/cluster.ts";
 import { own } from "../api/json.ts";
 import type { Named } from "../api/names.ts";
-import { type Behaviour, type ModelState, type Parts, partsOf, type System, systemOf } from "./state.ts";
+import { type Behaviour, isUp, type ModelState, type Parts, partsOf, type System, systemOf } from "./state.ts";
 
 const LEAVES_NO_TRACE: readonly HookCall["hook"][] = ["healthy", "clusterHealthy", "beforeRollout", "reload", "run"];
 
@@ -50,10 +50,9 @@ function roleOf(parts: Parts, system: System, instance: string): string {
   const { roles, order } = system;
   const [follower = "", leader = ""] = [order[0], order.at(-1)];
   const isNear = (name: string): boolean => shardOf(parts, system, name) === shardOf(parts, system, instance);
-  const ready = (parts.record?.instances ?? []).filter(({ name, membership }) => {
-    const pod = own(parts.pods, name);
-    return membership === "joined" && pod?.readySince !== undefined && !pod.terminating && isNear(name);
-  });
+  const ready = (parts.record?.instances ?? []).filter(
+    ({ name, membership }) => membership === "joined" && isUp(own(parts.pods, name)) && isNear(name),
+  );
   const [first] = ready;
   if (first && !ready.some(({ name }) => own(roles, name) === leader)) {
     for (const [name, role] of Object.entries(roles)) if (role === leader && isNear(name)) delete roles[name];

@@ -1,9 +1,9 @@
+import { volumeName } from "../api/bodies/volumes.ts";
 import { type JsonObject, own, sameJson } from "../api/json.ts";
 import { claimName } from "../api/names.ts";
 import type { ObservedNode, ObservedPod, ObservedSet } from "../api/observed.ts";
 import { barriers, hasLabels } from "../plan/goal/nodes.ts";
 import { resourcesOf } from "../plan/goal/resources.ts";
-import { volumeName } from "../plan/goal/revision.ts";
 import { settleObjects } from "./objects.ts";
 import { type Behaviour, type ModelState, newUid, type Parts, type System, systemOf } from "./state.ts";
 import { statefulSetOf, syncStatefulSet } from "./stateful-set.ts";

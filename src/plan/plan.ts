@@ -8,7 +8,8 @@ import { gatedKey } from "../api/stateful-set.ts";
 import { Output } from "./effects/output.ts";
 import { append, type World } from "./facts/facts.ts";
 import { Pauses } from "./facts/pauses.ts";
-import { catalogOf, objectsNeeded } from "./goal/revision.ts";
+import { objectsNeeded } from "./goal/needs.ts";
+import { catalogOf } from "./goal/revision.ts";
 import { gatedObjects } from "./hosts/shared/manifest.ts";
 import { type ObjectPlan, planObjects } from "./objects/index.ts";
 import { reportEdit } from "./operations/arrival.ts";
@@ -98,7 +99,7 @@ function planPlainObjects(
       !one.record && !one.ownedBy && !one.unreadable && declared.has(keyOf(one)) && Object.keys(one.sets).length > 0,
   );
   const { objects, ...gating } = gatedObjects(desired, world);
-  return planObjects({ ...desired, objects }, observed, world.now, {
+  return planObjects({ ...desired, objects }, observed, {
     ...gating,
     workloads,
     referenced: new Set(workloads.flatMap(({ refers = [] }) => refers)),

@@ -1,7 +1,7 @@
 import type { Operation, Workload } from "../api/desired.ts";
 import { extend, own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
-import { describeObject, NAMESPACE } from "../api/objects.ts";
+import { describeObject, namespaceKey } from "../api/objects.ts";
 import { absentWorkload, type ObservedWorkload, type Suspension } from "../api/observed.ts";
 import type { OperationReport, Phase, WorkloadReport } from "../api/plan.ts";
 import { gatedKey } from "../api/stateful-set.ts";
@@ -20,9 +20,10 @@ import {
 } from "./facts/facts.ts";
 import { assessHealth, healthOf, isAnyInDoubt, TERMINATING } from "./facts/health.ts";
 import { trouble } from "./facts/waits.ts";
+import { limitsPods } from "./goal/needs.ts";
 import { spreadsWithNoNode } from "./goal/nodes.ts";
 import { reloadableOf } from "./goal/originals.ts";
-import { coreKey, limitsPods } from "./goal/revision.ts";
+import { coreKey } from "./goal/revision.ts";
 import { manifestDigest, objectsOf } from "./goal/written.ts";
 import type { Hosting, Obstacle } from "./hosts/host.ts";
 import { hostingOf, idOf, witnessedRecord } from "./hosts/hosting.ts";
@@ -201,7 +202,7 @@ export function planDeclared(
     );
     return suspend(known, suspension, unseen || record.progressAt !== undefined || record.declared !== work.digest);
   }
-  const noNamespace = seen.record ? undefined : whyPending(`${NAMESPACE}//${namespace}`);
+  const noNamespace = seen.record ? undefined : whyPending(namespaceKey(namespace));
   if (!noNamespace && objects.enrolled.has(keyOf(declared))) return planWorkload(work, hosting, operations, ledger);
   known.out.wait("objects", "ObjectPending", `${name} waits: ${noNamespace ?? "it is not in the inventory yet"}`);
   return leaveAlone(known, "Progressing");

@@ -10,6 +10,7 @@ import {
   own,
   stringAt,
 } from "../json.ts";
+import { memoised } from "../memo.ts";
 import { ANNOTATIONS } from "../names.ts";
 import {
   type DeclaredObject,
@@ -20,22 +21,11 @@ import {
   type Scope,
 } from "../objects.ts";
 import type { Segment } from "../path.ts";
+import { pointerKeys } from "../pointer.ts";
 import { filledPointers } from "./filled.ts";
 import { holdsQuantity } from "./object-diff.ts";
 import { canonicalQuantity } from "./quantity.ts";
 import { generatedPointers, HIDDEN_FIELDS, hiddenFields, withStandIns } from "./stand-ins.ts";
-
-/** Remembers a function's result for as long as its argument lives. */
-export function memoised<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new WeakMap<Key, { readonly value: Value }>();
-  return (key) => {
-    const entry = known.get(key);
-    if (entry) return entry.value;
-    const value = compute(key);
-    known.set(key, { value });
-    return value;
-  };
-}
 
 export function isSecret(name: Pick<ObjectName, "apiVersion" | "kind">): boolean {
   return name.kind === "Secret" && name.apiVersion === "v1";
@@ -66,13 +56,6 @@ export function ignoredPointers(body: JsonObject): readonly string[] {
     .filter((pointer) => pointer !== "")
     .map((pointer) => (isSecretBody(body) ? pointer.replace(/^\/stringData\b/, "/data") : pointer))
     .concat(generatedPointers(body), filledPointers(body));
-}
-
-function pointerSteps(pointer: string): readonly string[] {
-  return pointer
-    .split("/")
-    .slice(1)
-    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
 /** The item of `other` that corresponds to `items[index]`: the one of the same name, else that in the same place. */
@@ -121,7 +104,7 @@ export function withFieldsOf(
     .sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
   return objectAt(
     ordered.reduce<Json | undefined>(
-      (result, pointer) => graft(result, source, pointerSteps(pointer), lacking === "add"),
+      (result, pointer) => graft(result, source, pointerKeys(pointer), lacking === "add"),
       body,
     ),
   );

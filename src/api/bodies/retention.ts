@@ -1,7 +1,7 @@
 import type { Consent } from "../desired.ts";
 import { type JsonObject, own, type StringMap, stringMapAt } from "../json.ts";
+import { memoised } from "../memo.ts";
 import { ANNOTATIONS, keyOf, type Named } from "../names.ts";
-import { memoised } from "./object-body.ts";
 
 /** How Argo CD, Flux and Helm are told to keep an object. */
 const KEEP_MARKS: readonly (readonly [key: string, value: RegExp])[] = [

@@ -1,6 +1,7 @@
 // A value that is encrypted in git, or that a chart draws at random, is loaded as a stand-in: text that follows from
 // the commit alone. Plans, digests and the status branch go by stand-ins, so they need no key and hold no such value.
 // Only a run puts the real values in their place, and an annotation remembers which fields those are.
+
 import {
   digest,
   isList,
@@ -11,6 +12,7 @@ import {
   stringAt,
   stringMapAt,
 } from "../json.ts";
+import { pointerKeys, pointerTo } from "../pointer.ts";
 
 /** A JSON map from each such field to what is shown for it. In its pointers, a list's item goes by its name. */
 export const HIDDEN_FIELDS = "pawl.dev/hidden";
@@ -58,8 +60,7 @@ interface Found {
 function find(body: JsonObject, pointer: string): Found | undefined {
   const path: string[] = [];
   let value: Json | undefined = body;
-  for (const escaped of pointer.split("/").slice(1)) {
-    const step = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
+  for (const step of pointerKeys(pointer)) {
     const named: number = isList(value) ? value.findIndex((item) => stringAt(item, "name") === step) : -1;
     const key: string = named < 0 ? step : String(named);
     if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return undefined;
@@ -99,6 +100,6 @@ export function lacksValues(body: JsonObject, type?: "encrypted" | "generated"):
 export function generatedPointers(body: JsonObject, live?: JsonObject): readonly string[] {
   return Object.entries(hiddenFields(body)).flatMap(([pointer, shown]) => {
     const found = shown === GENERATED && !(live && find(live, pointer)) ? find(body, pointer) : undefined;
-    return found ? found.path.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("") : [];
+    return found ? found.path.reduce(pointerTo, "") : [];
   });
 }

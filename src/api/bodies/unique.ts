@@ -1,5 +1,5 @@
 import { at, type JsonObject, objectsAt, stringAt } from "../json.ts";
-import { memoised } from "./object-body.ts";
+import { memoised } from "../memo.ts";
 import { valuesAt } from "./pod-needs.ts";
 
 function ofService(body: JsonObject): readonly string[] {

@@ -1,5 +1,5 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { objectAt, objectsAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection, Unreadable } from "../wire/cache.ts";
 import { CLAIMS } from "../wire/resource.ts";

@@ -1,4 +1,5 @@
-import { type Json, type JsonObject, own, stringAt } from "../../api/json.ts";
+import { defaultPullPolicy } from "../../api/bodies/pull-policy.ts";
+import { type Json, type JsonObject, own } from "../../api/json.ts";
 
 /** By field name: what the server fills in, beyond the values that a diff passes over anyway. */
 const DEFAULTS: Readonly<Record<string, readonly Json[]>> = {
@@ -34,7 +35,6 @@ export function isFilledIn(holder: JsonObject, key: string): boolean {
   if (key === "targetPort") return value === holder.port;
   if (key === "path") return value === "/" && holder.port !== undefined;
   if (key === "serviceAccount") return value === holder.serviceAccountName;
-  if (key !== "imagePullPolicy") return own(DEFAULTS, key)?.includes(value) ?? false;
-  const pinned = /@|:(?!latest$)[^/]+$/.test(stringAt(holder, "image") ?? "");
-  return value === (pinned ? "IfNotPresent" : "Always");
+  if (key === "imagePullPolicy") return value === defaultPullPolicy(holder);
+  return own(DEFAULTS, key)?.includes(value) ?? false;
 }

@@ -1,8 +1,8 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { Failure, messageOf } from "../../api/failure.ts";
 import { type Inventory, type InventoryEntry, workloadEntryKey } from "../../api/inventory.ts";
 import { type JsonObject, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import type { ObservedObjects } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";

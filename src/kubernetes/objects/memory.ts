@@ -1,6 +1,6 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import type { Desired } from "../../api/desired.ts";
 import type { JsonObject } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import type { FieldDrift, ObservedObjects } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 

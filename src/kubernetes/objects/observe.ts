@@ -1,5 +1,5 @@
 import { compareWithLive } from "../../api/bodies/drift.ts";
-import { comparedBody, isBuiltIn, isSecret, memoised, withSettledScope } from "../../api/bodies/object-body.ts";
+import { comparedBody, isBuiltIn, isSecret, withSettledScope } from "../../api/bodies/object-body.ts";
 import { isPawl, ownersOf } from "../../api/bodies/ownership.ts";
 import { podsCanNeed } from "../../api/bodies/pod-needs.ts";
 import { pruneSettingOf } from "../../api/bodies/retention.ts";
@@ -8,6 +8,7 @@ import { uniqueValues } from "../../api/bodies/unique.ts";
 import type { Desired } from "../../api/desired.ts";
 import { type Inventory, inventoryName } from "../../api/inventory.ts";
 import { at, extend, isList, type Json, type JsonObject, objectAt, own, sameJson } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import {
   type DeclaredObject,
   groupKind,

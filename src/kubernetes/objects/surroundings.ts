@@ -1,6 +1,7 @@
-import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
+import { annotationOf } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
 import { at, compareText, type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { groupKind, type Health, type ObjectName, type ObservedObject, objectKey } from "../../api/objects.ts";
 import type { Session } from "../session.ts";

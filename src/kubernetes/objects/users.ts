@@ -1,6 +1,6 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { podNeeds } from "../../api/bodies/pod-needs.ts";
 import { isList, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
 import { type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Session } from "../session.ts";

@@ -1,7 +1,7 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import type { Progress } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
 import { canonicalJson, compareText, isList, type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
 import type { Suspension } from "../../api/observed.ts";
 import type { Session } from "../session.ts";

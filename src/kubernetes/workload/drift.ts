@@ -1,8 +1,8 @@
 import { findDrift } from "../../api/bodies/drift.ts";
-import { memoised } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
 import { compareQuantities } from "../../api/bodies/quantity.ts";
 import { type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
 import type { FieldDrift } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";

@@ -1,4 +1,4 @@
-import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
+import { annotationOf } from "../../api/bodies/object-body.ts";
 import {
   canonicalJson,
   isObject,
@@ -8,6 +8,7 @@ import {
   stringAt,
   stringMapAt,
 } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
 import type { FieldDrift } from "../../api/objects.ts";
 import type { Stamp, Start } from "../../api/observed.ts";

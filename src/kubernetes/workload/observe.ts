@@ -1,7 +1,7 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { configReferences } from "../../api/bodies/references.ts";
 import type { Desired, Workload } from "../../api/desired.ts";
 import type { JsonObject } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { keyOf, type Named, parseKey } from "../../api/names.ts";
 import { absentWorkload, type ObservedWorkload } from "../../api/observed.ts";
 import { POD_SELECTION } from "../selections.ts";

@@ -1,7 +1,8 @@
-import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
+import { annotationOf } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
 import { canonicalQuantity, compareQuantities } from "../../api/bodies/quantity.ts";
 import { at, extend, isList, type JsonObject, numberAt, objectsAt, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
 import type { FieldDrift } from "../../api/objects.ts";
 import type { ObservedBudget, ObservedClaim, ObservedPart, ObservedSet } from "../../api/observed.ts";

@@ -1,4 +1,3 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { canonicalQuantity } from "../../api/bodies/quantity.ts";
 import {
   at,
@@ -11,6 +10,7 @@ import {
   sameJson,
   stringAt,
 } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { conditionOf, labelOf, timeAt } from "../wire/resource.ts";

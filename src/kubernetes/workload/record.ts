@@ -1,5 +1,5 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { canonicalJson, isList, isObject, type JsonObject, objectAt, own, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { RECORD_VERSION, type WorkloadRecord } from "../../api/record.ts";
 import { decode } from "../wire/codec.ts";
 import { CONFIG_MAPS, nameOf } from "../wire/resource.ts";

@@ -1,6 +1,7 @@
 import { copyName } from "../../api/action.ts";
 import { renameConfigs } from "../../api/bodies/references.ts";
-import { type JsonObject, objectAt, objectsAt, type StringMap, sameJson, stringAt } from "../../api/json.ts";
+import { volumeName } from "../../api/bodies/volumes.ts";
+import { type JsonObject, objectAt, objectsAt, type StringMap, sameJson } from "../../api/json.ts";
 import { claimName, LABELS } from "../../api/names.ts";
 import type { Budget, Stamp, Start } from "../../api/observed.ts";
 import type { Blueprint } from "../../api/record.ts";
@@ -64,7 +65,7 @@ function renderPodSpec(owner: Owner, design: InstanceDesign, spec: JsonObject): 
   const { instance, stamp, blueprint } = design;
   const variables = instanceVariables(owner, design);
   const containers = (list: string) => orAbsent(objectsAt(spec, list).map((each) => withVariables(each, variables)));
-  const claimed = blueprint.volumes.map((volume) => stringAt(volume, "metadata", "name") ?? "");
+  const claimed = blueprint.volumes.map(volumeName);
   const volumes = [
     ...claimed.map((name) => ({ name, persistentVolumeClaim: { claimName: claimName(name, instance) } })),
     ...objectsAt(spec, "volumes").filter(({ name }) => !claimed.includes(String(name))),

@@ -1,8 +1,10 @@
-import { annotationOf, LAST_APPLIED, memoised } from "../../api/bodies/object-body.ts";
+import { annotationOf, LAST_APPLIED } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER, isPawl, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
 import { selects } from "../../api/bodies/selector.ts";
 import { hiddenInLive } from "../../api/bodies/stand-ins.ts";
+import { volumeName } from "../../api/bodies/volumes.ts";
 import { at, extend, type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS, LABELS } from "../../api/names.ts";
 import type { ObservedClaim, ObservedWorkload } from "../../api/observed.ts";
 import { type ObservedStatefulSet, ordinalOf, PARTITION, specOf, withValuesHidden } from "../../api/stateful-set.ts";
@@ -39,7 +41,7 @@ export function assembleStatefulSet(
   );
   const claims = (claimsByWorkload(contents.claims).get(name) ?? []).flatMap((claim): [string, ObservedClaim][] => {
     const instances = read.volumes
-      .map((volume) => `${stringAt(volume, "metadata", "name")}-`)
+      .map((volume) => `${volumeName(volume)}-`)
       .filter((prefix) => nameOf(claim).startsWith(prefix));
     const instance = instances
       .map((prefix) => nameOf(claim).slice(prefix.length))

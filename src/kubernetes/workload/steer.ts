@@ -1,9 +1,10 @@
 import type { WorkloadChange } from "../../api/action.ts";
 import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
+import { volumeName } from "../../api/bodies/volumes.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { at, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS, claimName } from "../../api/names.ts";
-import { hasHiddenValues, PARTITION } from "../../api/stateful-set.ts";
+import { gateHolder, hasHiddenValues, PARTITION } from "../../api/stateful-set.ts";
 import { type Address, STATEFUL_SETS, uidOf, versionOf } from "../wire/resource.ts";
 import { outcomeOf, type Writer } from "../wire/writer.ts";
 import { managedFieldsOf } from "./managers.ts";
@@ -52,7 +53,7 @@ export class Steering {
     const budget = moves && evicts ? await mayEvict(evicts) : DONE;
     if (budget.status !== "done") return budget;
 
-    const annotations = { [ANNOTATIONS.gatedBy]: `${this.#owner.source}/${this.#owner.workload.name}` };
+    const annotations = { [ANNOTATIONS.gatedBy]: gateHolder(this.#owner.source, this.#owner.workload) };
     if (
       scales ||
       moves ||
@@ -93,9 +94,7 @@ export class Steering {
     if (!ok) return undefined;
     const planned = this.#writer.dryRun && !hasHiddenValues(blueprint.template);
     const template = planned ? blueprint.template : objectAt(body, "spec", "template");
-    const claimed = objectsAt(body, "spec", "volumeClaimTemplates").map(
-      (volume) => stringAt(volume, "metadata", "name") ?? "",
-    );
+    const claimed = objectsAt(body, "spec", "volumeClaimTemplates").map(volumeName);
     const volumes = [
       ...claimed.map((name) => ({ name, persistentVolumeClaim: { claimName: claimName(name, instance) } })),
       ...objectsAt(template, "spec", "volumes").filter(({ name }) => !claimed.includes(String(name))),

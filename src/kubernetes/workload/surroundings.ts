@@ -1,6 +1,7 @@
-import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
+import { annotationOf } from "../../api/bodies/object-body.ts";
 import type { Desired } from "../../api/desired.ts";
 import { at, compareText, type JsonObject, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { keyOf, type Named } from "../../api/names.ts";
 import type { ClusterView, ObservedNode, ObservedStorageClass, ObservedWorkload } from "../../api/observed.ts";
 import { identityOf, withoutVersion } from "../selections.ts";

@@ -1,5 +1,5 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { LABELS, podName } from "../../api/names.ts";
 import type { Items } from "../wire/cache.ts";
 import { labelOf, nameOf } from "../wire/resource.ts";

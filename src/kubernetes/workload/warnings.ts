@@ -1,5 +1,5 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { type JsonObject, stringAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { identityOf } from "../selections.ts";
 import type { Items, Selection } from "../wire/cache.ts";
 import { timeAt } from "../wire/resource.ts";

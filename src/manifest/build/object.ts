@@ -2,7 +2,7 @@ import { placeOf } from "../../api/diagnostic.ts";
 import { at, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
-import { pointerTo } from "../findings/report.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import { builtInKind } from "../parse/kinds.ts";
 import type { Manifest } from "../parse/manifest.ts";
 import { markHidden } from "../render/hidden.ts";

@@ -1,6 +1,7 @@
 import type * as Written from "../../api/generated/chart.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { pointerTo, type Report } from "../findings/report.ts";
+import { pointerTo } from "../../api/pointer.ts";
+import type { Report } from "../findings/report.ts";
 import { isExactVersion } from "../render/helm/release.ts";
 
 /** Whether the Chart says where its chart is. What else is wrong shows when it is rendered. */

@@ -1,6 +1,6 @@
 import { hasStandIn } from "../../api/bodies/stand-ins.ts";
 import { objectAt } from "../../api/json.ts";
-import { pointerTo } from "../findings/report.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import type { Manifest } from "../parse/manifest.ts";
 
 /** As envsubst, Flux and Argo CD's Vault plugin write them. */

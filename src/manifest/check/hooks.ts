@@ -3,8 +3,9 @@ import { messageOf } from "../../api/failure.ts";
 import type { Hook, Probe, WorkloadSpec } from "../../api/generated/workload.ts";
 import { objectsAt } from "../../api/json.ts";
 import { LABELS } from "../../api/names.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import { PEER_HOOKS } from "../build/workload.ts";
-import { pointerTo, quote, type Report } from "../findings/report.ts";
+import { quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { containersOf, describePool, INSTANCE_VARIABLES, namesOf, poolsInUse } from "./templates.ts";
 

@@ -1,8 +1,9 @@
 import { ignoredPointers } from "../../api/bodies/object-body.ts";
 import { isObject, type Json, stringMapAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import { SYNC_WAVE } from "../build/chart.ts";
-import { pointerTo, quote, type Report } from "../findings/report.ts";
+import { quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import type { Manifest } from "../parse/manifest.ts";
 

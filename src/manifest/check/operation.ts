@@ -1,6 +1,7 @@
 import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type * as Written from "../../api/generated/operation.ts";
-import { forEachRepeat, pointerTo, quote, type Report } from "../findings/report.ts";
+import { pointerTo } from "../../api/pointer.ts";
+import { forEachRepeat, quote, type Report } from "../findings/report.ts";
 import { checkHook } from "./hooks.ts";
 
 /** What is wrong with an Operation whatever the other files say. */

@@ -1,10 +1,11 @@
 import type { Workload } from "../../api/desired.ts";
 import type { Hook, Parameter, ProfileSpec } from "../../api/generated/profile.ts";
 import { own } from "../../api/json.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import { parametersIn, referenceTo, typeOfValue, type Value } from "../build/parameters.ts";
 import { conductOf, type Profile, type ProfileUser, parametersOf } from "../build/profile.ts";
 import { toWorkload } from "../build/workload.ts";
-import { pointerTo, quote, type Report } from "../findings/report.ts";
+import { quote, type Report } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { checkHooks, textsOf } from "./hooks.ts";
 import { checkRules } from "./rules.ts";

@@ -1,7 +1,8 @@
 import { placeOf } from "../../api/diagnostic.ts";
 import { at, isList, isObject, type Json } from "../../api/json.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import type { Schema } from "../../api/schema.ts";
-import { describePlace, fieldName, pointerTo, quote } from "../findings/report.ts";
+import { describePlace, fieldName, quote } from "../findings/report.ts";
 import type { Manifest } from "../parse/manifest.ts";
 import { childSchema } from "../parse/schema.ts";
 

@@ -1,4 +1,5 @@
 import { type Diagnostic, type Origin, type Place, placeOf } from "../../api/diagnostic.ts";
+import { pointerKeys } from "../../api/pointer.ts";
 
 /** Records a fault of one manifest, at a JSON pointer into it. */
 export type Report = (pointer: string, code: string, message: string, severity?: Diagnostic["severity"]) => void;
@@ -24,18 +25,6 @@ export function withoutRepeats(diagnostics: readonly Diagnostic[]): Diagnostic[]
 
 export function describePlace({ file, line }: Place): string {
   return `${file}:${line}`;
-}
-
-export function pointerTo(parent: string, key: string | number): string {
-  const text = String(key);
-  return `${parent}/${/[~/]/.test(text) ? text.replaceAll("~", "~0").replaceAll("/", "~1") : text}`;
-}
-
-export function pointerKeys(pointer: string): string[] {
-  return pointer
-    .split("/")
-    .slice(1)
-    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
 /** `/spec/pools/0/name` as `spec.pools[0].name`. */

@@ -1,8 +1,9 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { hasStandIn } from "../../api/bodies/stand-ins.ts";
 import { at, isList, isObject, type Json, type JsonObject, stringAt } from "../../api/json.ts";
+import { pointerKeys, pointerTo } from "../../api/pointer.ts";
 import { isKubernetesDefinition, refName, type Schema } from "../../api/schema.ts";
-import { fieldName, pointerKeys, pointerTo, quote } from "../findings/report.ts";
+import { fieldName, quote } from "../findings/report.ts";
 import { alternatives, closest, suggestion } from "../findings/suggest.ts";
 import { childSchema, resolve } from "./schema.ts";
 

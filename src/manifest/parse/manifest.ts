@@ -1,6 +1,7 @@
 import { type Diagnostic, type Origin, originAt, type Place, placeOf } from "../../api/diagnostic.ts";
 import { at, isList, isObject, type Json, type JsonObject, objectAt, stringAt } from "../../api/json.ts";
-import { hasErrors, pointerTo, quote, type Report } from "../findings/report.ts";
+import { pointerTo } from "../../api/pointer.ts";
+import { hasErrors, quote, type Report } from "../findings/report.ts";
 import { closest } from "../findings/suggest.ts";
 import { decodeText } from "../read/text.ts";
 import { readYaml } from "../read/yaml.ts";

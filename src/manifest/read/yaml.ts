@@ -15,8 +15,8 @@ import {
 } from "yaml";
 import type { Diagnostic, Place } from "../../api/diagnostic.ts";
 import { isList, isObject, type Json, type JsonObject, own, sameJson } from "../../api/json.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import { MAX_ALIASED_TEXT, MAX_ALIASED_VALUES, MAX_DEPTH, MAX_SYNTAX_ERRORS } from "../findings/limits.ts";
-import { pointerTo } from "../findings/report.ts";
 import { plainScalar } from "./scalar.ts";
 import { explainSyntax, TEMPLATE } from "./syntax.ts";
 

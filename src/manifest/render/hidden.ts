@@ -1,6 +1,6 @@
 import { GENERATED, HIDDEN_FIELDS, hasStandIn, STAND_INS } from "../../api/bodies/stand-ins.ts";
 import { digest, isList, type Json, type JsonObject, objectAt, stringAt } from "../../api/json.ts";
-import { pointerTo } from "../findings/report.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import { entriesOf, mapText } from "./json-tree.ts";
 import type { Revealed } from "./renderer.ts";
 

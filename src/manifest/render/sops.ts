@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { standIn } from "../../api/bodies/stand-ins.ts";
 import { type Diagnostic, placeOf } from "../../api/diagnostic.ts";
 import { at, isObject, type Json, objectAt } from "../../api/json.ts";
-import { pointerTo } from "../findings/report.ts";
+import { pointerTo } from "../../api/pointer.ts";
 import { readYaml } from "../read/yaml.ts";
 import { childOf, entriesOf, mapText } from "./json-tree.ts";
 import { oneLine, runProgram } from "./program.ts";

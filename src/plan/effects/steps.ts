@@ -1,9 +1,9 @@
 import type { Step, StepAction } from "../../api/action.ts";
-import type { OperationType } from "../../api/desired.ts";
 import { extend } from "../../api/json.ts";
 import { formatPath } from "../../api/path.ts";
-import type { OperationRecord, Reload } from "../../api/record.ts";
+import type { Reload } from "../../api/record.ts";
 import { claimsOf, type Facts, isHalted, type Known, poolOf, setOf } from "../facts/facts.ts";
+import { operationOn } from "../facts/operations.ts";
 import { ruleFor } from "../goal/rules.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
@@ -29,16 +29,6 @@ export function statefulSetStep({ id }: Known, action: StepAction, name: string,
 
 export function driftStep(known: Known, instance: string, reason: string): Step {
   return { ...instanceStep(known, "Update", instance, reason), drift: true };
-}
-
-/** The running Operation, of one of these types if any are given, in which the instance takes part. */
-function operationOn({ record }: Known, { name }: Instance, ...types: OperationType[]): OperationRecord | undefined {
-  return record.operations.find(
-    ({ phase, type, participants }) =>
-      phase === "Running" &&
-      (types.length === 0 || types.includes(type)) &&
-      participants.some((one) => one.name === name),
-  );
 }
 
 export function moveStep(known: Known, action: StepAction, { instance, target, approach }: Move): Step {

@@ -1,9 +1,9 @@
 import type { Step, WorkloadChange } from "../../api/action.ts";
 import { type Diagnostic, placeOf } from "../../api/diagnostic.ts";
 import { digest, extend } from "../../api/json.ts";
-import { keyOf } from "../../api/names.ts";
 import type { AttemptResult } from "../../api/observed.ts";
 import type { Drift } from "../../api/plan.ts";
+import { writeKey } from "../facts/attempt.ts";
 import type { DiagnosticCode } from "../facts/codes.ts";
 import type { Facts, Known } from "../facts/facts.ts";
 import type { Draft, Mutable } from "../record/draft.ts";
@@ -57,7 +57,7 @@ export function write(
   { step, token = digest(change), optional }: WriteOptions = {},
 ): AttemptResult | undefined {
   const { id, out } = work;
-  const failure = out.offer({ key: `${keyOf(id)} ${what}`, token, change: extend(change, { workload: id }), step });
+  const failure = out.offer({ key: writeKey(id, what), token, change: extend(change, { workload: id }), step });
   if (!failure || (failure.refused && optional)) return failure;
   const [message, instance] = [
     `cannot ${what}: ${failure.output}`,

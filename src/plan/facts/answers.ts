@@ -1,7 +1,7 @@
 import type { Action, HookCall } from "../../api/action.ts";
-import { memoised } from "../../api/bodies/object-body.ts";
 import { ACTING_HOOKS, type HookName, PROBE_HOOKS, type Probe, type ProbeHookName } from "../../api/desired.ts";
 import { digest, extend, own } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { keyOf, type Named } from "../../api/names.ts";
 import type { Attempt, AttemptResult, ObservedWorkload } from "../../api/observed.ts";
 import type { Task } from "../../api/record.ts";
@@ -28,12 +28,12 @@ export interface Answer {
   readonly question?: Question;
 }
 
-export const traitsOf = memoised((probe: Probe) => {
+const traitsOf = memoised((probe: Probe) => {
   const mentions = (name: string): boolean => JSON.stringify([probe.handler, probe.output]).includes(`$(${name})`);
   return { digest: digest(probe, 6), needsId: mentions("PAWL_MEMBER_ID"), needsHeirId: mentions("PAWL_CANDIDATE_ID") };
 });
 
-export function hookKey(id: Named, { hook, part, subject }: Call): string {
+function hookKey(id: Named, { hook, part, subject }: Call): string {
   return `${keyOf(id)} ${hook}${part === "hook" ? "" : `.${part}`} ${subject}`;
 }
 
@@ -50,8 +50,8 @@ const readinessOf = memoised((pods: ObservedWorkload["pods"]): string => {
 });
 
 /**
- * An answer is about one Pod in one spell of readiness and between two reloads, as asked by one version of the hook. A role may also change
- * with the readiness of any other Pod.
+ * An answer is about one Pod in one spell of readiness and between two reloads, as asked by one version of the hook.
+ * A role may also change with the readiness of any other Pod.
  */
 export function answerToken(
   hook: ProbeHookName,

@@ -1,10 +1,18 @@
 import type { Action, Change, HookCall } from "../../api/action.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { own } from "../../api/json.ts";
+import { keyOf, type Named } from "../../api/names.ts";
 import type { Attempt, AttemptResult } from "../../api/observed.ts";
 
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 10_000;
+
+/** The writes whose attempts the engine looks up again. Each follows "cannot". */
+export const WRITES = { record: "write the record", resize: (instance: string): string => `resize ${instance}` };
+
+export function writeKey(workload: Named, what: string): string {
+  return `${keyOf(workload)} ${what}`;
+}
 
 /** When something that failed may be tried again. */
 export function retryAt(result: AttemptResult): number {

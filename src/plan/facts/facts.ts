@@ -15,7 +15,7 @@ import { asksFor } from "../goal/resources.ts";
 import type { Catalog, Target } from "../goal/revision.ts";
 import type { WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
-import { resultFor } from "./attempt.ts";
+import { resultFor, WRITES, writeKey } from "./attempt.ts";
 import type { Pauses } from "./pauses.ts";
 import type { Hindrance } from "./waits.ts";
 
@@ -215,7 +215,7 @@ export function resizeToken({ resize }: Instance): string {
 export function wasResized(known: Known, instance: Instance, { revision, blueprint }: Target): boolean {
   const [pod, attempt] = [
     livePodOf(known, instance),
-    own(known.observed.attempts, `${keyOf(known.id)} resize ${instance.name}`),
+    own(known.observed.attempts, writeKey(known.id, WRITES.resize(instance.name))),
   ];
   const taken = instance.resize?.revision === revision && resultFor(attempt, resizeToken(instance))?.ok;
   return taken || (pod !== undefined && asksFor(pod, blueprint.template));

@@ -1,5 +1,6 @@
 import type { Desired, Workload } from "../../api/desired.ts";
 import { numberAt, objectsAt, own, stringAt } from "../../api/json.ts";
+import { Latest } from "../../api/memo.ts";
 import { ANNOTATIONS, keyOf, type Named, parseKey } from "../../api/names.ts";
 import { type DeclaredObject, type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Observed, ObservedPod } from "../../api/observed.ts";
@@ -66,11 +67,9 @@ interface Graph {
   readonly above: ReadonlyMap<string, readonly Node[]>;
 }
 
-const graphs = new WeakMap<readonly Workload[], { objects: Desired["objects"]; graph: Graph }>();
+const graphs = new Latest<Graph>();
 
 function graphOf({ workloads, objects }: Desired): Graph {
-  const known = graphs.get(workloads);
-  if (known?.objects === objects) return known.graph;
   const all = [
     ...workloads.map(
       (one): Node => ({ dependent: asDependent(one), needs: one.dependsOn, exempt: one.allowDataLoss, workload: one }),
@@ -79,9 +78,7 @@ function graphOf({ workloads, objects }: Desired): Graph {
   ];
   const above = new Map<string, Node[]>();
   for (const node of all) for (const key of node.needs) above.get(key)?.push(node) ?? above.set(key, [node]);
-  const graph = { nodes: new Map(all.map((node) => [dependentId(node.dependent), node])), above };
-  graphs.set(workloads, { objects, graph });
-  return graph;
+  return { nodes: new Map(all.map((node) => [dependentId(node.dependent), node])), above };
 }
 
 /**
@@ -95,7 +92,7 @@ export class Pauses {
   private readonly requests = new Map<string, string[]>();
 
   constructor(desired: Desired, observed: Observed) {
-    this.graph = graphOf(desired);
+    this.graph = graphs.get(desired.workloads, [desired.objects], () => graphOf(desired));
     this.observed = observed;
     for (const [key, seen] of Object.entries(observed.workloads)) {
       const drain = (seen.record ?? own(observed.witness.records, key))?.upgrade?.drain;
@@ -130,6 +127,11 @@ export class Pauses {
     };
     visit(key);
     return [...found.values()];
+  }
+
+  /** Those of its closure that are neither paused nor stopped. */
+  runningAbove(workload: Named): readonly Dependent[] {
+    return this.closure(keyOf(workload)).filter((one) => !this.isDrained(one));
   }
 
   declaredReplicas(dependent: Dependent): number | undefined {

@@ -3,6 +3,7 @@ import { isFaulty } from "../facts/health.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import type { Move } from "../rollout/moves.ts";
+import { onlyRelabels } from "../rollout/strategy.ts";
 import type { Need } from "./intent.ts";
 import { STARTING_MS } from "./ordinals.ts";
 import { faultHasLasted } from "./quorum.ts";
@@ -24,8 +25,7 @@ export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
 function isOwed(facts: Facts, { approach }: Move): boolean {
   const { workload, record, seen } = facts;
   if (!workload.hooks.beforeRollout || (record.beforeRollout && seen.record?.beforeRollout?.task.done)) return false;
-  const onlyLabels = approach.method === "Direct" && !approach.resizes;
-  return !onlyLabels && !isHalted(facts) && facts.health.size > 0;
+  return !onlyRelabels(approach) && !isHalted(facts) && facts.health.size > 0;
 }
 
 /** A newcomer that was given the old revision to wait for the hook must not get the new one just for starting. */

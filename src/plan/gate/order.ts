@@ -87,9 +87,15 @@ export function hasNeededData({ workload, shortfalls }: Facts, instance: Instanc
   return Boolean(needed) && exit?.to === "retired" && isStarted(instance) && !instance.creating;
 }
 
+/** It leaves for good, and the Workload's retention lets its claims go. */
+export function isScaledAway({ workload }: Facts, { exit, keepVolumes }: Instance): boolean {
+  return exit?.to === "retired" && workload.retention.whenScaled === "Delete" && !keepVolumes;
+}
+
 /** Whether its claims will be deleted once it has left. */
 export function losesClaims(facts: Facts, instance: Instance): boolean {
-  const { retention, hooks } = facts.workload;
-  const scaledAway = instance.exit?.to === "retired" && retention.whenScaled === "Delete" && !instance.keepVolumes;
-  return scaledAway && (hooks.decommission !== undefined || !hasNeededData(facts, instance));
+  return (
+    isScaledAway(facts, instance) &&
+    (facts.workload.hooks.decommission !== undefined || !hasNeededData(facts, instance))
+  );
 }

@@ -1,6 +1,7 @@
 import { freshAnswers, isActing, lastWords } from "../facts/answers.ts";
 import { type Facts, instanceNamed, isFailing, isRestartPending, targetRevision } from "../facts/facts.ts";
 import { healthOf, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
+import { runningOperation } from "../facts/operations.ts";
 import { isReloading } from "../facts/reloads.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
@@ -63,7 +64,7 @@ export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
   const isCalledOff = ({ name, switchover }: Instance): boolean =>
     switchover !== undefined && name !== subject.name && !record.instances.find((one) => one.name === name)?.switchover;
   if (seen.record?.instances.some(isCalledOff)) return later();
-  const running = record.operations.find(({ type, phase }) => type === "Switchover" && phase === "Running");
+  const running = runningOperation(record, "Switchover");
   return (
     running && later(waitBecause(subject, hindrance("OperationRunning", `Operation ${running.name} is moving a role`)))
   );
@@ -71,7 +72,7 @@ export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
 
 /** A Run goes before the disruptions that can wait, and none cuts its command short. */
 export const noRunUnderWay: Need = (facts, { disruption, subject }) => {
-  const run = facts.record.operations.find(({ type, phase }) => type === "Run" && phase === "Running");
+  const run = runningOperation(facts.record, "Run");
   const urgent = disruption === "finishRestart" || isSurelyFaulty(facts, subject);
   if (!run || (urgent && !run.participants.some(({ task }) => task))) return undefined;
   return later(waitBecause(subject, hindrance("OperationRunning", `Operation ${run.name} is running`)));

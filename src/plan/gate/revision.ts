@@ -10,6 +10,7 @@ import {
   wasResized,
 } from "../facts/facts.ts";
 import { healthOf, isFaulty, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
+import { operationOn } from "../facts/operations.ts";
 import { hindrance, trouble, type Waiting, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
 import { describeWaveHold, type WaveHold } from "../objects/context.ts";
@@ -58,12 +59,10 @@ export const waveHasCome: Need<"move"> = (facts, { subject, move }) => {
 };
 
 /** Exempt is one that has begun to join, and one that an Operation asks for. */
-export const waveAdmitsNewcomer: Need<"create"> = ({ behindWave, record }, { subject }) => {
-  if (!behindWave || subject.join) return undefined;
-  const asked = record.operations.some(
-    ({ phase, participants }) => phase === "Running" && participants.some(({ name }) => name === subject.name),
-  );
-  return asked ? undefined : later(waitForWave(behindWave, "new instances wait"));
+export const waveAdmitsNewcomer: Need<"create"> = (facts, { subject }) => {
+  const { behindWave } = facts;
+  if (!behindWave || subject.join || operationOn(facts, subject)) return undefined;
+  return later(waitForWave(behindWave, "new instances wait"));
 };
 
 /** What its next Pod refers to is in place. A restart that has run `beforeRestart` goes on regardless. */

@@ -1,8 +1,10 @@
 import { nextOpening, type Opening } from "../../api/windows.ts";
 import { type Facts, isFailing, isRestartPending, isResting } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
+import { operationOn } from "../facts/operations.ts";
 import { isStarted } from "../record/life.ts";
 import type { Move } from "../rollout/moves.ts";
+import { onlyRelabels } from "../rollout/strategy.ts";
 import { held, type Need, type Verdict } from "./intent.ts";
 
 export const insideWindow: Need<"move"> = (facts, { subject, move }) => {
@@ -24,14 +26,19 @@ function waitForOpening(opening: Opening | undefined): Verdict | undefined {
 /** The opening of `rollout.windows` that a move has to wait for, if any. */
 export function awaitedOpening(facts: Facts, move: Move): Opening | undefined {
   const { windows } = facts.workload.rollout;
-  if (!windows || disturbsNothing(facts, move) || hasBegun(facts, move) || isForOperation(facts, move))
+  if (
+    !windows ||
+    disturbsNothing(facts, move) ||
+    hasBegun(facts, move) ||
+    operationOn(facts, move.instance, "VerticalScaling")
+  )
     return undefined;
   return nextOpening(windows, facts.now);
 }
 
 /** It changes only labels, or the instance is stopped or failing. One that is merely starting keeps its revision. */
 function disturbsNothing(facts: Facts, { instance, approach }: Move): boolean {
-  if (approach.method === "Direct" && !approach.resizes) return true;
+  if (onlyRelabels(approach)) return true;
   return isStarted(instance) && !isUp(facts, instance) && (isFailing(facts, instance) || isResting(facts, instance));
 }
 
@@ -39,11 +46,4 @@ function disturbsNothing(facts: Facts, { instance, approach }: Move): boolean {
 function hasBegun(facts: Facts, { instance }: Move): boolean {
   if (facts.record.upgrade?.drain?.phase === "rolling") return true;
   return isRestartPending(facts, instance) || instance.resize !== undefined || instance.switchover !== undefined;
-}
-
-function isForOperation({ record }: Facts, { instance }: Move): boolean {
-  return record.operations.some(
-    ({ type, phase, participants }) =>
-      type === "VerticalScaling" && phase === "Running" && participants.some(({ name }) => name === instance.name),
-  );
 }

@@ -1,8 +1,9 @@
-import { comparedBody, memoised } from "../../api/bodies/object-body.ts";
+import { comparedBody } from "../../api/bodies/object-body.ts";
 import { configReferences, findConfig } from "../../api/bodies/references.ts";
 import { withStandIns } from "../../api/bodies/stand-ins.ts";
 import type { Workload } from "../../api/desired.ts";
 import { digest, type JsonObject } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import type { ConfigVersion } from "../../api/record.ts";
 import { type Catalog, coreKey, inPlaceRule, type Target } from "./revision.ts";
 

@@ -1,8 +1,8 @@
+import { volumeName, volumeSize } from "../../api/bodies/volumes.ts";
 import type { Pool, Workload } from "../../api/desired.ts";
 import { canonicalJson, type JsonObject, objectAt, objectsAt, sameJson, setAt, stringAt } from "../../api/json.ts";
 import { UNNAMED_POOL } from "../../api/names.ts";
 import type { Override, OverrideField, OverrideValue } from "../../api/record.ts";
-import { volumeName, volumeSize } from "./revision.ts";
 
 export const STORAGE = ["spec", "resources", "requests", "storage"];
 

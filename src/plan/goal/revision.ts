@@ -1,8 +1,8 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { type ConfigReference, configReferences, findConfig, frozenReferences } from "../../api/bodies/references.ts";
 import { generatedPointers, withStandIns } from "../../api/bodies/stand-ins.ts";
 import type { Pool, Rule, Workload } from "../../api/desired.ts";
-import { at, digest, type JsonObject, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
+import { at, digest, type JsonObject, objectAt, stringAt, stringMapAt } from "../../api/json.ts";
+import { Latest, memoised } from "../../api/memo.ts";
 import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Blueprint, ConfigVersion } from "../../api/record.ts";
 import { ruleFor } from "./rules.ts";
@@ -17,18 +17,18 @@ export interface Target {
   readonly blueprint: Blueprint;
 }
 
-const targets = new WeakMap<Workload, { catalog: Catalog; byPool: ReadonlyMap<string, Target> }>();
+const targets = new Latest<ReadonlyMap<string, Target>>();
 
 export const catalogOf = memoised(
   (objects: readonly DeclaredObject[]): Catalog => new Map(objects.map((one) => [objectKey(one), one])),
 );
 
 export function targetsOf(workload: Workload, catalog: Catalog): ReadonlyMap<string, Target> {
-  const known = targets.get(workload);
-  if (known?.catalog === catalog) return known.byPool;
-  const byPool = new Map(workload.pools.map((pool) => [pool.name, targetOf(workload, pool, catalog)]));
-  targets.set(workload, { catalog, byPool });
-  return byPool;
+  return targets.get(
+    workload,
+    [catalog],
+    () => new Map(workload.pools.map((pool) => [pool.name, targetOf(workload, pool, catalog)])),
+  );
 }
 
 function targetOf(workload: Workload, pool: Pool, catalog: Catalog): Target {
@@ -81,60 +81,6 @@ function contentOf(body: JsonObject, reference: ConfigReference): JsonObject | u
   return reference.kind === "Secret" ? { type, data } : { data, binaryData };
 }
 
-const needs = memoised((_blueprint: Blueprint): { keys?: readonly string[] } => ({}));
-
-/** The keys of the objects that must exist for a Pod of this blueprint to start. */
-export function objectsNeeded(namespace: string, blueprint: Blueprint): readonly string[] {
-  const known = needs(blueprint);
-  known.keys ??= findNeeds(namespace, blueprint);
-  return known.keys;
-}
-
-function findNeeds(namespace: string, blueprint: Blueprint): readonly string[] {
-  const spec = objectAt(blueprint.template, "spec");
-  const named = (prefix: string, name: string | undefined): string[] => (name ? [`${prefix}/${name}`] : []);
-  return [
-    ...configReferences(blueprint.template)
-      .filter((reference) => !findConfig(blueprint.configs, reference))
-      .map(({ kind, name }) => coreKey(kind, namespace, name)),
-    ...named(`/ServiceAccount/${namespace}`, stringAt(spec, "serviceAccountName")),
-    ...named("scheduling.k8s.io/PriorityClass/", stringAt(spec, "priorityClassName")),
-    ...named("node.k8s.io/RuntimeClass/", stringAt(spec, "runtimeClassName")),
-    ...objectsAt(spec, "imagePullSecrets").flatMap((secret) => named(`/Secret/${namespace}`, stringAt(secret, "name"))),
-    ...objectsAt(spec, "volumes").flatMap((volume) =>
-      named(`/PersistentVolumeClaim/${namespace}`, stringAt(volume, "persistentVolumeClaim", "claimName")),
-    ),
-    ...blueprint.volumes.flatMap((volume) =>
-      named("storage.k8s.io/StorageClass/", stringAt(volume, "spec", "storageClassName")),
-    ),
-  ];
-}
-
-/** Those, and the originals of its copies: if the server refuses an original, its copy is no better. */
-export function objectsReferred(namespace: string, byPool: ReadonlyMap<string, Target>): readonly string[] {
-  return [...byPool.values()].flatMap(({ blueprint }) => [
-    ...objectsNeeded(namespace, blueprint),
-    ...blueprint.configs.map(({ kind, name }) => coreKey(kind, namespace, name)),
-  ]);
-}
-
-/** Whether the object with this key has a say in which Pods the namespace lets in. */
-export function limitsPods(key: string, namespace: string): boolean {
-  return key.startsWith(`/LimitRange/${namespace}/`) || key.startsWith(`/ResourceQuota/${namespace}/`);
-}
-
 export function poolLabel({ name }: { readonly name: string }): string {
   return name === "" ? "the unnamed pool" : `pool ${name}`;
-}
-
-export function volumeName(volume: JsonObject): string {
-  return stringAt(volume, "metadata", "name") ?? "";
-}
-
-export function volumeSize(volume: JsonObject): string {
-  return stringAt(volume, "spec", "resources", "requests", "storage") ?? "0";
-}
-
-export function volumeClass(volume: JsonObject): string | undefined {
-  return stringAt(volume, "spec", "storageClassName");
 }

@@ -1,5 +1,5 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import type { Rule, Strategy } from "../../api/desired.ts";
+import { memoised } from "../../api/memo.ts";
 import { isWithin, parsePath, type Segment, segmentName } from "../../api/path.ts";
 
 const STRENGTH: readonly Strategy[] = ["Direct", "Reload", "Rolling", "Progressive", "PauseAndDrain"];

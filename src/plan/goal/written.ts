@@ -1,9 +1,10 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import type { Workload } from "../../api/desired.ts";
 import { digest } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { gatedKey, withDeclaredSet } from "../../api/stateful-set.ts";
+import { objectsReferred } from "./needs.ts";
 import { reloadableOf } from "./originals.ts";
-import { type Catalog, objectsReferred, type Target, targetsOf } from "./revision.ts";
+import { type Catalog, type Target, targetsOf } from "./revision.ts";
 
 function asWritten(manifest: Workload, catalog: Catalog): Workload {
   return withDeclaredSet(manifest, catalog.get(gatedKey(manifest) ?? ""));

@@ -1,5 +1,6 @@
 import type { Step, StepAction } from "../../api/action.ts";
 import { compareQuantities } from "../../api/bodies/quantity.ts";
+import { volumeClass, volumeName, volumeSize } from "../../api/bodies/volumes.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { claimName } from "../../api/names.ts";
 import type { ObservedClaim } from "../../api/observed.ts";
@@ -19,8 +20,8 @@ import {
   poolOf,
   setOf,
 } from "../facts/facts.ts";
+import { runningOperation } from "../facts/operations.ts";
 import { hindrance, type WaitKind, waitBecause } from "../facts/waits.ts";
-import { volumeClass, volumeName, volumeSize } from "../goal/revision.ts";
 import type { Instance } from "../record/draft.ts";
 
 /** Creates, adopts and grows an instance's claims. True if all are fit for a new Pod to mount. */
@@ -110,9 +111,7 @@ export function growClaim(work: Work, instance: Instance, name: string, claim: O
     work.out.wait("blocked", "CannotExpand", message, instance.name);
     diagnose(work, "error", "CannotExpand", message, `${poolOf(work, instance)?.pointer}/volumeClaimTemplates`);
   } else {
-    const operation = work.record.operations.find(
-      ({ type, phase }) => type === "VolumeExpansion" && phase === "Running",
-    )?.name;
+    const operation = runningOperation(work.record, "VolumeExpansion")?.name;
     const diff = [{ path: "spec.resources.requests.storage", before: claim.requested, after: size }];
     const step = { ...claimStep(work, "Expand", name, instance.name, `grows to ${size}`), operation, diff };
     write(work, `grow claim ${name}`, { type: "GrowClaim", name, uid: claim.uid, size }, { step });

@@ -1,6 +1,6 @@
 import type { OrdinalRange, Pool, Workload } from "../../api/desired.ts";
 import { extend } from "../../api/json.ts";
-import { instancePrefix } from "../../api/names.ts";
+import { instancePrefix, ordinalIn } from "../../api/names.ts";
 import type { Work } from "../effects/work.ts";
 import { append, claimsOf } from "../facts/facts.ts";
 import type { Instance } from "../record/draft.ts";
@@ -84,9 +84,8 @@ function newIdentity(name: string, ordinal: number, pool: Pool): Omit<Instance, 
 /** An entry for a name that is listed as offline and never existed, in the pool that would give that name out. */
 export function offlineIdentity(workload: Workload, name: string): Instance | undefined {
   const owners = workload.pools.flatMap((pool) => {
-    const prefix = instancePrefix(workload.name, workload.naming, pool.name);
-    const digits = name.slice(prefix.length);
-    return name.startsWith(prefix) && /^(0|[1-9]\d*)$/.test(digits) ? [{ pool, ordinal: Number(digits) }] : [];
+    const ordinal = ordinalIn(name, instancePrefix(workload.name, workload.naming, pool.name));
+    return ordinal === undefined ? [] : [{ pool, ordinal }];
   });
   const open = owners.filter(({ pool }) => pool.ordinals.length === 0);
   const owner =

@@ -9,6 +9,7 @@ import {
   groupKind,
   kindKey,
   NAMESPACE,
+  namespaceKey,
   type ObservedObjects,
   objectKey,
 } from "../../api/objects.ts";
@@ -68,10 +69,6 @@ function stageOf(kind: string, referenced: boolean): number {
   if (kind === NAMESPACE || kind === DEFINITION) return 0;
   if (referenced || FOUNDATIONS.has(kind)) return 1;
   return isInterceptor(kind) ? 3 : 2;
-}
-
-function namespaceKey(namespace: string): string {
-  return `${NAMESPACE}//${namespace}`;
 }
 
 function scaleTargetOf(object: DeclaredObject): string | undefined {

@@ -1,15 +1,9 @@
 import type { FieldChange } from "../../api/action.ts";
-import {
-  comparedBody,
-  ignoredPointers,
-  isSecret,
-  memoised,
-  visibleBody,
-  withFieldsOf,
-} from "../../api/bodies/object-body.ts";
+import { comparedBody, ignoredPointers, isSecret, visibleBody, withFieldsOf } from "../../api/bodies/object-body.ts";
 import { type Difference, differences } from "../../api/bodies/object-diff.ts";
 import { withStandIns } from "../../api/bodies/stand-ins.ts";
 import { type JsonObject, numberAt, objectAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import type { DeclaredObject, FieldDrift, ObservedObject } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";
 

@@ -1,5 +1,6 @@
-import { annotationOf, memoised } from "../../api/bodies/object-body.ts";
+import { annotationOf } from "../../api/bodies/object-body.ts";
 import type { JsonObject } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 
 /** Before the rest, with it, or after it. */
 export type HookPhase = -1 | 0 | 1;

@@ -1,9 +1,8 @@
 import type { Action } from "../../api/action.ts";
-import { memoised } from "../../api/bodies/object-body.ts";
 import type { Desired } from "../../api/desired.ts";
 import { INVENTORY_VERSION, type Inventory } from "../../api/inventory.ts";
 import { own, sameJson } from "../../api/json.ts";
-import type { DeclaredObject, ObservedObjects } from "../../api/objects.ts";
+import { Latest } from "../../api/memo.ts";
 import type { Observed } from "../../api/observed.ts";
 import { applyDeclared } from "./apply.ts";
 import { type Catalogue, catalogueOf } from "./catalogue.ts";
@@ -14,36 +13,36 @@ import { prune } from "./prune.ts";
 
 export type { ObjectContext, ObjectPlan, WorkloadFacts } from "./context.ts";
 
-/** The last answer, for as long as what it was computed from is the same. */
-class Latest<Value> {
-  private last?: { readonly inputs: readonly unknown[]; readonly value: Value };
-
-  get(inputs: readonly unknown[], compute: () => Value): Value {
-    if (!this.last?.inputs.every((input, index) => input === inputs[index])) this.last = { inputs, value: compute() };
-    return this.last.value;
-  }
-}
-
-const catalogues = memoised((_objects: readonly DeclaredObject[]) => new Latest<Catalogue>());
-const plans = memoised((_objects: ObservedObjects) => new Latest<ObjectPlan>());
+const catalogues = new Latest<Catalogue>();
+const plans = new Latest<ObjectPlan>();
 
 /** Everything but the objects themselves that the plan depends on. A rollout's many rounds leave it the same. */
 function circumstances({ policy }: Desired, observed: Observed, context: ObjectContext): string {
   const attempts = Object.entries(observed.attempts).filter(([key]) => key.startsWith("object:"));
   const workloads = context.workloads.map((facts) => {
-    const { ownedBy, unreadable, record, claims } = own(observed.workloads, facts.key) ?? {};
+    const { ownedBy, unreadable, record, sets = {}, claims = {} } = own(observed.workloads, facts.key) ?? {};
     return facts.declared
       ? [
           facts,
           ownedBy,
           unreadable,
           !record?.pause,
+          Object.keys(sets).length + Object.keys(claims).length > 0,
           Object.values(record?.revisions ?? {}).map(({ configs }) => configs),
         ]
       : [facts, unreadable, record?.deleted, record?.retention, claims];
   });
-  const { inUse, scaledByPause, gated = [], holdPruning } = context;
-  return JSON.stringify([policy, attempts, workloads, [...inUse], [...scaledByPause], [...gated], holdPruning]);
+  const { inUse, scaledByPause, gated = [], createWith = [], holdPruning } = context;
+  return JSON.stringify([
+    policy,
+    attempts,
+    workloads,
+    [...inUse],
+    [...scaledByPause],
+    [...gated],
+    [...createWith],
+    holdPruning,
+  ]);
 }
 
 function inventoryWrite(draft: Draft): Action | undefined {
@@ -88,11 +87,11 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
 }
 
 /** Plans the plain objects and the inventory. The result is shared between calls, and nothing in it hangs on the time. */
-export function planObjects(desired: Desired, observed: Observed, _now: number, context: ObjectContext): ObjectPlan {
+export function planObjects(desired: Desired, observed: Observed, context: ObjectContext): ObjectPlan {
   const { kinds } = observed.objects;
-  const catalogue = catalogues(desired.objects).get([kinds, [...context.referenced].join(" ")], () =>
+  const catalogue = catalogues.get(desired.objects, [kinds, [...context.referenced].join(" ")], () =>
     catalogueOf(desired.objects, kinds, context.referenced),
   );
   const inputs = [catalogue, desired.workloads, circumstances(desired, observed, context)];
-  return plans(observed.objects).get(inputs, () => decide(new Draft(desired, observed, context), catalogue));
+  return plans.get(observed.objects, inputs, () => decide(new Draft(desired, observed, context), catalogue));
 }

@@ -1,6 +1,7 @@
-import { appliedDigest, memoised } from "../../api/bodies/object-body.ts";
+import { appliedDigest } from "../../api/bodies/object-body.ts";
 import type { InventoryObject, JobRun } from "../../api/inventory.ts";
 import { at, objectAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { type DeclaredObject, groupKind, type ObservedObject } from "../../api/objects.ts";
 
 export function runsToEnd(object: DeclaredObject): boolean {

@@ -1,6 +1,6 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { podNeeds, podSpecsIn } from "../../api/bodies/pod-needs.ts";
 import { isList, isObject, type Json, type JsonObject, own, stringAt, stringMapAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { DEFINITION, type DeclaredObject, groupKind } from "../../api/objects.ts";
 
 /** An object that a manifest names. References rarely spell out the API group, or whether the kind has namespaces. */

@@ -1,6 +1,6 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { uniqueValues } from "../../api/bodies/unique.ts";
 import { own } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import type { ObservedObjects } from "../../api/objects.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import type { Draft } from "./draft.ts";

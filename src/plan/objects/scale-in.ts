@@ -1,6 +1,8 @@
 import { comparedBody, ignoredPointers, withFieldsOf } from "../../api/bodies/object-body.ts";
 import { hasConsent } from "../../api/bodies/retention.ts";
-import { numberAt, objectsAt, stringAt } from "../../api/json.ts";
+import { volumeName } from "../../api/bodies/volumes.ts";
+import { numberAt, objectsAt } from "../../api/json.ts";
+import { claimName } from "../../api/names.ts";
 import { declaresReplicas, REPLICAS } from "./change.ts";
 import type { Draft } from "./draft.ts";
 import { deletesClaims, describeScaleInHold, objectionToScaleIn, type ScaleIn } from "./guard.ts";
@@ -15,7 +17,7 @@ function scaleInOf({ object, live, entry, paused, autoscaled }: Subject): ScaleI
   const volumes = objectsAt(object.body, "spec", "volumeClaimTemplates");
   const first = numberAt(object.body, "spec", "ordinals", "start") ?? 0;
   const claims = Array.from({ length: live.scale.replicas }, (_, index) =>
-    volumes.map((volume) => `${stringAt(volume, "metadata", "name")}-${object.name}-${first + index}`),
+    volumes.map((volume) => claimName(volumeName(volume), `${object.name}-${first + index}`)),
   );
   return {
     name: object,

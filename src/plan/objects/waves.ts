@@ -1,10 +1,10 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { rollsOut } from "../../api/bodies/rollouts.ts";
 import type { Workload } from "../../api/desired.ts";
 import type { JobRun } from "../../api/inventory.ts";
 import { compareText, own, type StringMap, stringMapAt } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
-import { type DeclaredObject, NAMESPACE } from "../../api/objects.ts";
+import { type DeclaredObject, namespaceKey } from "../../api/objects.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import type { WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";
@@ -122,9 +122,7 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
   );
   for (const { workload, place } of workloads) {
     const facts = draft.factsOf(keyOf(workload));
-    const needs = [`${NAMESPACE}//${workload.namespace}`, ...(facts?.refers ?? [])].map((key) =>
-      catalogue.byKey.get(key),
-    );
+    const needs = [namespaceKey(workload.namespace), ...(facts?.refers ?? [])].map((key) => catalogue.byKey.get(key));
     needs.push(...limits.filter(({ object }) => object.namespace === workload.namespace));
     for (const need of needs) moveUp(need, place, true);
     if (!facts?.midRollout) continue;

@@ -1,11 +1,12 @@
 import { compareQuantities } from "../../api/bodies/quantity.ts";
+import { volumeName, volumeSize } from "../../api/bodies/volumes.ts";
 import type { Backup, Pool, Request } from "../../api/desired.ts";
 import { objectsAt, own, stringAt } from "../../api/json.ts";
 import { claimName } from "../../api/names.ts";
 import { hasAvailablePeer } from "../facts/backups.ts";
 import { cannotExpand, claimsOf, type Facts, instanceNamed, poolOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
-import { poolLabel, volumeName, volumeSize } from "../goal/revision.ts";
+import { poolLabel } from "../goal/revision.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted, isStaying } from "../record/life.ts";
 
@@ -25,7 +26,7 @@ function firstOf<T>(items: readonly T[], check: (item: T, index: number) => Refu
   return items.map(check).find((refusal) => refusal !== undefined);
 }
 
-/** The named pool, or else every pool that has instances or asks for some. */
+/** The named pool, or else every pool that asks for instances. */
 export function poolsFor(facts: Facts, name: string | undefined): readonly Pool[] {
   return facts.workload.pools.filter((pool) => (name === undefined ? pool.replicas > 0 : pool.name === name));
 }

@@ -1,6 +1,5 @@
 import type { Operation } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
-import { keyOf } from "../../api/names.ts";
 import type { Work } from "../effects/work.ts";
 import { whyBackupIsUnusable } from "../facts/backups.ts";
 import type { DiagnosticCode } from "../facts/codes.ts";
@@ -8,7 +7,7 @@ import { instanceNamed, isRestartPending } from "../facts/facts.ts";
 import { healthOf, isAvailable, isBeingAsked, isMissed } from "../facts/health.ts";
 import { describeRunning } from "../facts/pauses.ts";
 import { freshRoles } from "../facts/roles.ts";
-import { amend, type OperationEntry } from "../record/draft.ts";
+import { amend, checkpoint, type OperationEntry } from "../record/draft.ts";
 import { isStarted, isStaying } from "../record/life.ts";
 import { check, type RequestOf } from "./check.ts";
 import { type KeepWaiting, refuse } from "./progress.ts";
@@ -63,17 +62,16 @@ export function tryToStart(work: Work, entry: OperationEntry, operation: Operati
   }
   const named = request.type === "Run" ? withHolders(work, entry, request, wait) : request;
   if (!named) return;
-  const { overrides, slot } = record;
-  const [instances, known] = [record.instances.map((one) => ({ ...one })), work.shortfalls];
+  const allocates =
+    request.type === "HorizontalScaling" || (request.type === "RebuildInstance" && !work.workload.stopped);
+  const [undo, known] = [allocates ? checkpoint(record) : undefined, work.shortfalls];
   const participants = startOperation(work, entry, named);
-  const allocates = request.type === "HorizontalScaling" || (request.type === "RebuildInstance" && !entry.restores);
   const short = work.shortfalls.find(
-    ({ cause, text }) => allocates && (cause === "unknown" || !known.some((one) => one.text === text)),
+    ({ cause, text }) => cause === "unknown" || !known.some((one) => one.text === text),
   );
-  if (short) {
+  if (undo && short) {
     // Its participants are fixed once, so it starts whole or not at all.
-    amend(record, { instances, overrides, slot });
-    amend(entry, { displaced: undefined });
+    undo();
     work.shortfalls = known;
     retarget(work);
     if (short.cause === "unknown") wait("progress", "PlacementUnknown", short.text);
@@ -114,7 +112,7 @@ function warnOfOperation(work: Work, { name, request, origin }: Operation): void
   const warn = (code: DiagnosticCode, pointer: string, text: string): void =>
     work.out.diagnose("warning", code, `Operation ${name} ${text}`, placeOf(origin, pointer));
   if (request.type !== "Restart" && request.type !== "RebuildInstance" && request.type !== "Stop") return;
-  const running = work.pauses.closure(keyOf(work.id)).filter((one) => !work.pauses.isDrained(one));
+  const running = work.pauses.runningAbove(work.id);
   if (running.length > 0) warn("NoDrain", "/spec/type", `takes ${work.id.name} down, and ${describeRunning(running)}`);
   for (const lost of request.type === "RebuildInstance" && request.lost ? request.instances : []) {
     const instance = instanceNamed(work, lost);

@@ -1,6 +1,6 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import type { Operation } from "../../api/desired.ts";
 import { digest, own } from "../../api/json.ts";
+import { memoised } from "../../api/memo.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Observed } from "../../api/observed.ts";
 import type { OperationPhase, OperationRecord } from "../../api/record.ts";

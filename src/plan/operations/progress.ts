@@ -1,4 +1,5 @@
 import { compareQuantities } from "../../api/bodies/quantity.ts";
+import { volumeName, volumeSize } from "../../api/bodies/volumes.ts";
 import type { Exit, OperationPhase, Participant } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
 import { lastFailure } from "../facts/answers.ts";
@@ -18,7 +19,6 @@ import {
 import { isAvailable, isParked } from "../facts/health.ts";
 import type { WaitKind } from "../facts/waits.ts";
 import { sameField } from "../goal/overrides.ts";
-import { volumeName, volumeSize } from "../goal/revision.ts";
 import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
 import { amendExit, isGoing, isStarted, leave, stay } from "../record/life.ts";
 import type { Refusal } from "./check.ts";

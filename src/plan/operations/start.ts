@@ -1,10 +1,10 @@
+import { volumeName } from "../../api/bodies/volumes.ts";
 import type { Request } from "../../api/desired.ts";
 import type { OverrideField, OverrideValue, Participant } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
 import { claimFor, claimsOf, type Declared, instanceNamed, livePodOf, poolOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { declaredValue, sameField } from "../goal/overrides.ts";
-import { volumeName } from "../goal/revision.ts";
 import { type Allocation, allocate } from "../layout/allocate.ts";
 import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
 import { amendExit, isGoing, isStarted, isStaying, orderRebuild } from "../record/life.ts";

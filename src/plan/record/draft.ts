@@ -33,6 +33,19 @@ export function draftOf(record: WorkloadRecord): Draft {
   });
 }
 
+/** Returns a function that puts the whole draft back as it is now. Each instance and entry stays the same object. */
+export function checkpoint(draft: Draft): () => void {
+  const [instances, operations] = [[...draft.instances], [...draft.operations]];
+  const parts = [draft, ...instances, ...operations].map((part) => ({ part, saved: { ...part } }));
+  return () => {
+    for (const { part, saved } of parts) {
+      for (const field of Object.keys(part)) if (!(field in saved)) Reflect.deleteProperty(part, field);
+      Object.assign(part, saved);
+    }
+    amend(draft, { instances, operations });
+  };
+}
+
 /** Changes several fields at once. Unlike `Object.assign`, it checks their types. */
 export function amend<T extends object>(target: T, change: NoInfer<Partial<T>>): T {
   return Object.assign(target, change);

@@ -1,9 +1,9 @@
+import { volumeName } from "../../api/bodies/volumes.ts";
 import type { Workload } from "../../api/desired.ts";
 import { own } from "../../api/json.ts";
 import { claimName } from "../../api/names.ts";
 import type { ObservedSet, ObservedWorkload } from "../../api/observed.ts";
 import { RECORD_VERSION, type WorkloadRecord } from "../../api/record.ts";
-import { volumeName } from "../goal/revision.ts";
 import { type Draft, draftOf, type Instance, sortInstances } from "./draft.ts";
 import { afterLoss, amendExit, assign, isMember, markLeft } from "./life.ts";
 

@@ -3,6 +3,7 @@ import { keyOf } from "../../api/names.ts";
 import type { Lane, Phase } from "../../api/plan.ts";
 import type { WorkloadRecord } from "../../api/record.ts";
 import { type Work, write } from "../effects/work.ts";
+import { WRITES } from "../facts/attempt.ts";
 import type { Known } from "../facts/facts.ts";
 import type { WaitKind } from "../facts/waits.ts";
 import { amend, type Instance } from "../record/draft.ts";
@@ -39,7 +40,7 @@ export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false)
   const dirty = changed || record.progressAt !== seen.record?.progressAt;
   const [actions, working] = [out.actions.splice(0), out.working];
   const change = { type: "WriteRecord", record, expectedVersion: seen.recordVersion } as const;
-  const unwritable = dirty && write(work, "write the record", change, { token: seen.recordVersion ?? "" })?.refused;
+  const unwritable = dirty && write(work, WRITES.record, change, { token: seen.recordVersion ?? "" })?.refused;
   const [first] = out.actions;
   const lane = { key: keyOf(work.id), first, actions: dirty && !first ? [] : actions };
 

@@ -1,9 +1,10 @@
-import { memoised } from "../../api/bodies/object-body.ts";
 import { compareQuantities } from "../../api/bodies/quantity.ts";
+import { volumeClass, volumeName, volumeSize } from "../../api/bodies/volumes.ts";
+import { memoised } from "../../api/memo.ts";
 import { blueprintOf, claimFor, type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { whyInfeasible } from "../goal/resources.ts";
-import { type Target, volumeClass, volumeName, volumeSize } from "../goal/revision.ts";
+import type { Target } from "../goal/revision.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
 import type { Difference } from "./diff.ts";

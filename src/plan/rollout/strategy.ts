@@ -169,3 +169,7 @@ export function fallBack(approach: Approach, why: string): Approach {
   const field = approach.diff.find(({ path }) => path.includes(".resources"))?.path ?? approach.field;
   return { ...approach, strategy: "Rolling", method: "Rolling", field, rule: undefined, resizes: false, fallback: why };
 }
+
+export function onlyRelabels({ method, resizes }: Approach): boolean {
+  return method === "Direct" && !resizes;
+}

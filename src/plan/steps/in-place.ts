@@ -3,6 +3,7 @@ import { LABELS } from "../../api/names.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { moveStep } from "../effects/steps.ts";
 import { type Work, write } from "../effects/work.ts";
+import { WRITES } from "../facts/attempt.ts";
 import { blueprintOf, deadlineMs, isRestartPending, livePodOf, resizeToken, wasResized } from "../facts/facts.ts";
 import { resourcesOf } from "../goal/resources.ts";
 import type { Host } from "../hosts/host.ts";
@@ -41,7 +42,7 @@ function resize(work: Work, move: Move, pod: ObservedPod): boolean {
   const giveUp = (failed: string): void => setResize(move.instance, begun && { ...begun, failed });
   if (!wasResized(work, move.instance, move.target)) {
     const change = { type: "ResizePod", instance: name, uid: pod.uid, resources: resourcesOf(template) } as const;
-    const failure = write(work, `resize ${name}`, change, {
+    const failure = write(work, WRITES.resize(name), change, {
       step: moveStep(work, "Resize", move),
       token: resizeToken(move.instance),
       optional: true,

@@ -5,7 +5,7 @@ import type { Work } from "../effects/work.ts";
 import { isActing, taskResult } from "../facts/answers.ts";
 import { claimsOf, deadlineMs, type Facts, instanceNamed, isHalted, podOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
-import { exitIntents, goesAtOnce, hasNeededData, neverWasMember } from "../gate/order.ts";
+import { exitIntents, goesAtOnce, hasNeededData, isScaledAway, neverWasMember } from "../gate/order.ts";
 import type { Instance } from "../record/draft.ts";
 import { amendExit, clearExit, isMember, phaseOf, stay } from "../record/life.ts";
 import type { Rollout } from "../rollout/moves.ts";
@@ -116,13 +116,13 @@ function forceRemove(work: Work, gate: Gate, subject: Instance): void {
 
 /** Lets its Pod go. Which claims go with it is fixed now, by UID. */
 function clear(work: Work, instance: Instance, decommissioned: boolean): void {
-  const { record, workload } = work;
+  const { record } = work;
   const { exit, membership } = instance;
   if (!exit) return;
   const dataMoved = decommissioned && !exit.lost;
   if (hasNeededData(work, instance) && !dataMoved) instance.keepVolumes = true;
-  const scaledAway = exit.to === "retired" && workload.retention.whenScaled === "Delete" && !instance.keepVolumes;
-  const claims = scaledAway || exit.to === "rebuilt" ? claimsOf(work, instance).map(({ uid }) => uid) : undefined;
+  const claims =
+    isScaledAway(work, instance) || exit.to === "rebuilt" ? claimsOf(work, instance).map(({ uid }) => uid) : undefined;
   clearExit(instance, decommissioned || (exit.to === "rebuilt" ? membership === "left" : exit.final === true), claims);
   if (record.slot?.instance === instance.name) record.slot = undefined;
 }

@@ -1,10 +1,10 @@
+import { volumeName } from "../../api/bodies/volumes.ts";
 import { own, setAt, stringMapAt } from "../../api/json.ts";
 import { claimName, keyOf } from "../../api/names.ts";
 import type { Restore } from "../../api/record.ts";
 import { claimStep } from "../effects/steps.ts";
 import { type Work, write } from "../effects/work.ts";
 import { instanceNamed, poolOf } from "../facts/facts.ts";
-import { volumeName } from "../goal/revision.ts";
 import { deleteClaim } from "../hosts/claims.ts";
 import { isStarted } from "../record/life.ts";
 import { Gate } from "./ask-gate.ts";

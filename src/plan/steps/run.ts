@@ -1,13 +1,13 @@
 import type { Handler, Operation } from "../../api/desired.ts";
 import { own } from "../../api/json.ts";
-import { keyOf } from "../../api/names.ts";
 import type { Participant, Task } from "../../api/record.ts";
 import { advance } from "../effects/hooks.ts";
 import { instanceStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { attemptAt, isActing, lastWords, prepare, taskToken } from "../facts/answers.ts";
-import { resultFor } from "../facts/attempt.ts";
+import { resultFor, WRITES, writeKey } from "../facts/attempt.ts";
 import { instanceNamed } from "../facts/facts.ts";
+import { runningOperation } from "../facts/operations.ts";
 import { freshRoles } from "../facts/roles.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
 import type { RequestOf } from "../operations/check.ts";
@@ -24,7 +24,7 @@ const SENDING_MS = 5_000;
 
 /** Takes the command of a running Run to one instance after another. */
 export function runCommand(work: Work, operations: readonly Operation[]): void {
-  const entry = work.record.operations.find(({ type, phase }) => type === "Run" && phase === "Running");
+  const entry = runningOperation(work.record, "Run");
   const operation = entry && operations.find(({ name }) => name === entry.name);
   const next = entry?.participants.find(({ done }) => !done);
   if (!entry || !operation || !next) return;
@@ -99,7 +99,7 @@ class Run {
 
   private interrupted({ since }: Task): void {
     const { seen, observed, id, out } = this.work;
-    const writing = own(observed.attempts, `${keyOf(id)} write the record`)?.running;
+    const writing = own(observed.attempts, writeKey(id, WRITES.record))?.running;
     if (seen.record && (writing || !out.reached(since + SENDING_MS))) this.atWork();
     else
       this.fail(

@@ -1,4 +1,3 @@
-import { keyOf } from "../../api/names.ts";
 import { diagnose, type Work } from "../effects/work.ts";
 import { describeRunning } from "../facts/pauses.ts";
 import type { Instance } from "../record/draft.ts";
@@ -22,7 +21,7 @@ export function warnOfVolumes(work: Work, rollout: Rollout): void {
 export function warnOfStop(work: Work): void {
   const { declared, workload, pauses, seen, id } = work;
   if (!declared.stopped || !workload.stopped || !Object.values(seen.sets).some(({ replicas }) => replicas > 0)) return;
-  const running = pauses.closure(keyOf(id)).filter((one) => !pauses.isDrained(one));
+  const running = pauses.runningAbove(id);
   if (running.length > 0)
     diagnose(work, "warning", "NoDrain", `${id.name} is stopped, and ${describeRunning(running)}`, "/spec/stopped");
 }

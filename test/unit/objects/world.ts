@@ -1,6 +1,6 @@
 import { NO_OBJECTS } from "../../../src/api/objects.ts";
 import { NO_WITNESS } from "../../../src/api/observed.ts";
-import { performObjectChange, settleObjects } from "../../../src/model/objects.ts";
+import { performObjectChanges, settleObjects } from "../../../src/model/objects.ts";
 import { planObjects } from "../../../src/plan/objects/index.ts";
 
 const CLUSTER_SCOPED = ["Namespace", "CustomResourceDefinition", "ClusterRole"];
@@ -42,7 +42,7 @@ export class World {
       workloads: this.observedWorkloads,
       witness: NO_WITNESS,
     };
-    return planObjects(this.desired, observed, 0, this.context);
+    return planObjects(this.desired, observed, this.context);
   }
 
   /** Runs until nothing is left to do, or dies after so many writes. Returns the steps, with their rounds. */
@@ -62,8 +62,8 @@ export class World {
           };
           continue;
         }
-        const { objects, outcome } = performObjectChange(this.objects, change, () => `uid-${++uids}`);
-        if (outcome.status !== "done") throw new Error(outcome.output);
+        const { objects, outcomes } = performObjectChanges(this.objects, [change], () => `uid-${++uids}`);
+        if (outcomes[0].status !== "done") throw new Error(outcomes[0].output);
         this.objects = objects;
         if (step) steps.push({ ...step, round });
       }

@@ -4,7 +4,8 @@
 import { hasStandIn, standIn } from "../../../api/bodies/stand-ins.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
 import { at, digest, isList, type Json, objectAt, sameJson, stringAt } from "../../../api/json.ts";
-import { fieldName, pointerTo } from "../../findings/report.ts";
+import { pointerTo } from "../../../api/pointer.ts";
+import { fieldName } from "../../findings/report.ts";
 import { isHook, withHookName } from "../hook-name.ts";
 import { changeAt, childOf, entriesOf } from "../json-tree.ts";
 import { type Blanks, type Document, failed, type Output, type Revealed, unrevealed } from "../renderer.ts";

@@ -1,7 +1,8 @@
 // Traces what Helm says, and what it prints, back to the line that the user can edit.
+
 import { type Diagnostic, type Place, placeOf } from "../../../api/diagnostic.ts";
 import { isList, type Json, own } from "../../../api/json.ts";
-import { pointerTo } from "../../findings/report.ts";
+import { pointerTo } from "../../../api/pointer.ts";
 import { entriesOf } from "../json-tree.ts";
 import { oneLine } from "../program.ts";
 import type { AssembledChart } from "./assemble.ts";

@@ -1,6 +1,7 @@
 import { type Diagnostic, type Origin, type Place, placeOf } from "../../../api/diagnostic.ts";
 import { isList, isObject, type Json, type JsonObject, objectAt, stringAt } from "../../../api/json.ts";
-import { fileError, pointerTo, quote } from "../../findings/report.ts";
+import { pointerTo } from "../../../api/pointer.ts";
+import { fileError, quote } from "../../findings/report.ts";
 import { DEAD_ENDS, type Folders } from "../../read/folders.ts";
 import { decodeText } from "../../read/text.ts";
 import { childPath, KUSTOMIZATION_FILES } from "../../read/tree.ts";

@@ -3,7 +3,7 @@ import { hasConsent } from "../../../api/bodies/retention.ts";
 import { partitionOf } from "../../../api/bodies/rollouts.ts";
 import { own } from "../../../api/json.ts";
 import { LABELS } from "../../../api/names.ts";
-import { type ObservedStatefulSet, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
+import { gateHolder, type ObservedStatefulSet, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
 import { statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, type Work, write } from "../../effects/work.ts";
 import type { Known } from "../../facts/facts.ts";
@@ -63,7 +63,7 @@ export function handBack(work: Work<Known>, hasHeir: boolean): boolean {
   for (const [name, pod] of Object.entries(pods))
     if (pod.role !== undefined && !pod.terminating)
       labelPod(work, "remove the role label", { name }, pod, { labels: { [LABELS.role]: null } });
-  if (typeof set !== "object" || set.terminating || set.gatedBy !== `${work.policy.source}/${work.id.name}`)
+  if (typeof set !== "object" || set.terminating || set.gatedBy !== gateHolder(work.policy.source, work.id))
     return !work.out.working;
   // Until the record says so, the StatefulSet is applied with the hold.
   if (!work.seen.record?.deleted) return false;

@@ -1,16 +1,16 @@
 import type { Step } from "../../../api/action.ts";
 import { compareQuantities } from "../../../api/bodies/quantity.ts";
+import { volumeName, volumeSize } from "../../../api/bodies/volumes.ts";
 import { own } from "../../../api/json.ts";
 import { claimName, UNNAMED_POOL } from "../../../api/names.ts";
 import type { DeclaredObject } from "../../../api/objects.ts";
 import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
-import { HELD, hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
+import { gateHolder, HELD, hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
 import { driftStep, haltStep, statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";
 import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
 import { isUp, TERMINATING } from "../../facts/health.ts";
 import { trouble } from "../../facts/waits.ts";
-import { volumeName, volumeSize } from "../../goal/revision.ts";
 import type { Instance } from "../../record/draft.ts";
 import { isAway, isStarted } from "../../record/life.ts";
 import { deleteBudget, provideBudget } from "../budget.ts";
@@ -214,7 +214,7 @@ export class SharedHost implements Host {
   }
 
   private isOurs(): boolean {
-    return this.set.gatedBy === `${this.work.policy.source}/${this.work.id.name}`;
+    return this.set.gatedBy === gateHolder(this.work.policy.source, this.work.id);
   }
 
   /** A hold that someone has lifted is put back whatever `--drift` says: without it there is no gate. */

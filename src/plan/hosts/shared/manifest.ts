@@ -1,15 +1,16 @@
-import { comparedBody, memoised } from "../../../api/bodies/object-body.ts";
+import { comparedBody } from "../../../api/bodies/object-body.ts";
 import { compareQuantities } from "../../../api/bodies/quantity.ts";
 import { rolloutLimit } from "../../../api/bodies/rollouts.ts";
+import { volumeSize } from "../../../api/bodies/volumes.ts";
 import type { Desired } from "../../../api/desired.ts";
 import { type JsonObject, numberAt, objectAt, objectsAt, own, setAt } from "../../../api/json.ts";
+import { Latest } from "../../../api/memo.ts";
 import { keyOf } from "../../../api/names.ts";
 import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
 import type { Override } from "../../../api/record.ts";
 import { gatedKey, HELD, ordinalOf, PARTITION, specOf } from "../../../api/stateful-set.ts";
 import type { World } from "../../facts/facts.ts";
 import { STORAGE, withOverrides } from "../../goal/overrides.ts";
-import { volumeSize } from "../../goal/revision.ts";
 import { declaresReplicas } from "../../objects/change.ts";
 
 /** What the plain objects' lane is told of the StatefulSets that Workloads gate. */
@@ -21,9 +22,7 @@ export interface GatedObjects {
   readonly createWith: ReadonlyMap<string, number>;
 }
 
-const rewritten = memoised(
-  (_objects: readonly DeclaredObject[]): { inputs?: string; objects?: readonly DeclaredObject[] } => ({}),
-);
+const rewritten = new Latest<readonly DeclaredObject[]>();
 
 /**
  * pawl applies a gated StatefulSet like any object, with three differences. Its partition is at its highest, so no
@@ -56,15 +55,13 @@ export function gatedObjects(desired: Desired, { observed, catalog }: World): Ga
     createWith.set(key, Math.max(running, declaresReplicas(comparedBody(object.body)) ? 0 : 1));
   }
   if (gated.size === 0) return { objects: desired.objects, gated, createWith };
-  const [known, inputs] = [rewritten(desired.objects), JSON.stringify([...changes])];
-  if (known.inputs !== inputs || !known.objects) {
-    known.inputs = inputs;
-    known.objects = desired.objects.map((object) => {
+  const objects = rewritten.get(desired.objects, [JSON.stringify([...changes])], () =>
+    desired.objects.map((object) => {
       const change = changes.get(objectKey(object));
       return change ? { ...object, body: asApplied(object.body, change) } : object;
-    });
-  }
-  return { objects: known.objects, gated, createWith };
+    }),
+  );
+  return { objects, gated, createWith };
 }
 
 interface Changes {

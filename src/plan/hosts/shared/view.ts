@@ -1,18 +1,19 @@
-import { comparedBody, memoised } from "../../../api/bodies/object-body.ts";
+import { comparedBody } from "../../../api/bodies/object-body.ts";
 import type { Workload } from "../../../api/desired.ts";
-import { type JsonObject, own, stringMapAt } from "../../../api/json.ts";
+import { own, stringMapAt } from "../../../api/json.ts";
+import { Latest } from "../../../api/memo.ts";
 import { keyOf, UNNAMED_POOL } from "../../../api/names.ts";
 import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
 import type { ObservedSet, ObservedWorkload } from "../../../api/observed.ts";
 import type { ConfigVersion, Override, WorkloadRecord } from "../../../api/record.ts";
-import { type ObservedStatefulSet, specOf, statefulSetKey, withSpec } from "../../../api/stateful-set.ts";
+import { gateHolder, type ObservedStatefulSet, specOf, statefulSetKey, withSpec } from "../../../api/stateful-set.ts";
 import type { WaitCode } from "../../facts/codes.ts";
 import type { Form, Goal, World } from "../../facts/facts.ts";
 import type { WaitKind } from "../../facts/waits.ts";
 import { applyOverrides } from "../../goal/overrides.ts";
 import { declaresReplicas } from "../../objects/change.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
-import { amend, type Draft } from "../../record/draft.ts";
+import type { Draft } from "../../record/draft.ts";
 import { assign, isAway, isStarted } from "../../record/life.ts";
 import { fromSet } from "../../record/restore.ts";
 import type { Hosting, Obstacle } from "../host.ts";
@@ -123,7 +124,7 @@ function usableSet(
     const message = `${set.partitionDeclaredBy} declares the partition of ${label}, and would lift pawl's hold at its next apply; remove spec.updateStrategy.rollingUpdate.partition from what it applies`;
     return refusal("PartitionDeclared", message);
   }
-  if (set.gatedBy !== undefined && set.gatedBy !== `${policy.source}/${manifest.name}`) {
+  if (set.gatedBy !== undefined && set.gatedBy !== gateHolder(policy.source, manifest)) {
     const [source, name = ""] = set.gatedBy.split("/");
     const former =
       source === policy.source && own(observed.workloads, keyOf({ ...manifest, name }))?.record?.statefulSet;
@@ -168,7 +169,7 @@ function limitsOf(
   };
 }
 
-const manifests = memoised((_manifest: Workload): { inputs?: readonly unknown[]; workload?: Workload } => ({}));
+const manifests = new Latest<Workload>();
 
 function asDeclared(
   manifest: Workload,
@@ -176,14 +177,13 @@ function asDeclared(
   object: DeclaredObject | undefined,
   scales: boolean,
 ): Workload {
-  const [known, inputs] = [manifests(manifest), [object ?? set, scales || set.replicas]];
-  if (known.workload && inputs.every((input, index) => input === known.inputs?.[index])) return known.workload;
-  const spec = object ? specOf(object.body) : set;
-  const workload = withSpec(manifest, { ...spec, replicas: scales ? spec.replicas : set.replicas });
-  return amend(known, { inputs, workload }).workload ?? workload;
+  return manifests.get(manifest, [object ?? set, scales || set.replicas], () => {
+    const spec = object ? specOf(object.body) : set;
+    return withSpec(manifest, { ...spec, replicas: scales ? spec.replicas : set.replicas });
+  });
 }
 
-const goals = memoised((_workload: Workload): { template?: JsonObject; revision?: string; goal?: Goal } => ({}));
+const goals = new Latest<Goal>();
 
 /** The target is whatever template the StatefulSet has now: a declared one counts once it is applied. */
 function goalOf(
@@ -194,19 +194,17 @@ function goalOf(
 ): Goal {
   const changed = applyOverrides(declared, overrides);
   const blueprint = blueprintFor(set.template, configs);
-  const [known, revision] = [goals(changed), revisionFor(set.updateHash, blueprint.configs)];
-  if (known.goal && known.revision === revision && known.template === set.template) return known.goal;
-  const first = set.firstOrdinal;
-  const pools = changed.pools.map((pool) => ({
-    ...pool,
-    ordinals: pool.replicas > 0 ? [{ first, last: first + pool.replicas - 1 }] : [],
-  }));
-  const goal = {
-    workload: { ...changed, pools },
-    targets: new Map(pools.map((pool) => [pool.name, { pool, blueprint, revision }])),
-  };
-  amend(known, { template: set.template, revision, goal });
-  return goal;
+  const [revision, first] = [revisionFor(set.updateHash, blueprint.configs), set.firstOrdinal];
+  return goals.get(changed, [revision, set.template, first], () => {
+    const pools = changed.pools.map((pool) => ({
+      ...pool,
+      ordinals: pool.replicas > 0 ? [{ first, last: first + pool.replicas - 1 }] : [],
+    }));
+    return {
+      workload: { ...changed, pools },
+      targets: new Map(pools.map((pool) => [pool.name, { pool, blueprint, revision }])),
+    };
+  });
 }
 
 /** Each ordinal below `replicas` has a place in the StatefulSet, and so has an instance that is stopped. */
