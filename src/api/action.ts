@@ -161,3 +161,5 @@ export interface FieldChange {
 export function copyName(workload: string, config: ConfigVersion): string {
   return `${`${workload}-${config.name}`.slice(0, 240).replace(/[.-]+$/, "")}-${config.digest}`;
 }
+
+export type ChangeOf<Type> = Extract<WorkloadChange, { readonly type: Type }>;

@@ -17,6 +17,8 @@ export type Outcome =
   /** It may or may not have happened, and may work later. */
   | { readonly status: "failed"; readonly output: string };
 
+export const DONE: Outcome = { status: "done" };
+
 export interface ClusterIdentity {
   /** Stays the same for the cluster's life, and differs for a rebuilt one. */
   readonly id: string;

@@ -9,7 +9,7 @@ export interface Place {
 
 /** Where a manifest stands. */
 export interface Origin extends Place {
-  /** Where its fields stand, by JSON pointer (`/spec/pools/0/replicas`). Filled for Workloads and Operations. */
+  /** Where its fields stand, by JSON pointer (`/spec/pools/0/replicas`). Absent where no later check needs them. */
   readonly fields?: Readonly<Record<string, Place>>;
 }
 

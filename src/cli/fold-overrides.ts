@@ -4,7 +4,7 @@ import { declaredSet } from "../api/stateful-set.ts";
 import { fold, workloadsInFull } from "../manifest/edit/index.ts";
 import { applyOverrides, standingOverrides } from "../plan/goal/overrides.ts";
 import { isFinished, operationDigest } from "../plan/operations/ledger.ts";
-import { readStatus } from "../reconcile/publish/journal.ts";
+import { readStatus } from "../reconcile/commits/status-branch.ts";
 import type { Settings } from "../reconcile/settings.ts";
 import type { Status } from "../status/index.ts";
 import { safeText } from "../status/plain-text.ts";

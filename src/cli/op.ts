@@ -1,15 +1,15 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { JsonObject, StringMap } from "../api/json.ts";
 import type { Settings } from "../reconcile/settings.ts";
-import { flagsOf, parseDuration } from "../reconcile/settings.ts";
+import { flagsOf } from "../reconcile/settings.ts";
 import { commandLine } from "../status/commands.ts";
 import { safeText } from "../status/plain-text.ts";
-import { FLAGS, flag, settingsOf, withExamples, withFlags } from "./flags.ts";
+import { durationFlag, FLAGS, settingsOf, withExamples, withFlags } from "./flags.ts";
 import { print } from "./output.ts";
 
 type Pairs = readonly (readonly [string, string])[];
 
-interface Options extends Pick<Settings, "repo" | "path" | "namespace">, JsonObject {
+interface Options extends Pick<Settings, "repo" | "path" | "namespace" | "cacheDir">, JsonObject {
   readonly requests?: Pairs;
   readonly limits?: Pairs;
   readonly fromBackup?: Pairs;
@@ -68,9 +68,9 @@ export function registerOp(program: Command): void {
     .option("--target-node-name <node>", "RebuildInstance: where it goes")
     .option("--candidate <instance>", "Switchover: who takes over")
     .option("--after <names>", "wait for these Operations to succeed", names)
-    .addOption(flag("--timeout <duration>", "fail if it takes longer", undefined, parseDuration)())
+    .addOption(durationFlag("--timeout", "fail if it takes longer")())
     .action(writeOperation);
-  withFlags(command, FLAGS.repo, FLAGS.path, FLAGS.namespace);
+  withFlags(command, FLAGS.repo, FLAGS.path, FLAGS.namespace, FLAGS.cacheDir);
   withExamples(
     command,
     ["pawl op HorizontalScaling db --replicas 5", "Grow to five instances"],
@@ -80,7 +80,7 @@ export function registerOp(program: Command): void {
 }
 
 async function writeOperation(type: string, workload: string, command: string[], options: Options): Promise<void> {
-  const { repo, path, namespace, requests, limits, fromBackup, timeout, ...plain } = options;
+  const { repo, path, namespace, cacheDir, requests, limits, fromBackup, timeout, ...plain } = options;
   const toMap = (entries: Pairs | undefined): StringMap | undefined => entries && Object.fromEntries(entries);
   const fields = {
     ...plain,
@@ -93,7 +93,7 @@ async function writeOperation(type: string, workload: string, command: string[],
     import("./work-tree.ts"),
     import("../manifest/edit/index.ts"),
   ]);
-  const { root, draft, shown } = await openWorkTree(settingsOf({ repo, path, namespace }));
+  const { root, draft, shown } = await openWorkTree(settingsOf({ repo, path, namespace, cacheDir }));
   const file = await addOperation(draft, { type, workload, fields }, new Date());
   draft.save(root);
   print(`${safeText(shown(file))}\n`);

@@ -1,6 +1,6 @@
 import { Failure } from "../api/failure.ts";
 import { repositoryOf } from "../reconcile/commits/source.ts";
-import { readStatus, statusBranchOf } from "../reconcile/publish/journal.ts";
+import { readStatus, statusBranchOf } from "../reconcile/commits/status-branch.ts";
 import type { Settings } from "../reconcile/settings.ts";
 import { followedTip, StatusBranches } from "../reconcile/watch/branches.ts";
 import { formatJson, namesMarkdown, namesText, safeText, statusMarkdown, statusText } from "../report/index.ts";

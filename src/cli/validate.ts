@@ -2,9 +2,9 @@ import { stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import type { Command } from "commander";
 import { Failure } from "../api/failure.ts";
-import { cacheDirOf, DEFAULT_SETTINGS } from "../reconcile/settings.ts";
+import { chartsDirOf } from "../reconcile/settings.ts";
 import { count } from "../status/plain-text.ts";
-import { FLAGS, type Format, withExamples, withFlags } from "./flags.ts";
+import { FLAGS, type Format, settingsOf, withExamples, withFlags } from "./flags.ts";
 import { print, styleOf } from "./output.ts";
 
 const VALIDATION_VERSION = 1;
@@ -12,6 +12,7 @@ const VALIDATION_VERSION = 1;
 interface Options {
   readonly path: string;
   readonly namespace: string;
+  readonly cacheDir?: string;
   readonly allowUnknownFields?: boolean;
   readonly output: Format;
 }
@@ -22,7 +23,7 @@ export function registerValidate(program: Command): void {
     .description("Check manifests, with no git and no cluster")
     .argument("[path]", "the folder of manifests (default: --path)")
     .action((path: string | undefined, options: Options) => validate(path ?? options.path, options));
-  withFlags(command, FLAGS.path, FLAGS.namespace, FLAGS.allowUnknownFields, FLAGS.output);
+  withFlags(command, FLAGS.path, FLAGS.namespace, FLAGS.cacheDir, FLAGS.allowUnknownFields, FLAGS.output);
   withExamples(command, ["pawl validate clusters/prod", "Every error at once, each with its file and line"]);
 }
 
@@ -43,7 +44,7 @@ async function validate(given: string, options: Options): Promise<void> {
     path,
     namespace: options.namespace,
     unknownFields,
-    downloads: join(cacheDirOf(DEFAULT_SETTINGS), "charts"),
+    downloads: chartsDirOf(settingsOf({ cacheDir: options.cacheDir })),
   });
   const { manifests } = loaded;
   // With no cluster, nothing shows whether an Operation has finished, and a finished one is not checked again.

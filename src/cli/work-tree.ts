@@ -6,8 +6,9 @@ import { Draft } from "../manifest/edit/index.ts";
 import { directoryTree } from "../manifest/index.ts";
 import { repositoryOf } from "../reconcile/commits/source.ts";
 import type { Settings } from "../reconcile/settings.ts";
+import { chartsDirOf } from "../reconcile/settings.ts";
 
-/** The files that `pawl op` and `pawl fold` edit. */
+/** The files that `pawl op`, `fold` and `adopt` edit. */
 export interface WorkTree {
   readonly root: string;
   readonly draft: Draft;
@@ -19,7 +20,12 @@ export async function openWorkTree(settings: Settings): Promise<WorkTree> {
   const { root, folder } = await checkoutOf(settings);
   const path = posix.join(folder || ".", settings.path);
   const tree = await directoryTree(root, path, await ignoredPaths(root, settings.env));
-  const draft = new Draft(tree, { path, namespace: settings.namespace });
+  const draft = new Draft(tree, {
+    path,
+    namespace: settings.namespace,
+    downloads: chartsDirOf(settings),
+    env: settings.env,
+  });
   return { root, draft, shown: (file) => relative(".", join(root, file)) };
 }
 

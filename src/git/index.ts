@@ -1,6 +1,6 @@
 export { cacheSecret } from "./cache.ts";
 export { editsSince } from "./edits.ts";
-export { GitFailure, type GitProblem, maskCredentials } from "./failure.ts";
+export { GitFailure, maskCredentials } from "./failure.ts";
 export { ignoredPaths } from "./ignored.ts";
 export { openRepository } from "./open.ts";
 export type * from "./repository.ts";

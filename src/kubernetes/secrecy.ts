@@ -21,8 +21,9 @@ const QUOTATION = /(Invalid value: |got &?value\.|\[\]byte\{)[\s\S]*?(: [a-zA-Z]
 export type Hide = (text: string, options?: { readonly short?: boolean }) => string;
 
 /**
- * Every text from a server or a hook leaves the adapter through here. It knows the Secrets of the commit, the live ones
- * under those names, and those that a Workload's revisions read. It forgets none: a Pod may outlive a rotation.
+ * Masks what the server says of a write, the problems in an observation, and what hooks print. It knows the Secrets of
+ * the commit, the live ones under those names, and those that a Workload's revisions read. It forgets none: a Pod may
+ * outlive a rotation.
  */
 export class Secrecy {
   readonly #client: Client;

@@ -1,4 +1,4 @@
 export type { Manifests } from "./build/manifests.ts";
 export { ManifestCache } from "./load/cache.ts";
 export { type Loaded, type LoadOptions, loadManifests } from "./load/load.ts";
-export { directoryTree, type Tree, type TreeEntry } from "./read/tree.ts";
+export { directoryTree, type Tree } from "./read/tree.ts";

@@ -2,6 +2,7 @@ import { comparedBody, definedKinds, visibleBody, withFieldsOf } from "../api/bo
 import { rolloutLimit } from "../api/bodies/rollouts.ts";
 import { uniqueValues } from "../api/bodies/unique.ts";
 import type { Outcome } from "../api/cluster.ts";
+import { DONE } from "../api/cluster.ts";
 import { numberAt, objectAt, own } from "../api/json.ts";
 import {
   type ApplyObject,
@@ -13,7 +14,6 @@ import {
   objectKey,
 } from "../api/objects.ts";
 
-const DONE: Outcome = { status: "done" };
 const SCALABLE = new Set(["apps/Deployment", "apps/StatefulSet"]);
 
 function applied(change: ApplyObject, before: ObservedObject | undefined, newUid: () => string): ObservedObject {

@@ -1,6 +1,7 @@
 import type { WorkloadChange } from "../api/action.ts";
 import { volumeClass, volumeSize } from "../api/bodies/volumes.ts";
 import type { Outcome } from "../api/cluster.ts";
+import { DONE } from "../api/cluster.ts";
 import { own, sameJson } from "../api/json.ts";
 import { LABELS } from "../api/names.ts";
 import type { ObservedPod } from "../api/observed.ts";
@@ -11,7 +12,6 @@ import { changeStatefulSet } from "./stateful-set.ts";
 type Write = Exclude<WorkloadChange, { type: "RunHook" }>;
 type WriteOf<Type extends Write["type"]> = Extract<Write, { type: Type }>;
 
-const DONE: Outcome = { status: "done" };
 const CONFLICT: Outcome = { status: "conflict", output: "the object has changed" };
 
 /** Changes the entry if it is still the object that was meant. */

@@ -1,12 +1,13 @@
 import type { Desired, Operation, Workload } from "../api/desired.ts";
 import { placeOf } from "../api/diagnostic.ts";
+import { append } from "../api/groups.ts";
 import { compareText, own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, Suspension } from "../api/observed.ts";
 import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
 import { gatedKey } from "../api/stateful-set.ts";
 import { Output } from "./effects/output.ts";
-import { append, type World } from "./facts/facts.ts";
+import type { World } from "./facts/facts.ts";
 import { Pauses } from "./facts/pauses.ts";
 import { objectsNeeded } from "./goal/needs.ts";
 import { catalogOf } from "./goal/revision.ts";

@@ -48,6 +48,10 @@ export function flagsOf(settings: Settings): Flags {
   };
 }
 
+export function chartsDirOf(settings: Settings): string {
+  return join(cacheDirOf(settings), "charts");
+}
+
 export function cacheDirOf({ cacheDir, env = process.env }: Settings): string {
   return cacheDir ?? join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), ".cache"), "pawl");
 }

@@ -1,4 +1,5 @@
 import type { FieldChange, StepAction } from "../api/action.ts";
+import { groupBy } from "../api/groups.ts";
 import { canonicalJson } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
@@ -45,17 +46,6 @@ export function outline(plan: PlanDocument): Outline {
   const rollouts = [...groups].flatMap(([key, steps]) => (key ? [rolloutOf(key, steps, outlooks.get(key))] : []));
   const isOld = ({ steps }: Rollout) => Number(steps.every(({ step }) => step.underWay));
   return { rollouts: rollouts.sort((a, b) => isOld(a) - isOld(b)), objects: groups.get(undefined) ?? [] };
-}
-
-function groupBy<T, Key>(items: readonly T[], keyFor: (item: T) => Key): ReadonlyMap<Key, readonly T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyFor(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }
 
 function rolloutOf(key: string, steps: readonly PlanStep[], outlook: WorkloadOutlook | undefined): Rollout {

@@ -16,11 +16,6 @@ export interface Binding {
 export const BINDING: Format<Binding> = { path: "cluster.json", version: 1, depth: 2 };
 export const STATUS: Format<Status> = { path: "status.json", version: STATUS_VERSION, depth: 4 };
 
-export interface BranchTree {
-  readonly entries: readonly { readonly path: string }[];
-  read(path: string): Promise<Uint8Array>;
-}
-
 export interface StatusBranch {
   readonly paths: ReadonlySet<string>;
   readonly binding: Stored<Binding>;
@@ -44,19 +39,15 @@ export function defaultStatusBranch(name: string, simulated = false): string {
 }
 
 /** Reads the four JSON files and no page. It throws for a newer format, and for a branch that is someone else's. */
-export async function readStatusBranch(tree: BranchTree | undefined): Promise<StatusBranch> {
-  if (!tree || tree.entries.length === 0) return EMPTY_BRANCH;
-  const paths = new Set(tree.entries.map((entry) => entry.path));
-  const read = async <T extends { readonly version: number }>(format: Format<T>): Promise<Stored<T>> =>
-    paths.has(format.path)
-      ? decode(format, new TextDecoder().decode(await tree.read(format.path)))
-      : damaged(format.path, "it has been deleted");
-  const [binding, status, history, snapshot] = await Promise.all([
-    read(BINDING),
-    read(STATUS),
-    read(HISTORY),
-    paths.has(SNAPSHOT.path) ? read(SNAPSHOT) : ABSENT,
-  ]);
+export function readStatusBranch(files: ReadonlyMap<string, string> | undefined): StatusBranch {
+  if (!files?.size) return EMPTY_BRANCH;
+  const paths = new Set(files.keys());
+  const read = <T extends { readonly version: number }>(format: Format<T>): Stored<T> => {
+    const text = files.get(format.path);
+    return text === undefined ? damaged(format.path, "it has been deleted") : decode(format, text);
+  };
+  const [binding, status, history] = [read(BINDING), read(STATUS), read(HISTORY)];
+  const snapshot = paths.has(SNAPSHOT.path) ? read(SNAPSHOT) : ABSENT;
   if ([binding, status, history, snapshot].every((file) => file.state !== "read")) {
     throw new Failure(
       "The status branch holds files that pawl did not write, and none that it did. Check --status-branch: it must name a branch of pawl's own, or one that does not exist yet.",
@@ -76,10 +67,10 @@ export function checkBinding({ binding }: StatusBranch, { cluster, name }: Pick<
       `The status branch belongs to --name ${bound.name}, not ${name}. Give each name its own --status-branch, or pass --rebind to take this one over.`,
     );
   }
-  // An empty id is a cluster that nothing has been written to. A plan may look at it; a writer always has an id.
-  if (cluster.id !== "" && bound.cluster.id !== cluster.id) {
+  // A cluster gets its id before any status is pushed for it, so one with no id is not the one that a branch names.
+  if (bound.cluster.id !== cluster.id) {
     throw new Failure(
-      `The status branch is bound to the cluster ${bound.cluster.description} (${bound.cluster.id}), but this is ${cluster.description} (${cluster.id}). Check --kubeconfig and --context. If this cluster replaces that one, pass --rebind, and it takes over the branch and its records.`,
+      `The status branch is bound to the cluster ${bound.cluster.description} (${bound.cluster.id}), but this is ${cluster.description} (${cluster.id || "pawl has never run on it"}). Check --kubeconfig and --context. If this cluster replaces that one, pass --rebind, and it takes over the branch and its records.`,
     );
   }
 }

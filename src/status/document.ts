@@ -151,3 +151,8 @@ export interface StatusInput {
 export function formatTime(milliseconds: number): string {
   return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, "Z");
 }
+
+/** The last valid commit. */
+export function commitInForce(status: Status | undefined): string | undefined {
+  return status?.phase === "Invalid" ? status.upheld : status?.commit;
+}

@@ -1,5 +1,4 @@
 export {
-  type BranchTree,
   checkBinding,
   defaultStatusBranch,
   EMPTY_BRANCH,

@@ -5,6 +5,7 @@ import { count, listOf, safeLine } from "./plain-text.ts";
 import {
   describeDiagnostic,
   describeDrift,
+  describeStep,
   describeSuspension,
   shortCommit,
   statusCause,
@@ -44,10 +45,7 @@ export function commitMessage(
       ...events,
       ...workloadEvents(previous, status),
     ],
-    listed(
-      "Steps",
-      steps.map((step) => `${step.action} ${stepTarget(step)}: ${step.reason}`),
-    ),
+    listed("Steps", steps.map(describeStep)),
     listed(
       "Waiting",
       [...status.workloads.flatMap((report) => report.waits), ...status.waits].map((wait) => wait.message),

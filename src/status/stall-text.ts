@@ -36,6 +36,10 @@ export function stallFacts(stall: Stall): readonly StallFact[] {
   return facts.filter((fact) => typeof fact === "object");
 }
 
+export function stallLines(stall: Stall): readonly string[] {
+  return stallFacts(stall).map(({ label, text }) => `${label}: ${text}`);
+}
+
 function describeChange({ path, before, after, hidden }: FieldChange): string {
   const show = (value: Json | undefined) =>
     value === undefined ? "(none)" : shorten(typeof value === "string" ? value : canonicalJson(value), LONGEST_VALUE);

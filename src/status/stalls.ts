@@ -3,11 +3,12 @@ import { keyOf, podName } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import type { Standing, WorkloadReport } from "../api/plan.ts";
 import type { ComingStep, Stall, Status, StatusInput, Subject, Unsettled } from "./document.ts";
+import { commitInForce } from "./document.ts";
 import { holdsBack, workloadKeyOf } from "./wording.ts";
 
 const STALLS_KEPT = 50;
 
-export function subjectOf({ namespace, name }: WorkloadReport): Subject {
+function subjectOf({ namespace, name }: WorkloadReport): Subject {
   return { kind: "Workload", namespace, name };
 }
 
@@ -24,7 +25,7 @@ export function composeUnsettled(previous: Status | undefined, input: StatusInpu
   const before = new Map<string, Unsettled>(
     (previous ? (previous.unsettled ?? unsettledIn(previous)) : []).map((one) => [describeObject(one), one]),
   );
-  const lastInForce = previous?.phase === "Invalid" ? previous.upheld : previous?.commit;
+  const lastInForce = commitInForce(previous);
   const sameCommit = lastInForce === (input.upheld ?? input.commit);
   return (input.standing ? unsettledIn(input.standing) : []).map((subject) => {
     const known = before.get(describeObject(subject));

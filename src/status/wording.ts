@@ -114,6 +114,11 @@ export function waitsOf({ waits, workloads }: Pick<Status, "waits" | "workloads"
   return [...waits, ...workloads.flatMap((report) => report.waits)];
 }
 
+/** The page's timeline reads this back from the status branch's log. */
+export function describeStep(step: Step): string {
+  return `${step.action} ${stepTarget(step)}: ${step.reason}`;
+}
+
 /** What follows `Converged` where the cluster is not quite as git says: `, but on hold`. */
 export function reservations(status: Status): string {
   if (status.phase !== "Converged") return "";

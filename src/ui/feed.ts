@@ -23,8 +23,9 @@ export interface BranchSight {
   readonly status?: Status;
   /** Why there is no status. */
   readonly problem?: string;
-  /** The status comes from a reconciler in this process, and the branch was last changed at `pushedAt`. */
+  /** The status comes from a reconciler in this process. */
   readonly live?: boolean;
+  /** Never shown. It makes a push count as a change, so that the timeline is read again. */
   readonly pushedAt?: string;
   /** The tip of the branch that it follows. */
   readonly tip?: string;

@@ -4,7 +4,6 @@ import type { IncomingMessage, RequestListener } from "node:http";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { messageOf } from "../api/failure.ts";
-import { keyOf } from "../api/names.ts";
 import type { Feed, Sight } from "./feed.ts";
 import { siteView } from "./site.ts";
 import { timelineOf } from "./timeline.ts";
@@ -69,9 +68,7 @@ export function pageHandler(feed: Feed, host: string): RequestListener {
     const asked = new URLSearchParams(query);
     const found = sight.branches.find(({ branch }) => branch === asked.get("name"));
     if (!found?.status) return refusal(404, "There is no such name.");
-    return json(
-      timelineOf(await feed.log(found.branch), asked.get("workload") ?? "", found.status.workloads.map(keyOf)),
-    );
+    return json(timelineOf(await feed.log(found.branch), asked.get("workload") ?? "", found.status.workloads));
   }
 
   return async (request, response) => {

@@ -1,6 +1,6 @@
 import { compareText } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
-import { describeObject } from "../api/objects.ts";
+import { describeKey, describeObject } from "../api/objects.ts";
 import { commandFor } from "../status/commands.ts";
 import { isFinished } from "../status/history.ts";
 import type { OperationEntry, Status } from "../status/index.ts";
@@ -80,8 +80,7 @@ function operationsOf({ operations }: Status, history: readonly OperationEntry[]
 function objectViews(status: Status, keys: readonly string[]): readonly ObjectView[] {
   const views = new Map<string, ObjectView>();
   for (const key of keys) {
-    const [, kind = "", namespace = "", ...name] = key.split("/");
-    const title = describeObject({ kind, namespace, name: name.join("/") });
+    const title = describeKey(key);
     views.set(title, { title, health: "Converged" });
   }
   for (const object of status.objects) {

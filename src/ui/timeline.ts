@@ -1,3 +1,4 @@
+import { keyOf, type WorkloadId } from "../api/names.ts";
 import type { StatusPhase } from "../status/index.ts";
 import type { LogEntry } from "./feed.ts";
 import type { MomentView, RolloutView, StepView } from "./view.ts";
@@ -5,14 +6,16 @@ import type { MomentView, RolloutView, StepView } from "./view.ts";
 const PHASES: readonly StatusPhase[] = ["Converged", "Progressing", "Stalled"];
 
 /**
- * What the messages of a status branch's commits tell of one Workload, latest commit first. `keys` are those of all the
- * Workloads: an instance's name begins with its Workload's, and may begin with a shorter one's too.
+ * What the messages of a status branch's commits tell of one Workload, latest commit first. An instance's name begins
+ * with that of its Workload or of the StatefulSet that it gates, and may begin with a shorter one's too.
  */
-export function timelineOf(log: readonly LogEntry[], key: string, keys: readonly string[]): readonly RolloutView[] {
-  const longer = keys.filter((other) => other.startsWith(`${key}-`));
+export function timelineOf(log: readonly LogEntry[], key: string, all: readonly WorkloadId[]): readonly RolloutView[] {
+  const stems = new Map(all.map((one) => [keyOf(one), keyOf({ ...one, name: one.statefulSet ?? one.name })]));
+  const stem = stems.get(key) ?? key;
+  const longer = [...stems.values()].filter((other) => other.startsWith(`${stem}-`));
   const isOurs = (target: string) =>
     target === `Workload ${key}` ||
-    (target.startsWith(`${key}-`) && !longer.some((other) => target.startsWith(`${other}-`)));
+    (target.startsWith(`${stem}-`) && !longer.some((other) => target.startsWith(`${other}-`)));
   const rollouts: { commit: string; subject?: string; moments: MomentView[] }[] = [];
   let lastPhase: StatusPhase | undefined;
   for (const { message, time } of log.toReversed()) {

@@ -4,6 +4,7 @@ import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
 import { DEFAULT_SETTINGS, reconcile } from "../../src/reconcile/index.ts";
 import { newsOf } from "../../src/reconcile/notify/news.ts";
+import { Notifier } from "../../src/reconcile/notify/notifier.ts";
 import { git } from "../support/git.ts";
 import { ROOT } from "../support/pawl.ts";
 import { configMap, database, INVALID, operation, shop } from "../support/shop.ts";
@@ -69,6 +70,15 @@ describe.concurrent("notifications", () => {
     const invalid = await bare(["reconcile", "--simulate", "--notify-url", "hooks.example/a-secret-path"]);
     expect(invalid).toMatchObject({ code: 1, stderr: expect.stringContaining("number 1 is not an https://") });
     expect(failing.output + invalid.output + git(repo.work, "log", "-p", "--all")).not.toContain("a-secret-path");
+  });
+
+  it.for(["{", "null", '{"states":[],"pending":[{}]}'])("start afresh where their memory is %s", async (text) => {
+    const events = [];
+    const cluster = { readNotifications: async () => text };
+    const notifier = new Notifier({ cluster, settings: {}, listener: (event) => events.push(event), status() {} });
+    await notifier.recall();
+    expect(events).toMatchObject([{ type: "trouble", message: expect.stringContaining("damaged") }]);
+    expect(notifier.isDue()).toBe(false);
   });
 
   it("remember a stall while its Workload flickers, and tell when it has ended by itself", () => {

@@ -184,9 +184,13 @@ describe.concurrent("its server", () => {
     expect(await forgeOf({ location })).toBe(forge);
   });
 
-  it("gives a Workload's timeline no step of one whose name begins alike", () => {
-    const message = "Subject\n\nSteps:\n- Replace shop/db-0: why\n- Replace shop/db-a-0: why\n\nPawl-Commit: abc\n";
-    const [rollout] = timelineOf([{ message, time: 0 }], "shop/db", ["shop/db", "shop/db-a"]);
-    expect(rollout.moments[0].steps).toEqual([{ action: "Replace", target: "db-0", reason: "why" }]);
-  });
+  it.each([{ name: "db" }, { name: "orders", statefulSet: "db" }])(
+    "gives the timeline of %j its instances' steps, and none of one whose name begins alike",
+    (id) => {
+      const message = "Subject\n\nSteps:\n- Replace shop/db-0: why\n- Replace shop/db-a-0: why\n\nPawl-Commit: abc\n";
+      const all = [id, { name: "db-a" }].map((one) => ({ namespace: "shop", ...one }));
+      const [rollout] = timelineOf([{ message, time: 0 }], `shop/${id.name}`, all);
+      expect(rollout.moments[0].steps).toEqual([{ action: "Replace", target: "db-0", reason: "why" }]);
+    },
+  );
 });

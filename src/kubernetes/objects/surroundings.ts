@@ -1,21 +1,25 @@
 import { annotationOf } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
+import { groupBy } from "../../api/groups.ts";
 import { at, compareText, type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import { groupKind, type Health, type ObjectName, type ObservedObject, objectKey } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
-import { conditionOf, isTerminating, labelOf, nameOf, PODS, type Resource, timeAt } from "../wire/resource.ts";
+import {
+  AUTOSCALERS,
+  conditionOf,
+  hasFinished,
+  isTerminating,
+  labelOf,
+  nameOf,
+  PODS,
+  timeAt,
+} from "../wire/resource.ts";
 import { podProblem, UNSEEN } from "./health.ts";
-import { controllerOf, hasFinished } from "./users.ts";
+import { controllerOf } from "./users.ts";
 
-const AUTOSCALERS: Resource = {
-  apiVersion: "autoscaling/v2",
-  kind: "HorizontalPodAutoscaler",
-  plural: "horizontalpodautoscalers",
-  namespaced: true,
-};
 const TARGETS: Selection = { significant: (autoscaler) => objectAt(autoscaler, "spec", "scaleTargetRef") };
 
 const POD_SUMMARIES: Selection = {
@@ -37,16 +41,12 @@ const POD_SUMMARIES: Selection = {
   significant: ({ controller, finished, problem, unreadySince }) => ({ controller, finished, problem, unreadySince }),
 };
 
-const byController = memoised((pods: Items) => {
-  const groups = new Map<unknown, JsonObject[]>();
-  for (const pod of pods.values()) {
-    if (pod.finished) continue;
-    const group = groups.get(pod.controller) ?? [];
-    groups.set(pod.controller, group);
-    group.push(pod);
-  }
-  return groups;
-});
+const byController = memoised((pods: Items) =>
+  groupBy(
+    [...pods.values()].filter(({ finished }) => !finished),
+    ({ controller }) => controller,
+  ),
+);
 
 const SCALABLE = new Set(["apps/Deployment", "apps/StatefulSet"]);
 const WITH_PODS = new Set([...SCALABLE, "apps/DaemonSet", "apps/ReplicaSet", "batch/Job"]);

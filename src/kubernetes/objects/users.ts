@@ -5,9 +5,16 @@ import { LABELS } from "../../api/names.ts";
 import { type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
-import { isTerminating, labelOf, nameOf, namespaceOf, PODS, type Resource } from "../wire/resource.ts";
-
-const REPLICA_SETS: Resource = { apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets", namespaced: true };
+import {
+  hasFinished,
+  isTerminating,
+  labelOf,
+  nameOf,
+  namespaceOf,
+  PODS,
+  REPLICA_SETS,
+  type Resource,
+} from "../wire/resource.ts";
 
 /** The `objectKey` of what a Pod or ReplicaSet belongs to. A Deployment's ReplicaSets are named for it and a hash. */
 export function controllerOf(object: JsonObject, itself: Pick<ObjectName, "apiVersion" | "kind">): string {
@@ -18,10 +25,6 @@ export function controllerOf(object: JsonObject, itself: Pick<ObjectName, "apiVe
   return kind === "ReplicaSet" && hash
     ? objectKey({ apiVersion, kind: "Deployment", namespace, name: name.slice(0, -hash.length - 1) })
     : objectKey({ apiVersion, kind, namespace, name });
-}
-
-export function hasFinished(pod: JsonObject): boolean {
-  return ["Succeeded", "Failed"].includes(stringAt(pod, "status", "phase") ?? "");
 }
 
 /** `specOf` gives nothing for one that will start no container again. */

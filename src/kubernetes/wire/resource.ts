@@ -28,6 +28,8 @@ export const PODS = builtIn("v1", "Pod", "pods");
 export const SECRETS = builtIn("v1", "Secret", "secrets");
 export const SERVICES = builtIn("v1", "Service", "services");
 export const STATEFUL_SETS = builtIn("apps/v1", "StatefulSet", "statefulsets");
+export const REPLICA_SETS = builtIn("apps/v1", "ReplicaSet", "replicasets");
+export const AUTOSCALERS = builtIn("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
 export const BUDGETS = builtIn("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 export const LEASES = builtIn("coordination.k8s.io/v1", "Lease", "leases");
 export const STORAGE_CLASSES = builtIn("storage.k8s.io/v1", "StorageClass", "storageclasses", false);
@@ -71,6 +73,10 @@ export function labelOf(object: JsonObject, label: string): string | undefined {
 
 export function isTerminating(object: JsonObject): boolean {
   return stringAt(object, "metadata", "deletionTimestamp") !== undefined;
+}
+
+export function hasFinished(pod: JsonObject): boolean {
+  return ["Succeeded", "Failed"].includes(stringAt(pod, "status", "phase") ?? "");
 }
 
 /** A timestamp field in milliseconds since the epoch. */

@@ -1,10 +1,9 @@
 import { parseQuantity } from "../../api/bodies/quantity.ts";
 import type { Outcome } from "../../api/cluster.ts";
+import { DONE } from "../../api/cluster.ts";
 import { type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import type { Address } from "../wire/resource.ts";
 import { outcomeOf, type Writer } from "../wire/writer.ts";
-
-const DONE: Outcome = { status: "done" };
 
 /** Creates the Pod in a dry run, under the name of the one that it is to replace. */
 export async function checkPod(writer: Writer, address: Address, template: JsonObject): Promise<Outcome> {

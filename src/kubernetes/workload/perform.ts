@@ -1,6 +1,7 @@
-import type { WorkloadChange } from "../../api/action.ts";
+import type { ChangeOf, WorkloadChange } from "../../api/action.ts";
 import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Outcome } from "../../api/cluster.ts";
+import { DONE } from "../../api/cluster.ts";
 import { at, type JsonObject, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { podName } from "../../api/names.ts";
 import type { Reply } from "../wire/client.ts";
@@ -32,9 +33,6 @@ import { renderBudget, renderClaim, renderService, renderSet } from "./render.ts
 import { Steering } from "./steer.ts";
 
 export type WrittenChange = Exclude<WorkloadChange, { readonly type: "RunHook" }>;
-type ChangeOf<Type> = Extract<WorkloadChange, { readonly type: Type }>;
-
-const DONE: Outcome = { status: "done" };
 
 /** These read an object and then hold their write to that version, which a controller's status update can spoil. */
 const REREADING: ReadonlySet<WrittenChange["type"]> = new Set([

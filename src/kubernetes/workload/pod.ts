@@ -13,7 +13,7 @@ import {
 import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
 import type { ObservedPod } from "../../api/observed.ts";
-import { conditionOf, labelOf, timeAt } from "../wire/resource.ts";
+import { conditionOf, hasFinished, labelOf, timeAt } from "../wire/resource.ts";
 import { managedFieldsOf } from "./managers.ts";
 import { readPart } from "./parts.ts";
 import { problem } from "./warnings.ts";
@@ -32,7 +32,7 @@ export const readPod = memoised((pod: JsonObject): ObservedPod => {
   const role = labelOf(pod, LABELS.role);
   const why = ready ? undefined : podProblem(pod);
   const resizing = resizeOf(pod);
-  const containers = isFinished(pod) ? [] : objectsAt(pod, "status", "containerStatuses");
+  const containers = hasFinished(pod) ? [] : objectsAt(pod, "status", "containerStatuses");
   const stopped = containers.filter((each) => !at(each, "state", "running")).map(({ name }) => String(name));
   const running = stopped.length < containers.length;
   return extend(readPart(pod), {
@@ -52,11 +52,6 @@ export const readPod = memoised((pod: JsonObject): ObservedPod => {
 
 export function isReady(pod: JsonObject): boolean {
   return conditionOf(pod, "Ready")?.status === "True";
-}
-
-export function isFinished(pod: JsonObject): boolean {
-  const phase = stringAt(pod, "status", "phase");
-  return phase === "Succeeded" || phase === "Failed";
 }
 
 function statusesOf(pod: JsonObject): readonly JsonObject[] {

@@ -1,7 +1,8 @@
-import type { WorkloadChange } from "../../api/action.ts";
+import type { ChangeOf } from "../../api/action.ts";
 import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
 import { volumeName } from "../../api/bodies/volumes.ts";
 import type { Outcome } from "../../api/cluster.ts";
+import { DONE } from "../../api/cluster.ts";
 import { at, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS, claimName } from "../../api/names.ts";
 import { gateHolder, hasHiddenValues, PARTITION } from "../../api/stateful-set.ts";
@@ -9,10 +10,6 @@ import { type Address, STATEFUL_SETS, uidOf, versionOf } from "../wire/resource.
 import { outcomeOf, type Writer } from "../wire/writer.ts";
 import { managedFieldsOf } from "./managers.ts";
 import type { Owner } from "./ownership.ts";
-
-type ChangeOf<Type> = Extract<WorkloadChange, { readonly type: Type }>;
-
-const DONE: Outcome = { status: "done" };
 
 function partitionPatch(partition: number | undefined): JsonObject {
   return partition === undefined ? {} : { updateStrategy: { rollingUpdate: { partition } } };

@@ -2,8 +2,7 @@ import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { LABELS, podName } from "../../api/names.ts";
 import type { Items } from "../wire/cache.ts";
-import { labelOf, nameOf } from "../wire/resource.ts";
-import { isFinished } from "./pod.ts";
+import { hasFinished, labelOf, nameOf } from "../wire/resource.ts";
 
 /** Indexes of one namespace's objects, so that observing it takes time in proportion to its size. */
 type Index = (items: Items) => ReadonlyMap<string, readonly JsonObject[]>;
@@ -40,7 +39,7 @@ export const claimsByWorkload = indexBy((claim) => {
 });
 
 export const podsByClaim = indexBy((pod) =>
-  isFinished(pod)
+  hasFinished(pod)
     ? []
     : objectsAt(pod, "spec", "volumes").map((each) => stringAt(each, "persistentVolumeClaim", "claimName")),
 );

@@ -1,7 +1,7 @@
 import type { Handler, Hook, Hooks, OrdinalRange, Placement, Pool, Probe, Rule, Workload } from "../../api/desired.ts";
 import type { Origin } from "../../api/diagnostic.ts";
 import type * as Written from "../../api/generated/workload.ts";
-import { compareText, type JsonObject, objectAt, objectsAt, type StringMap, stringMapAt } from "../../api/json.ts";
+import { compareText, type JsonObject, objectAt, objectsAt, stringMapAt } from "../../api/json.ts";
 import { UNNAMED_POOL } from "../../api/names.ts";
 import { canonicalClaim, canonicalTemplate } from "./canonical.ts";
 import { claimTemplateName, mergeClaims, mergeTemplate } from "./merge.ts";
@@ -132,14 +132,10 @@ function toPlacement({ mode = "Spread", onePerNode = false, spreads = [] }: Writ
     onePerNode,
     spreads: spreads.map(({ name, nodeSelector, weight = 100 }) => ({
       name,
-      nodeSelector: toMap(nodeSelector),
+      nodeSelector: stringMapAt(nodeSelector),
       weight,
     })),
   };
-}
-
-function toMap(written: JsonObject | undefined): StringMap {
-  return stringMapAt(written);
 }
 
 function toHooks(hooks: Written.Hooks): Hooks {
@@ -161,7 +157,7 @@ function toProbe(probe: Written.Probe, runOn: Probe["runOn"]): Probe {
     handler: toHandler(probe),
     timeoutSeconds: probe.timeoutSeconds ?? 30,
     ...(probe.output !== undefined && { output: probe.output }),
-    ...(probe.values && { values: toMap(probe.values) }),
+    ...(probe.values && { values: stringMapAt(probe.values) }),
   };
 }
 
@@ -175,7 +171,7 @@ function toHandler({ exec, http, label }: Written.Probe): Handler {
     path,
     method,
     scheme,
-    ...(headers && { headers: toMap(headers) }),
+    ...(headers && { headers: stringMapAt(headers) }),
     ...(body !== undefined && { body }),
   };
 }

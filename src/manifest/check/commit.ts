@@ -7,7 +7,7 @@ import type { Manifests } from "../build/manifests.ts";
 import { claimTemplateName } from "../build/merge.ts";
 import { DEPENDS_ON_POINTER } from "../build/object.ts";
 import { workloadKey } from "../build/workload.ts";
-import { describePlace, quote, reporter } from "../findings/report.ts";
+import { declaredTwice, describePlace, quote, reporter } from "../findings/report.ts";
 import { suggestion } from "../findings/suggest.ts";
 import { checkBudgets } from "./budgets.ts";
 import { cycles } from "./cycles.ts";
@@ -39,8 +39,7 @@ function checkDuplicates({ workloads, operations, objects }: Manifests, diagnost
       continue;
     }
     const name = object.namespace === "" ? object.name : keyOf(object);
-    const message = `${object.kind} ${name} is declared twice: at ${describePlace(earlier)} and at ${describePlace(object.origin)}. Keep one.`;
-    reporter(object.origin, diagnostics)("", "DuplicateObject", message);
+    diagnostics.push(declaredTwice(`${object.kind} ${name}`, earlier, object.origin));
   }
 }
 

@@ -110,3 +110,8 @@ function checkStrategy(workload: Workload, { strategy }: Rule, path: readonly Se
       report("/strategy", "NoRoomForTrial", `Progressive starts a new instance beside the old one, but ${reason}.`);
   }
 }
+
+export function checkReload(workload: Workload, report: Report): void {
+  if (workload.hooks.reload && !workload.rollout.rules.some(({ strategy }) => strategy === "Reload"))
+    report("/spec/hooks/reload", "UnusedRule", "With no rule that has strategy Reload, reload never runs.", "warning");
+}

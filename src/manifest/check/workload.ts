@@ -5,7 +5,7 @@ import type { Report } from "../findings/report.ts";
 import { checkHooks } from "./hooks.ts";
 import { checkOrdinalUse } from "./pod-names.ts";
 import { checkPools } from "./pools.ts";
-import { checkRules } from "./rules.ts";
+import { checkReload, checkRules } from "./rules.ts";
 import { checkGating } from "./stateful-set.ts";
 import { checkTemplates } from "./templates.ts";
 import { checkWindows } from "./windows.ts";
@@ -28,7 +28,6 @@ export function checkWorkload(
   // With a profile, hooks and rules are checked once they have been merged with its own.
   if (written.spec.profile !== undefined) return;
   checkHooks(workload, written.spec, report);
-  if (workload.hooks.reload && !workload.rollout.rules.some(({ strategy }) => strategy === "Reload"))
-    report("/spec/hooks/reload", "UnusedRule", "With no rule that has strategy Reload, reload never runs.", "warning");
+  checkReload(workload, report);
   checkRules(workload, newFields, report);
 }

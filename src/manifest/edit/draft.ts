@@ -6,14 +6,13 @@ import { Failure, messageOf } from "../../api/failure.ts";
 import { digest } from "../../api/json.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { ManifestCache } from "../load/cache.ts";
-import { loadManifests } from "../load/load.ts";
+import { type LoadOptions, loadManifests } from "../load/load.ts";
 import { type Encoding, encodingOf } from "../read/text.ts";
 import type { Tree, TreeEntry } from "../read/tree.ts";
 
-export interface DraftOptions {
-  readonly path: string;
-  readonly namespace: string;
-}
+export type DraftOptions = Pick<LoadOptions, "path" | "namespace" | "downloads" | "env">;
+
+export const INVALID_ALREADY = "Nothing was written, because the manifests are invalid:";
 
 /** A work tree with changes that are held in memory until they have been checked. */
 export class Draft implements Tree {

@@ -9,7 +9,7 @@ import { suggestion } from "../findings/suggest.ts";
 import { DEFINITIONS } from "../parse/schema.ts";
 import { childPath, isAtOrUnder, parentPath } from "../read/tree.ts";
 import { toYaml } from "../read/yaml.ts";
-import { type Draft, describeError, failure } from "./draft.ts";
+import { type Draft, describeError, failure, INVALID_ALREADY } from "./draft.ts";
 import { addResource, isRendered, pathFolder } from "./written.ts";
 
 export interface OperationOrder {
@@ -26,7 +26,7 @@ const REFUSAL = "Nothing was written, because the Operation would be invalid:";
 /** Adds an Operation's file to the draft, beside its Workload's, and returns the file's path. */
 export async function addOperation(draft: Draft, order: OperationOrder, now: Date): Promise<string> {
   const type = typeNamed(order.type);
-  const before = await draft.load("Nothing was written, because the manifests are invalid:");
+  const before = await draft.load(INVALID_ALREADY);
   const workload = workloadNamed(before.workloads, order.workload);
   const { origin } = workload;
 

@@ -7,6 +7,7 @@ import { describePlace } from "../findings/report.ts";
 import { childPath, isAtOrUnder, KUSTOMIZATION_FILES, parentPath } from "../read/tree.ts";
 import { toYaml } from "../read/yaml.ts";
 import type { Draft } from "./draft.ts";
+import { INVALID_ALREADY } from "./draft.ts";
 import { addResource, pathFolder } from "./written.ts";
 
 const REFUSAL = "Nothing was written, because the Workload would be invalid:";
@@ -19,7 +20,7 @@ export interface Adoption {
 
 /** Adds the file of a Workload that gates a StatefulSet, beside that StatefulSet's own if it is declared. */
 export async function addWorkload(draft: Draft, set: Named): Promise<Adoption> {
-  const before = await draft.load("Nothing was written, because the manifests are invalid:");
+  const before = await draft.load(INVALID_ALREADY);
   const id = { ...set, statefulSet: set.name };
   const gates = (workload: Workload): boolean => gatedKey(workload) === gatedKey(id);
   const earlier = before.workloads.find(gates);

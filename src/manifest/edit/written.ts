@@ -6,7 +6,7 @@ import type { Named } from "../../api/names.ts";
 import { Folders } from "../read/folders.ts";
 import { isAtOrUnder, KUSTOMIZATION_FILES, parentPath, treePath } from "../read/tree.ts";
 import { readYaml } from "../read/yaml.ts";
-import { filesWithRole, gather } from "../render/kustomize/gather.ts";
+import { gather, resourcesOf } from "../render/kustomize/gather.ts";
 import type { Draft } from "./draft.ts";
 import { descend, removeDocument, removeFrom, type Spot, type Step, setIn } from "./splice.ts";
 
@@ -76,9 +76,7 @@ async function documentsOf(draft: Draft, file: string): Promise<Spot[]> {
 async function find(draft: Draft, object: Declared): Promise<{ file: string; spot: Spot; document: Spot }> {
   const { kind, name, namespace, origin } = object;
   const rendered = isRendered(origin);
-  const files = rendered
-    ? filesWithRole(await gather(new Folders(draft), parentPath(origin.file)), "resource")
-    : [origin.file];
+  const files = rendered ? resourcesOf(await gather(new Folders(draft), parentPath(origin.file))) : [origin.file];
   const within = rendered ? parentPath(origin.file) : await pathFolder(draft);
   const isIt = (value: Json | undefined) =>
     (at(value, "kind") ?? kind) === kind &&

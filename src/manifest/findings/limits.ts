@@ -1,4 +1,4 @@
-/** docs/files.md states these. */
+// docs/files.md states those that refuse an input.
 export const MAX_FILE_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
 /** The values that aliases may add to one file, and the characters of their text. */

@@ -27,6 +27,11 @@ export function describePlace({ file, line }: Place): string {
   return `${file}:${line}`;
 }
 
+export function declaredTwice(what: string, first: Place, second: Place): Diagnostic {
+  const message = `${what} is declared twice: at ${describePlace(first)} and at ${describePlace(second)}. Keep one.`;
+  return { severity: "error", code: "DuplicateObject", message, ...placeOf(second, "") };
+}
+
 /** `/spec/pools/0/name` as `spec.pools[0].name`. */
 export function fieldName(pointer: string): string {
   const parts = pointerKeys(pointer).map((key) => (/^[A-Za-z_$][\w$-]*$/.test(key) ? `.${key}` : `[${clip(key)}]`));

@@ -1,11 +1,11 @@
-import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { probesIn } from "../../api/desired.ts";
+import { keep, readKept } from "../read/kept-file.ts";
 import type { Declarations } from "./declarations.ts";
 
-const SEAL_BYTES = 32;
 const NONCE_BYTES = 16;
 
 /** A name on disk, with declarations or their encrypted bytes. */
@@ -88,29 +88,14 @@ export class ManifestCache {
   }
 
   private load(): Map<string, Stored[1]> {
-    try {
-      const bytes = this.file === undefined ? Buffer.alloc(0) : readFileSync(this.file);
-      const content = bytes.subarray(SEAL_BYTES);
-      return content.length > 0 && seal(content).equals(bytes.subarray(0, SEAL_BYTES))
-        ? deserialize(content)
-        : new Map();
-    } catch {
-      return new Map();
-    }
+    const content = this.file === undefined ? undefined : readKept(this.file, seal);
+    return content ? deserialize(content) : new Map();
   }
 
   private save(): void {
     if (this.file === undefined) return;
     const content = serialize(new Map([...this.current.values()].flatMap(({ stored }) => (stored ? [stored] : []))));
-    const temporary = `${this.file}.${randomUUID()}`;
-    try {
-      mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
-      writeFileSync(temporary, Buffer.concat([seal(content), content]), { mode: 0o600 });
-      renameSync(temporary, this.file);
-    } catch {
-      // A full or read-only disk costs the next run time, and nothing else.
-      if (existsSync(temporary)) rmSync(temporary, { force: true });
-    }
+    keep(this.file, content, seal);
   }
 }
 
@@ -138,9 +123,10 @@ function holdsSecret(value: unknown): boolean {
   );
 }
 
-/** The format's version is the code itself: a bundle's chunk names the hashes of all the chunks that it imports. */
+/** The format's version is V8's and the code itself: a bundle's chunk names the hashes of all the chunks that it imports. */
 function seal(content: Uint8Array): Buffer {
   return createHash("sha256")
+    .update(process.versions.v8)
     .update(readFileSync(new URL(import.meta.url)))
     .update(content)
     .digest();

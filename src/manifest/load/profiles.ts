@@ -4,8 +4,16 @@ import { digest, own } from "../../api/json.ts";
 import { type Profile, type ProfileUser, withProfile } from "../build/profile.ts";
 import { checkHooks } from "../check/hooks.ts";
 import { checkUse } from "../check/profile.ts";
-import { checkRules } from "../check/rules.ts";
-import { describePlace, hasErrors, quote, type Report, reporter, withoutRepeats } from "../findings/report.ts";
+import { checkReload, checkRules } from "../check/rules.ts";
+import {
+  declaredTwice,
+  describePlace,
+  hasErrors,
+  quote,
+  type Report,
+  reporter,
+  withoutRepeats,
+} from "../findings/report.ts";
 import { closest, suggestion } from "../findings/suggest.ts";
 import type { Declarations } from "./declarations.ts";
 import { SHIPPED } from "./shipped.ts";
@@ -57,6 +65,8 @@ function complete(user: ProfileUser, profile: Profile, diagnostics: Diagnostic[]
   const { workload, conduct } = withProfile(user, profile);
   const report = reporter(workload.origin, diagnostics);
   checkHooks(workload, conduct, report);
+  // A profile offers its reload, and leaves the rule to the Workload.
+  if (user.own.hooks?.reload) checkReload(workload, report);
   checkRules(workload, user.newFields, report);
   return workload;
 }
@@ -81,8 +91,7 @@ function checkNames(declared: readonly Profile[]): Diagnostic[] {
       const message = `pawl ships a profile named ${name}. Rename this one, as in ${quote(`our-${name}`)}.`;
       report("/metadata/name", "NameCollision", message);
     } else if (first !== profile) {
-      const message = `Profile ${name} is declared twice: at ${describePlace(first.origin)} and at ${describePlace(origin)}. Keep one.`;
-      report("", "DuplicateObject", message);
+      diagnostics.push(declaredTwice(`Profile ${name}`, first.origin, origin));
     }
   }
   return diagnostics;

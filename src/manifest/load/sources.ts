@@ -4,7 +4,7 @@ import { messageOf } from "../../api/failure.ts";
 import { stringAt } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Chart } from "../build/chart.ts";
-import { describePlace, fileError, hasErrors } from "../findings/report.ts";
+import { declaredTwice, fileError, hasErrors } from "../findings/report.ts";
 import type { ReadOptions } from "../parse/options.ts";
 import type { Selection } from "../read/select.ts";
 import { decodeText } from "../read/text.ts";
@@ -52,7 +52,7 @@ export async function readSources(
   if (selection.ownChart !== undefined) charts.push(await withDefaults(selection.ownChart, around));
   for (const chart of charts) {
     const first = charts.find((other) => keyOf(other) === keyOf(chart)) ?? chart;
-    if (first !== chart) rendered.push(refused([declaredTwice(first, chart)]));
+    if (first !== chart) rendered.push(refused([declaredTwice(`Chart ${keyOf(first)}`, first.place, chart.place)]));
     else await render(await (await import("../render/helm/index.ts")).helmRendering(chart, around), chart);
   }
 
@@ -111,18 +111,13 @@ function refused(diagnostics: readonly Diagnostic[]): Source {
 
 /** The release for a `--path` that is a chart. It has the chart's own name. */
 async function withDefaults(folder: string, { repository, namespace }: Surroundings): Promise<Chart> {
-  const { readYaml } = await import("../read/yaml.ts");
+  const { readYamlBytes } = await import("../read/yaml.ts");
   const place = { file: childPath(folder, "Chart.yaml"), line: 1, column: 1 };
   const target = await repository.resolve("", place.file);
-  const text = target.type === "file" && decodeText(place.file, await repository.tree.read(target.path));
-  const [metadata] = typeof text === "string" ? readYaml(place.file, text, "last").documents : [];
+  const bytes = target.type === "file" && (await repository.tree.read(target.path));
+  const [metadata] = bytes ? readYamlBytes(place.file, bytes, "last").documents : [];
   const name = stringAt(metadata?.value, "name") ?? posix.basename(folder);
   return { name, namespace, place, chart: { path: ".", from: folder, place }, values: [] };
-}
-
-function declaredTwice(first: Chart, second: Chart): Diagnostic {
-  const message = `Chart ${keyOf(first)} is declared twice: at ${describePlace(first.place)} and at ${describePlace(second.place)}. Keep one.`;
-  return { severity: "error", code: "DuplicateObject", message, ...second.place };
 }
 
 /** Skipping it would hide a Chart's file that was lost, and with it prune the release. */

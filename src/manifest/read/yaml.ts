@@ -19,6 +19,7 @@ import { pointerTo } from "../../api/pointer.ts";
 import { MAX_ALIASED_TEXT, MAX_ALIASED_VALUES, MAX_DEPTH, MAX_SYNTAX_ERRORS } from "../findings/limits.ts";
 import { plainScalar } from "./scalar.ts";
 import { explainSyntax, TEMPLATE } from "./syntax.ts";
+import { decodeText } from "./text.ts";
 
 export interface YamlDocument {
   readonly value: Json;
@@ -276,4 +277,9 @@ export function toYaml(value: unknown, flow = false): string {
     flowCollectionPadding: false,
     collectionStyle: flow ? "flow" : "any",
   });
+}
+
+export function readYamlBytes(file: string, bytes: Uint8Array, repeats?: "last"): YamlFile {
+  const text = decodeText(file, bytes);
+  return typeof text === "string" ? readYaml(file, text, repeats) : { documents: [], diagnostics: [text] };
 }

@@ -8,7 +8,7 @@ import type { YamlDocument } from "../read/yaml.ts";
 export interface Rendering {
   /** What finding them showed. After an error it must not run. */
   readonly diagnostics: readonly Diagnostic[];
-  /** Changes whenever the output could. */
+  /** Changes with any input, but not with the version of helm or kustomize. */
   readonly fingerprint: string;
   /** The chart folders and values files that it uses, which are no manifests. */
   readonly inputs: readonly string[];

@@ -1,4 +1,5 @@
 import type { Policy, Pool, Spread, Workload } from "../../api/desired.ts";
+import { append } from "../../api/groups.ts";
 import type { SourcePart } from "../../api/inventory.ts";
 import { extend, own, type StringMap } from "../../api/json.ts";
 import { claimName, keyOf, type WorkloadId } from "../../api/names.ts";
@@ -151,10 +152,6 @@ export function indexClaims(seen: ObservedWorkload): Known["claims"] {
       append(claims, claim.instance, extend(claim, { name }));
   }
   return claims;
-}
-
-export function append<Key, Value>(groups: Map<Key, Value[]>, key: Key, value: Value): void {
-  groups.get(key)?.push(value) ?? groups.set(key, [value]);
 }
 
 export function blueprintOf({ record }: Known, revision = ""): Blueprint | undefined {

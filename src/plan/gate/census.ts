@@ -1,4 +1,5 @@
-import { append, type Facts } from "../facts/facts.ts";
+import { append } from "../../api/groups.ts";
+import type { Facts } from "../facts/facts.ts";
 import { isAvailable, isMissed, isParked } from "../facts/health.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isMember, isStaying } from "../record/life.ts";

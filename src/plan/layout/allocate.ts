@@ -1,16 +1,8 @@
 import type { Pool } from "../../api/desired.ts";
+import { append } from "../../api/groups.ts";
 import { instancePrefix } from "../../api/names.ts";
 import { diagnose, type Work } from "../effects/work.ts";
-import {
-  append,
-  claimsOf,
-  type Facts,
-  instanceNamed,
-  livePodOf,
-  poolOf,
-  type Shortfall,
-  setOf,
-} from "../facts/facts.ts";
+import { claimsOf, type Facts, instanceNamed, livePodOf, poolOf, type Shortfall, setOf } from "../facts/facts.ts";
 import { poolLabel } from "../goal/revision.ts";
 import { listSome } from "../objects/guard.ts";
 import { type Instance, sortInstances } from "../record/draft.ts";

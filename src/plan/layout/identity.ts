@@ -1,8 +1,9 @@
 import type { OrdinalRange, Pool, Workload } from "../../api/desired.ts";
+import { append } from "../../api/groups.ts";
 import { extend } from "../../api/json.ts";
 import { instancePrefix, ordinalIn } from "../../api/names.ts";
 import type { Work } from "../effects/work.ts";
-import { append, claimsOf } from "../facts/facts.ts";
+import { claimsOf } from "../facts/facts.ts";
 import type { Instance } from "../record/draft.ts";
 import { isMember, revive } from "../record/life.ts";
 

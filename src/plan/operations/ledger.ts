@@ -1,11 +1,12 @@
 import type { Operation } from "../../api/desired.ts";
+import { append } from "../../api/groups.ts";
 import { digest, own } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Observed } from "../../api/observed.ts";
 import type { OperationPhase, OperationRecord } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
-import { append, type Known } from "../facts/facts.ts";
+import type { Known } from "../facts/facts.ts";
 
 const KEPT_IN_FULL = 20;
 const KEPT_UNWITNESSED = 1000;

@@ -8,7 +8,7 @@ import type { Lane, Plan } from "../../api/plan.ts";
 import { beginAttempt, endAttempt, plan } from "../../plan/index.ts";
 import { withGeneratedValues } from "./generated.ts";
 import { Throttle } from "./throttle.ts";
-import { type Signals, sleep, Wakeup } from "./wakeup.ts";
+import { atMost, type Signals, sleep, Wakeup } from "./wakeup.ts";
 
 /** Far beyond the engine's longest backoff, so that forgetting an attempt hastens no retry. */
 const ATTEMPT_LIFETIME = 3_600_000;
@@ -134,10 +134,7 @@ export class Executor {
 
   /** With many lanes, one has always just ended, and rounds would follow each other with no time between. */
   async #letLanesWork(): Promise<void> {
-    if (this.#busyLanes.size < 2 || this.#breath <= 0) return;
-    const done = new AbortController();
-    await Promise.race([this.finishWrites(), sleep(this.#breath, done.signal)]);
-    done.abort();
+    if (this.#busyLanes.size > 1 && this.#breath > 0) await atMost(this.#breath, this.finishWrites());
   }
 
   #start(lane: Lane, desired: Desired, lost: AbortSignal | undefined): void {

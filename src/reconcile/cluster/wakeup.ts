@@ -44,3 +44,9 @@ export async function sleep(milliseconds: number, signal?: AbortSignal): Promise
     if (!signal?.aborted) throw error;
   }
 }
+
+/** Waits for the work, but no longer than this. */
+export async function atMost(milliseconds: number, work: Promise<unknown> | undefined): Promise<void> {
+  const done = new AbortController();
+  await Promise.race([work, sleep(milliseconds, done.signal)]).finally(() => done.abort());
+}

@@ -2,6 +2,7 @@ import { Failure } from "../../api/failure.ts";
 import type { SourceBinding } from "../../api/inventory.ts";
 import { digest } from "../../api/json.ts";
 import type { Repository } from "../../git/index.ts";
+import { shortCommit } from "../../status/wording.ts";
 import type { Source } from "./source.ts";
 
 /** Far enough back to outlast an ordinary force-push, and within what the first fetch brings. */
@@ -51,7 +52,7 @@ export async function bindingOf(
   }
   if (bound && bound.address !== place.address && !rebind) {
     throw new Failure(
-      `In this cluster, --name ${name} belongs to another repository: ${source.repository.location} lacks its commit ${bound.repository.slice(0, 7)}. Give this one a --name of its own, or pass --rebind to take the name over.`,
+      `In this cluster, --name ${name} belongs to another repository: ${source.repository.location} lacks its commit ${shortCommit(bound.repository)}. Give this one a --name of its own, or pass --rebind to take the name over.`,
     );
   }
   return { ...place, repository: await anchorOf(source, commit), branch: source.branch };

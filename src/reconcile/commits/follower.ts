@@ -7,6 +7,7 @@ import { changedPart, type SourceBinding } from "../../api/inventory.ts";
 import { sameJson } from "../../api/json.ts";
 import { NO_WITNESS, type Observed } from "../../api/observed.ts";
 import { GitFailure } from "../../git/index.ts";
+import { shortCommit } from "../../status/wording.ts";
 import { bindingOf } from "./binding.ts";
 import { consentSince, givesConsent, isConsentSpent, joinConsents } from "./consent.ts";
 import type { Reading, Source } from "./source.ts";
@@ -172,7 +173,7 @@ export class Follower {
       if (!(error instanceof GitFailure)) throw error;
       why = `it cannot be read (${error.message})`;
     }
-    const message = `The last accepted commit, ${accepted.slice(0, 7)}, is not upheld, because ${why}. The cluster is left as it is.`;
+    const message = `The last accepted commit, ${shortCommit(accepted)}, is not upheld, because ${why}. The cluster is left as it is.`;
     return { diagnostics: [...invalid.diagnostics, { severity: "warning", code: "NothingUpheld", message }] };
   }
 
@@ -182,7 +183,7 @@ export class Follower {
     // A remote's tip goes back only by a force-push, which is followed. A checkout's may simply be out of date.
     if (this.#course.allowRollback || !(pinned || repository.checkout)) return;
     const relation = await repository.relation(commit, accepted);
-    const [ours, theirs] = [commit.slice(0, 7), accepted.slice(0, 7)];
+    const [ours, theirs] = [shortCommit(commit), shortCommit(accepted)];
     const goesByTime = relation === "unknown" || (pinned && relation === "unrelated");
     if (relation === "older" || (goesByTime && (await this.#predates(commit)))) {
       throw new Failure(

@@ -3,7 +3,7 @@ import type { Cluster } from "../../api/cluster.ts";
 import { digest } from "../../api/json.ts";
 import { type Commit, cacheSecret, GitFailure, openRepository, type Repository, type Tree } from "../../git/index.ts";
 import { type Loaded, type LoadOptions, loadManifests, ManifestCache } from "../../manifest/index.ts";
-import { cacheDirOf, type Settings } from "../settings.ts";
+import { cacheDirOf, chartsDirOf, type Settings } from "../settings.ts";
 
 export interface Reading extends Loaded {
   readonly commit: string;
@@ -35,7 +35,7 @@ export function loadOptionsOf(settings: Settings, purpose: Purpose): Omit<LoadOp
     unknownFields: purpose.server ? "server" : offline,
     reveal: purpose.applies,
     capabilities: purpose.capabilities,
-    downloads: join(cacheDirOf(settings), "charts"),
+    downloads: chartsDirOf(settings),
     env: settings.env,
   };
 }

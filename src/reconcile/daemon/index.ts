@@ -1,9 +1,10 @@
 import { connectTo } from "../cluster/connect.ts";
 import type { Course } from "../commits/follower.ts";
 import { repositoryOf, Source, toApply } from "../commits/source.ts";
+import { statusBranchOf } from "../commits/status-branch.ts";
 import type { Listener } from "../events.ts";
 import type { Address, Listening } from "../listen.ts";
-import { Journal, statusBranchOf } from "../publish/journal.ts";
+import { Journal } from "../publish/journal.ts";
 import { Reconciler } from "../run/reconciler.ts";
 import type { Settings } from "../settings.ts";
 import { LiveStatus } from "../watch/live.ts";

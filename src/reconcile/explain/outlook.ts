@@ -1,5 +1,6 @@
 import type { Step } from "../../api/action.ts";
 import type { Desired } from "../../api/desired.ts";
+import { append } from "../../api/groups.ts";
 import type { Standing, WorkloadReport } from "../../api/plan.ts";
 import { forecast } from "../../model/index.ts";
 import type { ComingStep } from "../../status/index.ts";
@@ -68,7 +69,7 @@ function byWorkload(steps: readonly Step[]): ReadonlyMap<string, readonly Coming
     const key = workloadKeyOf(step);
     if (key === undefined) continue;
     const { action, kind, name, instance, reason, destructive } = step;
-    groups.set(key, [...(groups.get(key) ?? []), { action, kind, name, instance, reason, destructive }]);
+    append(groups, key, { action, kind, name, instance, reason, destructive });
   }
   return groups;
 }

@@ -4,14 +4,14 @@ import { describeObject } from "../../api/objects.ts";
 import type { Wait } from "../../api/plan.ts";
 import type { Stall, Status } from "../../status/index.ts";
 import { count, listOf } from "../../status/plain-text.ts";
-import { stallFacts } from "../../status/stall-text.ts";
+import { stallLines } from "../../status/stall-text.ts";
 import { stallTitle } from "../../status/stalls.ts";
 import {
+  describeStep,
   describeSuspension,
   holdsBack,
   shortCommit,
   statusCause,
-  stepTarget,
   waitsOf,
   workloadKeyOf,
 } from "../../status/wording.ts";
@@ -101,7 +101,7 @@ function describeCommit({ commit, upheld, subject, author }: Status): string {
 
 function aboutSteps(event: EventName, headline: string, steps: readonly Step[]): News {
   const subjectOf = (step: Step) => (workloadKeyOf(step) ? `Workload ${workloadKeyOf(step)}` : describeObject(step));
-  const shown = steps.slice(0, 3).map((step) => `${step.action} ${stepTarget(step)}: ${step.reason}`);
+  const shown = steps.slice(0, 3).map(describeStep);
   const more = steps.length > shown.length ? [`and ${count(steps.length - shown.length, "more step")}`] : [];
   return { event, lines: [headline, ...shown, ...more], subjects: [...new Set(steps.map(subjectOf))] };
 }
@@ -122,7 +122,7 @@ function stalls(status: Status): readonly Lasting[] {
     const title = stallTitle(stall);
     const subject = stall.kind === undefined ? undefined : title;
     const event = stall.code === "PruneHeld" ? "Held" : "Stalled";
-    const lines = [`${event}: ${title}`, ...stallFacts(stall).map(({ label, text }) => `${label}: ${text}`)];
+    const lines = [`${event}: ${title}`, ...stallLines(stall)];
     return {
       state: { key: `stall ${title} ${stall.commits?.[0]?.id ?? ""}`, subject, stalled: true },
       news: { event, lines, subjects: subject ? [subject] : [], stall },

@@ -1,7 +1,7 @@
 import type { Step } from "../../api/action.ts";
 import type { Cluster } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
-import { parseJson, sameJson } from "../../api/json.ts";
+import { isList, parseJson, sameJson } from "../../api/json.ts";
 import { codeOf } from "../../git/failure.ts";
 import { createSender } from "../../git/index.ts";
 import { formatJson, type Status } from "../../status/index.ts";
@@ -25,6 +25,20 @@ interface Memory extends Told {
   readonly pending: readonly { readonly notification: Notification; readonly to: readonly number[] }[];
 }
 
+const NOTHING_TOLD: Memory = { states: [], pending: [] };
+
+function memoryIn(text: string): Memory | undefined {
+  try {
+    const memory = parseJson(text) as Memory;
+    const isWhole =
+      memory.states.every(({ key }) => key) &&
+      memory.pending.every(({ notification, to }) => notification.at && isList(to));
+    return isWhole ? memory : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 interface Parts {
   readonly cluster: Cluster;
   readonly settings: Settings;
@@ -38,7 +52,7 @@ interface Parts {
 export class Notifier {
   readonly #parts: Parts;
   readonly #urls: readonly URL[];
-  #memory: Memory = { states: [], pending: [] };
+  #memory = NOTHING_TOLD;
   #saved: Memory = this.#memory;
   #steps: Step[] = [];
   #timer: NodeJS.Timeout | undefined;
@@ -60,7 +74,9 @@ export class Notifier {
   /** Reads what the last holder of the Lease left. */
   async recall(): Promise<void> {
     const text = await this.#parts.cluster.readNotifications();
-    this.#memory = text === undefined ? { states: [], pending: [] } : (parseJson(text) as Memory);
+    const memory = text === undefined ? NOTHING_TOLD : memoryIn(text);
+    if (!memory) this.#trouble("What the cluster keeps of past notifications is damaged, so some may be sent again.");
+    this.#memory = memory ?? NOTHING_TOLD;
     this.#saved = this.#memory;
   }
 
@@ -102,6 +118,8 @@ export class Notifier {
 
   /** Begins nothing more until it is next asked to tell. */
   stop(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     this.#term.abort();
     this.#term = new AbortController();
   }

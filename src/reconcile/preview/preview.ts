@@ -7,17 +7,18 @@ import type { ClusterView, Observed } from "../../api/observed.ts";
 import { GitFailure } from "../../git/index.ts";
 import { forecast } from "../../model/index.ts";
 import { buildPlan, type PlanDocument, type PlanInput } from "../../report/index.ts";
+import { commitInForce } from "../../status/document.ts";
 import { reusedNames } from "../../status/history.ts";
-import { snapshotOf, statusOf, witnessOf } from "../../status/index.ts";
+import { checkBinding, snapshotOf, statusOf, witnessOf } from "../../status/index.ts";
+import { shortCommit } from "../../status/wording.ts";
 import { connectDuring } from "../cluster/connect.ts";
 import { bindingOf } from "../commits/binding.ts";
 import { consentSince, joinConsents } from "../commits/consent.ts";
 import { windowNotices, withWindowsOpen } from "../explain/windows.ts";
-import { requireBinding } from "../publish/journal.ts";
 import { flagsOf, type Settings } from "../settings.ts";
 import { askProbes, rehearse } from "./dry-run.ts";
 import { type Choice, type Proposal, readProposal } from "./proposal.ts";
-import { changedSettings, changesAnyManifest, driftLeft } from "./remarks.ts";
+import { changedSettings, changesAnyManifest, driftLeft, offlineAssumptions } from "./remarks.ts";
 import { stalenessOf } from "./staleness.ts";
 
 export interface PreviewOptions extends Choice {
@@ -63,7 +64,7 @@ export async function previewPlan(settings: Settings, options: PreviewOptions = 
       cluster.readProgress(),
       cluster.readBinding(),
     ]);
-    if (!options.rebind) requireBinding(proposal.branch, identity, settings.name);
+    if (!options.rebind) checkBinding(proposal.branch, { cluster: identity, name: settings.name });
     const ground: Ground = {
       source: settings.simulate ? "simulated" : "live",
       progress,
@@ -82,8 +83,7 @@ function snapshotGround({ branch }: Proposal): Ground {
   const snapshot = snapshotOf(branch);
   if (!snapshot)
     return { source: "offline", now: Date.now, observe: async (desired) => withBackups(EMPTY_VIEW, desired) };
-  const status = statusOf(branch);
-  const accepted = status?.phase === "Invalid" ? status.upheld : status?.commit;
+  const accepted = commitInForce(statusOf(branch));
   // The model's clock runs ahead of ours, and a plan must not be made at a time before its snapshot.
   const now = Math.max(Date.now(), Date.parse(snapshot.takenAt));
   return {
@@ -114,6 +114,36 @@ async function acceptedWorkloads({ source }: Proposal, { progress }: Ground): Pr
   }
 }
 
+/** A function that gives the policy in force once these commits have been accepted. */
+async function policiesOf(
+  ground: Ground,
+  { source, commit }: Proposal,
+  settings: Settings,
+  options: PreviewOptions,
+): Promise<(...commits: readonly (string | undefined)[]) => Promise<Policy>> {
+  const last = { bound: ground.bound, accepted: ground.progress?.commit };
+  const binding =
+    source && commit
+      ? await bindingOf(source, commit, last, { name: settings.name, rebind: options.rebind })
+      : undefined;
+  return async (...commits) => {
+    const consents: (Consent | undefined)[] = [
+      { allowPrune: options.allowPrune },
+      changedPart(last.bound, binding) ? {} : ground.progress,
+    ];
+    for (const to of commits) {
+      if (source && to) consents.push(await consentSince(source, { from: last.accepted, to }, last.bound, binding));
+    }
+    return {
+      source: settings.name,
+      drift: options.drift ?? "correct",
+      allowPrune: false,
+      ...joinConsents(...consents),
+      binding,
+    };
+  };
+}
+
 async function planOn(
   ground: Ground,
   proposal: Proposal,
@@ -131,28 +161,7 @@ async function planOn(
   };
   if (!manifests) return buildPlan({ ...heading, now: ground.now(), diagnostics });
 
-  const { source } = proposal;
-  const last = { bound: ground.bound, accepted: ground.progress?.commit };
-  const binding =
-    source && commit
-      ? await bindingOf(source, commit, last, { name: settings.name, rebind: options.rebind })
-      : undefined;
-  const policyAt = async (...commits: readonly (string | undefined)[]): Promise<Policy> => {
-    const consents: (Consent | undefined)[] = [
-      { allowPrune: options.allowPrune },
-      changedPart(last.bound, binding) ? {} : ground.progress,
-    ];
-    for (const to of commits) {
-      if (source && to) consents.push(await consentSince(source, { from: last.accepted, to }, last.bound, binding));
-    }
-    return {
-      source: settings.name,
-      drift: options.drift ?? "correct",
-      allowPrune: false,
-      ...joinConsents(...consents),
-      binding,
-    };
-  };
+  const policyAt = await policiesOf(ground, proposal, settings, options);
   const desired = { ...manifests, policy: await policyAt(commit, proposal.base) };
   const view = await ground.observe(desired);
   const attempts = ground.cluster
@@ -165,12 +174,7 @@ async function planOn(
       ? await rehearse(ground.cluster, withWindowsOpen(desired), observed, now)
       : { forecast: forecast(withWindowsOpen(desired), observed, now), diagnostics: [] };
 
-  const restores = ground.source === "offline" && Object.keys(view.volumeSnapshots).length > 0;
-  const assumptions = restores ? ["A VolumeSnapshot that pawl has not seen yet is assumed to be ready."] : [];
-  const asks = desired.workloads.some(({ hooks }) => hooks.healthy ?? hooks.clusterHealthy);
-  if (ground.source === "offline" && asks && rehearsal.forecast.steps.length > 0) {
-    assumptions.push("The healthy and clusterHealthy hooks are assumed to pass.");
-  }
+  const assumptions = ground.source === "offline" ? offlineAssumptions(desired, view, rehearsal.forecast) : [];
   const staleness = ground.source === "offline" ? await stalenessOf(proposal, manifests) : undefined;
   const input = {
     staleness,
@@ -203,7 +207,7 @@ async function planOn(
     });
   } catch (error) {
     if (!(error instanceof GitFailure)) throw error;
-    const assumption = `Commit ${baseCommit.slice(0, 7)}, which the cluster last accepted, cannot be read, so work already under way is not told from this change's.`;
+    const assumption = `Commit ${shortCommit(baseCommit)}, which the cluster last accepted, cannot be read, so work already under way is not told from this change's.`;
     return buildPlan({ ...input, assumptions: [...assumptions, assumption] });
   }
 }

@@ -5,7 +5,7 @@ import { GitFailure, ignoredPaths } from "../../git/index.ts";
 import { directoryTree, loadManifests } from "../../manifest/index.ts";
 import { EMPTY_BRANCH, type StatusBranch, snapshotOf } from "../../status/index.ts";
 import { loadOptionsOf, type Purpose, type Reading, repositoryOf, Source } from "../commits/source.ts";
-import { fetchStatusBranch } from "../publish/journal.ts";
+import { fetchStatusBranch } from "../commits/status-branch.ts";
 import type { Settings } from "../settings.ts";
 
 export interface Choice {

@@ -1,4 +1,4 @@
-import type { Workload } from "../../api/desired.ts";
+import type { Desired, Workload } from "../../api/desired.ts";
 import { type Diagnostic, placeOf } from "../../api/diagnostic.ts";
 import { own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
@@ -42,4 +42,14 @@ export function driftLeft({ after }: Forecast): readonly Diagnostic[] {
     code: "DriftLeft",
     message: `${describeDrift(drift)}, and stays so`,
   }));
+}
+
+/** What a plan that asks no cluster has taken for granted. */
+export function offlineAssumptions({ workloads }: Desired, view: ClusterView, { steps }: Forecast): readonly string[] {
+  const restores = Object.keys(view.volumeSnapshots).length > 0;
+  const asks = steps.length > 0 && workloads.some(({ hooks }) => hooks.healthy ?? hooks.clusterHealthy);
+  return [
+    ...(restores ? ["A VolumeSnapshot that pawl has not seen yet is assumed to be ready."] : []),
+    ...(asks ? ["The healthy and clusterHealthy hooks are assumed to pass."] : []),
+  ];
 }

@@ -1,24 +1,22 @@
 import { isAbsolute } from "node:path";
 import type { Step } from "../../api/action.ts";
 import type { ClusterIdentity } from "../../api/cluster.ts";
-import { Failure, messageOf } from "../../api/failure.ts";
+import { messageOf } from "../../api/failure.ts";
 import { canonicalJson } from "../../api/json.ts";
 import { NO_WITNESS, type Witness } from "../../api/observed.ts";
 import type { Drift } from "../../api/plan.ts";
 import { type Files, GitFailure, type Repository, sameFiles } from "../../git/index.ts";
 import {
   checkBinding,
-  defaultStatusBranch,
   EMPTY_BRANCH,
   nextStatus,
   readStatusBranch,
   type Status,
   type StatusBranch,
   type StatusInput,
-  statusOf,
   witnessOf,
 } from "../../status/index.ts";
-import { repositoryOf } from "../commits/source.ts";
+import { statusBranchOf } from "../commits/status-branch.ts";
 import type { Listener } from "../events.ts";
 import type { Settings } from "../settings.ts";
 import { Pace } from "./pace.ts";
@@ -32,36 +30,6 @@ const ASKING_TIME = 30_000;
 const MOST_STEPS = 5000;
 
 export type Entry = Omit<StatusInput, "drift" | "steps">;
-
-export function statusBranchOf(settings: Settings): string {
-  return settings.statusBranch ?? defaultStatusBranch(settings.name, settings.simulate);
-}
-
-export async function fetchStatusBranch(repository: Repository, settings: Settings): Promise<StatusBranch> {
-  return parseBranch((await repository.readBranch(statusBranchOf(settings)))?.files);
-}
-
-export async function readStatus(settings: Settings): Promise<Status> {
-  const repository = await repositoryOf(settings);
-  const status = statusOf(await fetchStatusBranch(repository, settings));
-  if (status) return status;
-  throw new Failure(
-    `${repository.location} has no branch ${statusBranchOf(settings)}. pawl reconcile creates it; if that has run, check --name, --status-branch and --simulate.`,
-  );
-}
-
-/** A cluster gets its id before any status is pushed for it, so one with no id is not the one that a branch names. */
-export function requireBinding(branch: StatusBranch, cluster: ClusterIdentity, name: string): void {
-  checkBinding(branch, { cluster: { ...cluster, id: cluster.id || "pawl has never run on it" }, name });
-}
-
-function parseBranch(files: Files | undefined): Promise<StatusBranch> {
-  if (!files?.size) return readStatusBranch(undefined);
-  return readStatusBranch({
-    entries: [...files.keys()].map((path) => ({ path })),
-    read: async (path) => Buffer.from(files.get(path) ?? ""),
-  });
-}
 
 /** The status branch as one writer sees it: what it remembers, and what is yet to be pushed to it. */
 export class Journal {
@@ -110,13 +78,13 @@ export class Journal {
   read(): Promise<void> {
     return this.#inTurn(async () => {
       const read = await this.#repository.readBranch(statusBranchOf(this.#settings));
-      this.#keep(await this.#parse(read?.files));
+      this.#keep(this.#parse(read?.files));
     });
   }
 
   /** Throws if the branch, as last read, belongs to another cluster or name. */
   checkBinding(cluster: ClusterIdentity, branch = this.#branch): void {
-    if (branch && !this.#rebind) requireBinding(branch, cluster, this.#settings.name);
+    if (branch && !this.#rebind) checkBinding(branch, { cluster, name: this.#settings.name });
   }
 
   noteStep(step: Step, at: number): void {
@@ -199,7 +167,7 @@ export class Journal {
     let calledOff = false;
     const { commit, changed } = await this.#repository.updateBranch(name, async (current) => {
       files = current;
-      const branch = await this.#parse(current);
+      const branch = this.#parse(current);
       this.checkBinding(input.cluster, branch);
       const { change } = nextStatus(branch, input);
       calledOff = lost.aborted;
@@ -209,7 +177,7 @@ export class Journal {
       files = next;
       return { files, message: change.message };
     });
-    this.#keep(await this.#parse(files));
+    this.#keep(this.#parse(files));
     if (calledOff) return false;
     // Once taken over, the branch is guarded again: two daemons with --rebind must not take it in turns.
     this.#rebind = false;
@@ -219,9 +187,9 @@ export class Journal {
   }
 
   /** The branch is read before each push, and is nearly always as it was left. */
-  async #parse(files: Files = new Map()): Promise<StatusBranch> {
+  #parse(files: Files = new Map()): StatusBranch {
     if (!this.#parsed || !sameFiles(this.#parsed.files, files))
-      this.#parsed = { files, branch: await parseBranch(files) };
+      this.#parsed = { files, branch: readStatusBranch(files) };
     return this.#parsed.branch;
   }
 

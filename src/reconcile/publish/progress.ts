@@ -1,7 +1,7 @@
 import { keyOf } from "../../api/names.ts";
 import type { Standing } from "../../api/plan.ts";
 import { diagnosticLine, driftLine, type Style, safeText, stepLine, waitLine } from "../../report/index.ts";
-import { outputLines } from "../../status/wording.ts";
+import { outputLines, shortCommit } from "../../status/wording.ts";
 import type { Listener, ReconcileEvent } from "../events.ts";
 import { Unseen } from "../unseen.ts";
 
@@ -26,8 +26,8 @@ export function logProgress(write: (line: string) => void, style: Style, waits =
   const linesOf = (event: ReconcileEvent): readonly string[] => {
     switch (event.type) {
       case "commit": {
-        const upheld = event.upheld ? `Upholding ${event.upheld.slice(0, 7)}.` : "Nothing is applied.";
-        const heading = `Commit ${event.commit.slice(0, 7)}: ${event.subject}`;
+        const upheld = event.upheld ? `Upholding ${shortCommit(event.upheld)}.` : "Nothing is applied.";
+        const heading = `Commit ${shortCommit(event.commit)}: ${event.subject}`;
         return [safeText(event.valid ? heading : `${heading}\nIt is invalid. ${upheld}`)];
       }
       case "round":

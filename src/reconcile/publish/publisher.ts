@@ -1,9 +1,9 @@
 import type { Step } from "../../api/action.ts";
 import type { Cluster, ClusterIdentity } from "../../api/cluster.ts";
 import type { Stall, Status } from "../../status/index.ts";
-import { stallFacts } from "../../status/stall-text.ts";
+import { stallLines } from "../../status/stall-text.ts";
 import type { Round } from "../cluster/executor.ts";
-import { sleep } from "../cluster/wakeup.ts";
+import { atMost } from "../cluster/wakeup.ts";
 import type { Target } from "../commits/follower.ts";
 import type { Source } from "../commits/source.ts";
 import type { Listener } from "../events.ts";
@@ -31,7 +31,7 @@ export class Publisher {
   readonly #outlook = new Outlook();
   readonly #explainer: StallExplainer;
   readonly #notifier: Notifier | undefined;
-  /** Aborts when the Lease ends. Undefined while it is not held. */
+  /** That of the last pass. It has aborted once the Lease has ended, and is undefined if that pass held none. */
   #over: AbortSignal | undefined;
 
   constructor(parts: PublisherParts) {
@@ -98,15 +98,11 @@ export class Publisher {
 
   /** Tells all that is left. `lost` is the Lease's signal. */
   async flush(lost: AbortSignal): Promise<void> {
-    const parting = new AbortController();
-    const atMost = (time: number, work: Promise<unknown> | undefined) =>
-      Promise.race([work, sleep(time, parting.signal)]);
     try {
       await atMost(EXPLAINING_TIME, this.#explainer.done);
       const notifying = lost.aborted ? undefined : this.#notifier?.tell();
       await Promise.all([this.#parts.journal.flush(lost), atMost(NOTIFYING_TIME, notifying)]);
     } finally {
-      parting.abort();
       this.#notifier?.stop();
     }
   }
@@ -117,9 +113,7 @@ export class Publisher {
     for (const stall of stalls) listener({ type: "stall", stall });
     const events = stalls.map((stall) => {
       const { kind, namespace = "", name = "" } = stall;
-      const message = stallFacts(stall)
-        .map(({ label, text }) => `${label}: ${text}`)
-        .join("\n");
+      const message = stallLines(stall).join("\n");
       return (
         kind === "Workload" &&
         cluster.announce({ namespace, workload: name, warning: true, reason: "Stalled", message })

@@ -30,7 +30,7 @@ export class StatusBranches {
     const read = await this.#repository.readBranch(branch);
     if (!read) return [];
     const known = this.#known.get(branch);
-    const parsed = known?.commit === read.commit ? known.sight : await sightOf(branch, read.files);
+    const parsed = known?.commit === read.commit ? known.sight : sightOf(branch, read.files);
     const tip = parsed.status && (await followedTip(this.#repository, parsed.status));
     const sight = parsed.tip === tip ? parsed : { ...parsed, tip };
     this.#known.set(branch, { commit: read.commit, sight });
@@ -39,10 +39,9 @@ export class StatusBranches {
 }
 
 /** One branch that is damaged, or newer than this pawl, must not hide the others. */
-async function sightOf(branch: string, files: ReadonlyMap<string, string>): Promise<BranchSight> {
+function sightOf(branch: string, files: ReadonlyMap<string, string>): BranchSight {
   try {
-    const entries = [...files.keys()].map((path) => ({ path }));
-    const parsed = await readStatusBranch({ entries, read: async (path) => Buffer.from(files.get(path) ?? "") });
+    const parsed = readStatusBranch(files);
     const objects = Object.keys(parsed.snapshot.value?.view.objects.live ?? {});
     return { branch, status: statusOf(parsed), history: parsed.history.value?.operations ?? [], objects };
   } catch (error) {

@@ -226,6 +226,17 @@ describe.concurrent("helmCharts in a kustomization", () => {
   });
 
   it.each([
+    [{ valuesFiles: ["one.yaml"] }, 'UnknownField.*Did you mean "valuesFile"'],
+    [{ nameTemplate: "a" }, "UnknownField.*Use releaseName"],
+    [{ valuesMerge: "marge" }, 'InvalidValue.*Did you mean "merge"'],
+    [{ valuesInline: "a: 1" }, "WrongType.*a map"],
+    [{ additionalValuesFiles: "two.yaml" }, "WrongType.*a list"],
+    [{ includeCRDs: "true" }, "WrongType.*true or false"],
+  ])("refuses the slip %j", async (entry, words) => {
+    expect(await said(files(entry))).toEqual([expect.stringMatching(`^kustomization.yaml:[5-9]:\\d+ error ${words}`)]);
+  });
+
+  it.each([
     {},
     { valuesFile: "one.yaml", additionalValuesFiles: ["two.yaml"] },
     { valuesFile: "one.yaml", valuesMerge: "merge" },

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { forecast } from "../../../src/model/index.ts";
+import { objectsNeeded } from "../../../src/plan/goal/needs.ts";
 import { endAttempt, plan, probeActions } from "../../../src/plan/index.ts";
 import { Player } from "../../support/simulation/scenario.ts";
 
@@ -54,6 +55,7 @@ test("a part that could not be read is not taken for absent", async () => {
   const { lanes, standing } = plan(player.simulation.desired, { ...observed, workloads: { "default/db": blind } }, 0);
   expect(lanes.filter(({ first, actions }) => first || actions.length > 0)).toEqual([]);
   expect(standing).toMatchObject({ phase: "Stalled", diagnostics: [{ code: "Unreadable" }] });
+  expect(standing.workloads[0].instances[0].condition).toBe("cannot be seen");
 });
 
 test("Daemon instances stay while the Nodes cannot be listed", async () => {
@@ -103,4 +105,10 @@ test("an instance whose healthy hook is slow to answer does not go first", async
       if (first) await cluster.perform(first.change);
   }
   expect(recordOf(player).instances.filter(({ restart }) => restart)).toEqual([]);
+});
+
+test("a revision needs the Secret that only a volume's driver reads", async () => {
+  const volumes = "[{name: v, csi: {driver: d, nodePublishSecretRef: {name: old}}}]";
+  const { revisions } = recordOf(await played(`given {db: {template: {spec: {volumes: ${volumes}}}}}`));
+  expect(Object.values(revisions).flatMap((one) => objectsNeeded("default", one))).toEqual(["/Secret/default/old"]);
 });

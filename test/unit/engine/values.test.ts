@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { defaultPullPolicy } from "../../../src/api/bodies/pull-policy.ts";
 import { canonicalQuantity, formatQuantity, parseQuantity } from "../../../src/api/bodies/quantity.ts";
 import { canonicalJson, sameJson } from "../../../src/api/json.ts";
 import { formatPath, parsePath } from "../../../src/api/path.ts";
@@ -70,4 +71,15 @@ test.each(["template", "template.spec.containers[].image", "config[a.b]", "templ
 
 test.each(["", ".template", "template..spec", "[db]", "a[b", "a[b]c"])("%j is no path", (text) => {
   expect(parsePath(text)).toBeUndefined();
+});
+
+test.each([
+  ["db", "Always"],
+  ["host:5000/team/db", "Always"],
+  ["db:latest", "Always"],
+  ["db:latest@sha256:00", "Always"],
+  ["db@sha256:00", "IfNotPresent"],
+  ["host:5000/db:16", "IfNotPresent"],
+])("the image %s is pulled %s by default", (image, policy) => {
+  expect(defaultPullPolicy({ image })).toBe(policy);
 });

@@ -69,6 +69,12 @@ describe("a Workload with a profile", () => {
     expect(db.roleScope).toBeUndefined();
   });
 
+  it("is warned of a reload of its own that never runs, but not of the profile's", async () => {
+    const hooks = { reload: exec("ctl", "reload") };
+    expect(await said(using({}, { hooks }))).toEqual([expect.stringContaining("reload never runs")]);
+    expect(await said(files({ profile: "store" }, profile({ hooks })))).toEqual([]);
+  });
+
   it("may add a hook that needs one of the profile's", async () => {
     expect(await said(using({}, { hooks: { switchover: exec("move") } }))).toEqual([]);
   });

@@ -102,14 +102,9 @@ export class Branch {
   reads: string[] = [];
   now = NOON;
 
-  read() {
-    return readStatusBranch({
-      entries: [...this.files.keys()].map((path) => ({ path })),
-      read: async (path) => {
-        this.reads.push(path);
-        return Buffer.from(this.files.get(path));
-      },
-    });
+  async read() {
+    const get = (path) => this.reads.push(path) && this.files.get(path);
+    return readStatusBranch(Object.assign(new Map(this.files), { get }));
   }
 
   async pass(more = {}) {

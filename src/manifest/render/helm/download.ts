@@ -1,29 +1,20 @@
-import { createHash, randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
 import { digest, objectsAt } from "../../../api/json.ts";
-import { type Exit, inPrivateFolder, oneLine, placeIn, runProgram } from "../program.ts";
+import { keep, readKept } from "../../read/kept-file.ts";
+import { type Exit, inPrivateFolder, oneLine, runProgram } from "../program.ts";
 import type { Environment, Surroundings } from "../renderer.ts";
 import { helmMissing, isLoopback, type RemoteChart } from "./release.ts";
 
 /** The chart's archive. One that was downloaded before is not asked for again, so an outage does not matter then. */
 export async function download(chart: RemoteChart, { downloads, env }: Surroundings): Promise<Uint8Array | Diagnostic> {
   const name = `${digest([chart.repository, chart.name, chart.version, chart.digest], 40)}.tgz`;
-  if (downloads && existsSync(join(downloads, name))) {
-    const kept = readFileSync(join(downloads, name));
-    if (kept.subarray(0, 32).equals(checksum(kept.subarray(32)))) return kept.subarray(32);
-  }
+  const kept = downloads && readKept(join(downloads, name), checksum);
+  if (kept) return kept;
   const archive = await inPrivateFolder([], (root) => pull(chart, root, env));
-  if (downloads && archive instanceof Uint8Array) {
-    try {
-      const temporary = placeIn(downloads, randomUUID());
-      writeFileSync(temporary, Buffer.concat([checksum(archive), archive]), { mode: 0o600 });
-      renameSync(temporary, join(downloads, name));
-    } catch {
-      // A full or read-only disk costs the next run a download, and nothing else.
-    }
-  }
+  if (downloads && archive instanceof Uint8Array) keep(join(downloads, name), archive, checksum);
   return archive;
 }
 

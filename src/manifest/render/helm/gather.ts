@@ -4,9 +4,8 @@ import { canonicalJson, isList, type Json, type JsonObject, objectsAt, stringAt 
 import { MAX_CHART_FILES } from "../../findings/limits.ts";
 import { quote } from "../../findings/report.ts";
 import { DEAD_ENDS, type Folders } from "../../read/folders.ts";
-import { decodeText } from "../../read/text.ts";
 import { childPath, type TreeEntry } from "../../read/tree.ts";
-import { readYaml, type YamlDocument } from "../../read/yaml.ts";
+import { readYamlBytes, type YamlDocument } from "../../read/yaml.ts";
 import { faultOfRemote, isExactVersion, type LocalChart, type RemoteChart } from "./release.ts";
 
 /** Where the parts of a chart and its dependencies come from. Nothing has been downloaded yet. */
@@ -97,8 +96,7 @@ class Gatherer {
   private async document(path: string): Promise<YamlDocument | undefined> {
     const file = this.sources.files.get(path)?.path;
     if (file === undefined) return undefined;
-    const text = decodeText(file, await this.repository.tree.read(file));
-    const yaml = typeof text === "string" ? readYaml(file, text, "last") : { documents: [], diagnostics: [text] };
+    const yaml = readYamlBytes(file, await this.repository.tree.read(file), "last");
     this.sources.diagnostics.push(...yaml.diagnostics);
     return yaml.documents[0];
   }

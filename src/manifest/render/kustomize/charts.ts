@@ -1,12 +1,54 @@
 import { posix } from "node:path";
-import { originAt, placeOf } from "../../../api/diagnostic.ts";
+import { type Diagnostic, originAt, placeOf } from "../../../api/diagnostic.ts";
 import { at, isList, isObject, type Json, objectAt, stringAt } from "../../../api/json.ts";
+import { pointerTo } from "../../../api/pointer.ts";
+import { quote, reporter } from "../../findings/report.ts";
+import { suggestion } from "../../findings/suggest.ts";
 import type { Folders } from "../../read/folders.ts";
 import { parentPath } from "../../read/tree.ts";
 import type { Release } from "../helm/release.ts";
 import { changeAt } from "../json-tree.ts";
 import { fieldOf, itemsOf, keyIn, type Layer } from "./gather.ts";
 import type { Input } from "./inputs.ts";
+
+const FIELDS = [
+  ...["name", "repo", "version", "releaseName", "namespace", "kubeVersion", "apiVersions", "debug", "devel"],
+  ...["valuesFile", "valuesInline", "valuesMerge", "additionalValuesFiles", "includeCRDs", "skipHooks", "skipTests"],
+];
+const MERGES = ["merge", "override", "replace"];
+
+/** kustomize never sees these entries, and a slip that is passed over would deploy the chart with its defaults. */
+export function checkReleases({ fields, origin }: Layer): readonly Diagnostic[] {
+  const diagnostics: Diagnostic[] = [];
+  const report = reporter(origin, diagnostics);
+  for (const [index, entry] of itemsOf(fields, "helmCharts").entries()) {
+    for (const [key, value] of Object.entries(objectAt(entry))) {
+      const fault = faultOf(key, value ?? null);
+      if (fault) report(pointerTo(`/${keyIn(fields, "helmCharts")}/${index}`, key), fault.code, fault.message);
+    }
+  }
+  return diagnostics;
+}
+
+function faultOf(key: string, value: Json): Pick<Diagnostic, "code" | "message"> | undefined {
+  const field = FIELDS.find((one) => one.toLowerCase() === key.toLowerCase());
+  const wrongType = (type: string) => ({ code: "WrongType", message: `${key} must be ${type}.` });
+  if (!field) {
+    const hint = key === "nameTemplate" ? " Use releaseName." : suggestion(key, FIELDS);
+    return { code: "UnknownField", message: `pawl knows no field ${quote(key)} in helmCharts.${hint}` };
+  }
+  if (value === null) return undefined;
+  if (field === "valuesInline") return isObject(value) ? undefined : wrongType("a map");
+  if (field === "additionalValuesFiles" || field === "apiVersions")
+    return isList(value) ? undefined : wrongType("a list");
+  if (/^(include|skip)/.test(field)) return typeof value === "boolean" ? undefined : wrongType("true or false");
+  if (typeof value === "object") return wrongType("a single value");
+  if (field !== "valuesMerge" || value === "" || MERGES.includes(String(value))) return undefined;
+  return {
+    code: "InvalidValue",
+    message: `${key} cannot be ${quote(String(value))}.${suggestion(String(value), MERGES)}`,
+  };
+}
 
 /** The releases that a kustomization lists under `helmCharts`, read as kustomize reads them. */
 export async function releasesOf(layer: Layer, repository: Folders, defaultNamespace: string): Promise<Release[]> {

@@ -3,9 +3,8 @@ import { isList, isObject, type Json, type JsonObject, objectAt, stringAt } from
 import { pointerTo } from "../../../api/pointer.ts";
 import { fileError, quote } from "../../findings/report.ts";
 import { DEAD_ENDS, type Folders } from "../../read/folders.ts";
-import { decodeText } from "../../read/text.ts";
 import { childPath, KUSTOMIZATION_FILES } from "../../read/tree.ts";
-import { readYaml } from "../../read/yaml.ts";
+import { readYaml, readYamlBytes } from "../../read/yaml.ts";
 
 /** A kustomization with everything that it reads, all of it inside the repository. */
 export interface Kustomization {
@@ -74,8 +73,8 @@ export function layersOf({ layers }: Kustomization): Layer[] {
   return [...layers.values()].filter((layer) => layer !== undefined);
 }
 
-export function filesWithRole({ roles }: Kustomization, ...wanted: readonly Role[]): string[] {
-  return [...roles].flatMap(([path, role]) => (wanted.includes(role) ? path : []));
+export function resourcesOf({ roles }: Kustomization): string[] {
+  return [...roles].flatMap(([path, role]) => (role === "resource" ? path : []));
 }
 
 /** kustomize fetches any path that looks like a URL, and has no switch against it, so each path is checked first. */
@@ -135,8 +134,7 @@ class Gatherer {
   }
 
   private async scanFile(base: string, file: string): Promise<{ value: Json; origin: Origin }[]> {
-    const text = decodeText(file, await this.take(file));
-    const yaml = typeof text === "string" ? readYaml(file, text) : { documents: [], diagnostics: [text] };
+    const yaml = readYamlBytes(file, await this.take(file));
     this.found.diagnostics.push(...yaml.diagnostics);
     const documents = yaml.documents.map(({ value, place, fields }) => ({
       value,

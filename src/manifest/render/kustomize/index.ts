@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { helmRendering } from "../helm/index.ts";
 import { type Rendering, type Surroundings, together } from "../renderer.ts";
 import type { LayerChart } from "./build.ts";
-import { releasesOf } from "./charts.ts";
+import { checkReleases, releasesOf } from "./charts.ts";
 import { gather, type Kustomization, layersOf } from "./gather.ts";
 
 /** The renderings of the kustomizations in these folders. A base is applied only through its overlays. */
@@ -39,7 +39,10 @@ async function renderingOf(kustomization: Kustomization, around: Surroundings): 
   hash.update(JSON.stringify([folder, [...links], renderings.map(({ fingerprint }) => fingerprint)]));
   for (const [path, bytes] of files) hash.update(JSON.stringify([path, bytes.length])).update(bytes);
   return {
-    diagnostics: [kustomization, ...renderings].flatMap(({ diagnostics }) => diagnostics),
+    diagnostics: [
+      ...[kustomization, ...renderings].flatMap(({ diagnostics }) => diagnostics),
+      ...layersOf(kustomization).flatMap(checkReleases),
+    ],
     fingerprint: hash.digest("hex"),
     inputs: renderings.flatMap(({ inputs }) => inputs),
     // The rest is loaded only for a kustomization that is not in the cache.
