@@ -43,7 +43,8 @@ export function readStatusBranch(files: ReadonlyMap<string, string> | undefined)
   if (!files?.size) return EMPTY_BRANCH;
   const paths = new Set(files.keys());
   const read = <T extends { readonly version: number }>(format: Format<T>): Stored<T> => {
-    const text = files.get(format.path);
+    // An editor may have left a byte order mark.
+    const text = files.get(format.path)?.replace(/^\uFEFF/, "");
     return text === undefined ? damaged(format.path, "it has been deleted") : decode(format, text);
   };
   const [binding, status, history] = [read(BINDING), read(STATUS), read(HISTORY)];

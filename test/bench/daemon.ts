@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { until } from "../support/cluster.ts";
-import { configMap, shop, signed } from "../support/shop.ts";
+import { until } from "../support/cluster/index.ts";
+import { configMap, shop, signed } from "../support/manifests/shop.ts";
 import { application, applications, OBJECTS_PER_FILE } from "./manifests.ts";
 import { against, atLeast, atMost, count, inTurns, median, note, scaled, size, timed } from "./measure.ts";
 import { benchCluster, type Defer, PATIENCE, type Project } from "./project.ts";

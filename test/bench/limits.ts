@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { startCluster } from "../support/cluster.ts";
+import { startCluster } from "../support/cluster/index.ts";
 import { pawlFleet, REPLICAS, stockFleet } from "./fleet.ts";
 import { fleetOf, podOf, workload } from "./manifests.ts";
 import { against, atMost, count, duration, inTurns, note, scaled, size, timed } from "./measure.ts";

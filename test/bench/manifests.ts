@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { configMap, deployment, manifest } from "../support/plain-objects.ts";
+import { configMap, deployment, manifest } from "../support/manifests/plain-objects.ts";
 import { times } from "./measure.ts";
 
 export const OBJECTS_PER_FILE = 4;

@@ -4,10 +4,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { at, isReady, startCluster, until } from "../support/cluster.ts";
+import { at, isReady, startCluster, until } from "../support/cluster/index.ts";
 import { TestRepository } from "../support/git.ts";
-import { serveGit } from "../support/git-server.ts";
 import { builtCommand, scratch, startPawl } from "../support/pawl.ts";
+import { serveGit } from "../support/servers/git-server.ts";
 import { timed } from "./measure.ts";
 
 const GAUGE = fileURLToPath(new URL("gauge.cjs", import.meta.url));

@@ -1,4 +1,4 @@
-import { at } from "../support/api.ts";
+import { at } from "../support/cluster/api.ts";
 import { startContainerCluster } from "../support/node/index.ts";
 import { until } from "../support/wait.ts";
 import { SYSTEMS } from "../systems/all.ts";

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
 import { copyOfCheckout, repositoryOfCheckout, withDependencies } from "../support/checkout.ts";
-import { at, sharedCluster, until } from "../support/cluster.ts";
+import { at, sharedCluster, until } from "../support/cluster/index.ts";
 import { git, TestRepository } from "../support/git.ts";
-import { startGitea } from "../support/gitea.ts";
 import { pawl, ROOT, scratch } from "../support/pawl.ts";
+import { startGitea } from "../support/servers/gitea.ts";
 import { announceSkip, findTools, MissingTools } from "../support/tools.ts";
 
 const run = promisify(execFile);

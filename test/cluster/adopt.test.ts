@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { at, until } from "../support/cluster.ts";
+import { at, until } from "../support/cluster/index.ts";
 import { git } from "../support/git.ts";
 import { pawl } from "../support/pawl.ts";
 import { statefulSetOf } from "../support/simulation/repository.ts";

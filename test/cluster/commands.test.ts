@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { describe, expect, it } from "vitest";
-import { at, until } from "../support/cluster.ts";
+import { at, until } from "../support/cluster/index.ts";
 import { startPawl } from "../support/pawl.ts";
 import { stageFor, uid } from "../support/stage/index.ts";
 

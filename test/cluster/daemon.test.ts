@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { at, sharedCluster, until } from "../support/cluster.ts";
+import { at, sharedCluster, until } from "../support/cluster/index.ts";
 import { TestRepository } from "../support/git.ts";
-import { serveGit } from "../support/git-server.ts";
+import { configMap, database, INVALID, shop, signed } from "../support/manifests/shop.ts";
 import { ROOT, scratch, startPawl } from "../support/pawl.ts";
-import { configMap, database, INVALID, shop, signed } from "../support/shop.ts";
+import { serveGit } from "../support/servers/git-server.ts";
 
 const cluster = sharedCluster();
 const SECRET = "webhook-secret";

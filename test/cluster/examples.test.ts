@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { directoryTree, loadManifests } from "../../src/manifest/index.ts";
-import { at, sharedCluster } from "../support/cluster.ts";
+import { at, sharedCluster } from "../support/cluster/index.ts";
 import { TestRepository } from "../support/git.ts";
 import { pawl, ROOT } from "../support/pawl.ts";
 import { useRenderers } from "../support/renderers.ts";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { sharedCluster } from "../support/cluster.ts";
+import { sharedCluster } from "../support/cluster/index.ts";
 import { keepPromises } from "../support/stage/generated.ts";
 
 /** A test is a whole story, which a busy machine takes longer over than the tier allows. */

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { HELD } from "../../src/api/stateful-set.ts";
-import { at, isReady, until } from "../support/cluster.ts";
+import { at, isReady, until } from "../support/cluster/index.ts";
 import { statefulSetOf } from "../support/simulation/repository.ts";
 import { image, type Stage, stageFor, uid } from "../support/stage/index.ts";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { describe, expect, it } from "vitest";
 import WebSocket from "ws";
-import { at, isReady, sharedCluster, until } from "../support/cluster.ts";
+import { at, isReady, sharedCluster, until } from "../support/cluster/index.ts";
 
 const cluster = sharedCluster();
 

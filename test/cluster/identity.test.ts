@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { at, until } from "../support/cluster.ts";
+import { at, until } from "../support/cluster/index.ts";
 import { capacity, image, label, stageFor, uid } from "../support/stage/index.ts";
 
 describe("pools and identity", () => {

@@ -9,10 +9,10 @@ import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { Client } from "../../src/kubernetes/wire/client.ts";
 import { Credentials } from "../../src/kubernetes/wire/credentials.ts";
-import { sharedCluster } from "../support/cluster.ts";
-import { listen } from "../support/git-server.ts";
+import { sharedCluster } from "../support/cluster/index.ts";
+import { configMap } from "../support/manifests/shop.ts";
 import { pawl, scratch } from "../support/pawl.ts";
-import { configMap } from "../support/shop.ts";
+import { listen } from "../support/servers/listen.ts";
 import { findTools } from "../support/tools.ts";
 
 const cluster = sharedCluster();

@@ -6,7 +6,7 @@ import { addOperation, Draft, fold } from "../../src/manifest/edit/index.ts";
 import { KUBERNETES } from "../../src/manifest/parse/schema.ts";
 import { readYaml } from "../../src/manifest/read/yaml.ts";
 import { applyOverrides } from "../../src/plan/goal/overrides.ts";
-import { sharedCluster } from "../support/cluster.ts";
+import { sharedCluster } from "../support/cluster/index.ts";
 import { findTools } from "../support/tools.ts";
 import { configMap, object, said, treeOf, valid, workload, yaml } from "../unit/manifest/load.ts";
 import { SCALARS, STRUCTURES } from "../unit/manifest/scalars.ts";

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it } from "vitest";
-import { until } from "../support/cluster.ts";
+import { until } from "../support/cluster/index.ts";
 import { image, label, stageFor, uid } from "../support/stage/index.ts";
 import { wordsOf } from "../support/stage/system.ts";
 

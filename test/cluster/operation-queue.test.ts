@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { until } from "../support/cluster.ts";
+import { until } from "../support/cluster/index.ts";
 import { node, stageFor, uid } from "../support/stage/index.ts";
 
 const phases = ({ operations }) => Object.fromEntries(operations.map(({ name, phase }) => [name, phase]));

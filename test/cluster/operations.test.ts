@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { at, until } from "../support/cluster.ts";
+import { at, until } from "../support/cluster/index.ts";
 import { git } from "../support/git.ts";
 import { pawl } from "../support/pawl.ts";
 import { capacity, cpu, node, stageFor, uid } from "../support/stage/index.ts";

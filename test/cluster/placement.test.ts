@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, it } from "vitest";
-import { at, startCluster, until } from "../support/cluster.ts";
+import { at, startCluster, until } from "../support/cluster/index.ts";
 import { node, stageFor, uid } from "../support/stage/index.ts";
 
 const ZONE = "topology.kubernetes.io/zone";

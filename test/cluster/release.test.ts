@@ -1,12 +1,12 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { at, isReady, sharedCluster, until } from "../support/cluster.ts";
+import { at, isReady, sharedCluster, until } from "../support/cluster/index.ts";
 import { serveMembers } from "../support/faults/members.ts";
 import { TestRepository } from "../support/git.ts";
+import { told } from "../support/manifests/shop.ts";
 import { pawl, ROOT } from "../support/pawl.ts";
 import { flagsFor, restore } from "../support/release/backup.ts";
-import { told } from "../support/shop.ts";
 
 const cluster = sharedCluster();
 const FORMATS = join(ROOT, "test/fixtures/formats");

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { at, sharedCluster, until } from "../support/cluster.ts";
+import { at, sharedCluster, until } from "../support/cluster/index.ts";
 import { git, TestRepository } from "../support/git.ts";
+import { database } from "../support/manifests/shop.ts";
 import { pawl, scratch } from "../support/pawl.ts";
-import { database } from "../support/shop.ts";
 
 const cluster = sharedCluster();
 

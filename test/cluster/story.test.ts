@@ -2,12 +2,13 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { at, sharedCluster, until } from "../support/cluster.ts";
+import { at, sharedCluster, until } from "../support/cluster/index.ts";
 import { TestRepository } from "../support/git.ts";
-import { listen, serveGit } from "../support/git-server.ts";
+import { configMap, database, shop, told } from "../support/manifests/shop.ts";
 import { pawl } from "../support/pawl.ts";
-import { configMap, database, shop, told } from "../support/shop.ts";
-import { receiver } from "../support/simulated-site.ts";
+import { serveGit } from "../support/servers/git-server.ts";
+import { listen } from "../support/servers/listen.ts";
+import { receiver } from "../support/sites/simulated-site.ts";
 
 const cluster = sharedCluster();
 const TOKEN = "the-right-token";

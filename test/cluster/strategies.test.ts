@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { at, isReady, until } from "../support/cluster.ts";
-import { autoscaler, deployment, manifest } from "../support/plain-objects.ts";
+import { at, isReady, until } from "../support/cluster/index.ts";
+import { autoscaler, deployment, manifest } from "../support/manifests/plain-objects.ts";
 import { capacity, cpu, image, stageFor, uid } from "../support/stage/index.ts";
 
 const version = ({ object }) => Number(object.metadata.resourceVersion);

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { chapters } from "../support/chapters.ts";
-import { at, isReady, until } from "../support/cluster.ts";
+import { at, isReady, until } from "../support/cluster/index.ts";
 import { containerCluster } from "../support/node/index.ts";
 import { etcd as system } from "../systems/etcd.ts";
 import { Site } from "../systems/site.ts";

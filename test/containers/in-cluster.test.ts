@@ -3,11 +3,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
-import { at } from "../support/cluster.ts";
+import { at } from "../support/cluster/index.ts";
 import { TestRepository } from "../support/git.ts";
+import { configMap } from "../support/manifests/shop.ts";
 import { containerCluster } from "../support/node/index.ts";
 import { builtCommand, scratch } from "../support/pawl.ts";
-import { configMap } from "../support/shop.ts";
 
 const cluster = containerCluster();
 /** What a kubelet would mount, in a mount namespace that only this process has. */

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect } from "vitest";
 import { chapters } from "../support/chapters.ts";
-import { isReady, until } from "../support/cluster.ts";
+import { isReady, until } from "../support/cluster/index.ts";
 import { containerCluster } from "../support/node/index.ts";
 import { memberList, etcd as system } from "../systems/etcd.ts";
 import { Site } from "../systems/site.ts";

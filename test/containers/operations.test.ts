@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
 import { chapters } from "../support/chapters.ts";
-import { at, until } from "../support/cluster.ts";
+import { at, until } from "../support/cluster/index.ts";
 import { containerCluster } from "../support/node/index.ts";
 import { memberList, etcd as system } from "../systems/etcd.ts";
 import { Site } from "../systems/site.ts";

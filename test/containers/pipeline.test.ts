@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
 import { chapters } from "../support/chapters.ts";
-import { Story } from "../support/story.ts";
+import { Story } from "../support/sites/story.ts";
 import { until } from "../support/wait.ts";
 
 const step = chapters();

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect } from "vitest";
-import { isReady } from "../support/api.ts";
 import { chapters } from "../support/chapters.ts";
-import { type GitServer, serveGit } from "../support/git-server.ts";
+import { isReady } from "../support/cluster/api.ts";
+import type { Watcher } from "../support/cluster/watcher.ts";
 import { containerCluster } from "../support/node/index.ts";
-import { Story } from "../support/story.ts";
-import type { Watcher } from "../support/watcher.ts";
+import { type GitServer, serveGit } from "../support/servers/git-server.ts";
+import { Story } from "../support/sites/story.ts";
 
 const cluster = containerCluster();
 const INSTANCES = ["web-0", "web-1", "web-2"];

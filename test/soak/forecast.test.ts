@@ -1,5 +1,5 @@
 import { it } from "vitest";
-import { sharedCluster } from "../support/cluster.ts";
+import { sharedCluster } from "../support/cluster/index.ts";
 import { keepPromises } from "../support/stage/generated.ts";
 
 const SEEDS = Array.from({ length: 15 }, (_, index) => 101 + index);

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { at, isReady, until } from "../support/cluster.ts";
+import { mutateIn } from "../support/cluster/admission.ts";
+import { at, isReady, until } from "../support/cluster/index.ts";
 import { cpu, stageFor, uid } from "../support/stage/index.ts";
 import { wordsOf } from "../support/stage/system.ts";
-import { mutateIn } from "../support/webhook.ts";
 
 const asking = (memory, image = "db:v1") => ({
   template: { spec: { containers: [{ name: "main", image, resources: { requests: { memory } } }] } },

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { sharedCluster } from "../support/cluster.ts";
+import { sharedCluster } from "../support/cluster/index.ts";
 import { rehearse } from "../support/faults/kills.ts";
 import { STORIES } from "../support/faults/stories.ts";
 

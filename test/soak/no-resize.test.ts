@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, it } from "vitest";
-import { startCluster } from "../support/cluster.ts";
+import { startCluster } from "../support/cluster/index.ts";
 import { stageFor } from "../support/stage/index.ts";
 
 describe("a cluster that cannot resize Pods", () => {

@@ -1,5 +1,5 @@
 import { it } from "vitest";
-import { checkEditChains } from "../support/edit-chains.ts";
+import { checkEditChains } from "../support/properties/edit-chains.ts";
 
 it.for([1, 2, 3, 4, 5, 6, 7])(
   "chains of edits end as a fresh apply does: seed %i",

@@ -1,5 +1,5 @@
 import { it } from "vitest";
-import { checkSlips } from "../support/slips.ts";
+import { checkSlips } from "../support/properties/slips.ts";
 
 const SEEDS = Array.from({ length: 20 }, (_, index) => 100 + index);
 

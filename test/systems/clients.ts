@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import { at, isReady } from "../support/api.ts";
+import { at, isReady } from "../support/cluster/api.ts";
+import { instanceOf, workloadOf } from "../support/cluster/watcher.ts";
 import { dial, splice } from "../support/node/relay.ts";
-import { instanceOf, workloadOf } from "../support/watcher.ts";
 import type { Site } from "./site.ts";
 import type { Client } from "./system.ts";
 

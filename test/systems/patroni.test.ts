@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { at } from "../support/api.ts";
-import { SNAPSHOT_FOLDER } from "../support/storage.ts";
+import { at } from "../support/cluster/api.ts";
+import { SNAPSHOT_FOLDER } from "../support/cluster/storage.ts";
 import { patroni, psql } from "./patroni.ts";
 import type { Site } from "./site.ts";
 import { tell } from "./story.ts";

@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { at, isReady } from "../support/api.ts";
-import type { TestCluster } from "../support/cluster.ts";
+import { at, isReady } from "../support/cluster/api.ts";
+import type { TestCluster } from "../support/cluster/index.ts";
 import { loadImage } from "../support/node/images.ts";
-import { Story } from "../support/story.ts";
+import { Story } from "../support/sites/story.ts";
 import { findTools } from "../support/tools.ts";
 import { until } from "../support/wait.ts";
 import { Clients } from "./clients.ts";

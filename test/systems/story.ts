@@ -1,9 +1,9 @@
 import { afterAll, describe, expect } from "vitest";
-import { at } from "../support/api.ts";
 import { chapters } from "../support/chapters.ts";
+import { at } from "../support/cluster/api.ts";
+import { instanceOf } from "../support/cluster/watcher.ts";
 import { containerCluster } from "../support/node/index.ts";
 import { until } from "../support/wait.ts";
-import { instanceOf } from "../support/watcher.ts";
 import { Site } from "./site.ts";
 import { FORMS, type System } from "./system.ts";
 import { eventually, expectWhole } from "./whole.ts";

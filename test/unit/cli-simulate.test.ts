@@ -4,8 +4,8 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { git, TestRepository } from "../support/git.ts";
+import { database, shop, signed, told } from "../support/manifests/shop.ts";
 import { pawl, startPawl } from "../support/pawl.ts";
-import { database, shop, signed, told } from "../support/shop.ts";
 import { until } from "../support/wait.ts";
 
 /** Commands run in the clone, with every default but the cache. */

@@ -4,8 +4,8 @@ import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parseDuration } from "../../src/reconcile/settings.ts";
 import { git } from "../support/git.ts";
+import { database, INVALID, operation, shop } from "../support/manifests/shop.ts";
 import { builtCommand, pawl, ROOT, scratch, sourcesLoadedBy, startPawl } from "../support/pawl.ts";
-import { database, INVALID, operation, shop } from "../support/shop.ts";
 
 function folder(files) {
   const root = scratch();

@@ -5,7 +5,7 @@ import { loadManifests } from "../../src/manifest/index.ts";
 import { ModelCluster } from "../../src/model/index.ts";
 import { Executor } from "../../src/reconcile/cluster/executor.ts";
 import { Throttle } from "../../src/reconcile/cluster/throttle.ts";
-import { configMap, database, told } from "../support/shop.ts";
+import { configMap, database, told } from "../support/manifests/shop.ts";
 
 async function desire(...documents) {
   const tree = {

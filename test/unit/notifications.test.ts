@@ -6,9 +6,9 @@ import { DEFAULT_SETTINGS, reconcile } from "../../src/reconcile/index.ts";
 import { newsOf } from "../../src/reconcile/notify/news.ts";
 import { Notifier } from "../../src/reconcile/notify/notifier.ts";
 import { git } from "../support/git.ts";
+import { configMap, database, INVALID, operation, shop } from "../support/manifests/shop.ts";
 import { ROOT } from "../support/pawl.ts";
-import { configMap, database, INVALID, operation, shop } from "../support/shop.ts";
-import { receiver, simulatedSite } from "../support/simulated-site.ts";
+import { receiver, simulatedSite } from "../support/sites/simulated-site.ts";
 
 const schemaOf = (name) => JSON.parse(readFileSync(join(ROOT, `schemas/${name}.schema.json`), "utf8"));
 const ajv = new Ajv({ allowUnionTypes: true }).addSchema(schemaOf("status"), "status.schema.json");

@@ -4,9 +4,9 @@ import { forgeOf } from "../../src/git/forge.ts";
 import { timelineOf } from "../../src/ui/timeline.ts";
 import { startServing, useBrowser } from "../support/browser.ts";
 import { git, TestRepository } from "../support/git.ts";
-import { serveGit } from "../support/git-server.ts";
+import { configMap, database, INVALID, operation, shop } from "../support/manifests/shop.ts";
 import { pawl, scratch } from "../support/pawl.ts";
-import { configMap, database, INVALID, operation, shop } from "../support/shop.ts";
+import { serveGit } from "../support/servers/git-server.ts";
 import { until } from "../support/wait.ts";
 
 const open = useBrowser();

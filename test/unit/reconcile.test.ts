@@ -5,9 +5,9 @@ import { ModelCluster } from "../../src/model/index.ts";
 import { readSimulation } from "../../src/reconcile/cluster/simulated.ts";
 import { previewPlan, readStatus, reconcile } from "../../src/reconcile/index.ts";
 import { git } from "../support/git.ts";
-import { modelSite } from "../support/model-site.ts";
+import { configMap, database, INVALID, operation, shop, told } from "../support/manifests/shop.ts";
 import { ROOT } from "../support/pawl.ts";
-import { configMap, database, INVALID, operation, shop, told } from "../support/shop.ts";
+import { modelSite } from "../support/sites/model-site.ts";
 
 const BRANCH = "pawl-status-simulated";
 

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { Pace } from "../../src/reconcile/publish/pace.ts";
 import { git } from "../support/git.ts";
-import { configMap, database, operation, shop } from "../support/shop.ts";
-import { simulatedSite } from "../support/simulated-site.ts";
+import { configMap, database, operation, shop } from "../support/manifests/shop.ts";
+import { simulatedSite } from "../support/sites/simulated-site.ts";
 import { expectValid } from "./status/samples.ts";
 
 const codes = ({ diagnostics }) => diagnostics.map(({ code }) => code);

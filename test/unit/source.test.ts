@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { identityOf } from "../../src/git/address.ts";
 import { git } from "../support/git.ts";
-import { modelSite, testRepository } from "../support/model-site.ts";
-import { configMap, database } from "../support/shop.ts";
+import { configMap, database } from "../support/manifests/shop.ts";
+import { modelSite, testRepository } from "../support/sites/model-site.ts";
 
 const ALL = "Tidy up\n\nPawl-Allow-Prune: true";
 const holdOf = ({ status }) => status.waits.find(({ code }) => code === "PruneHeld")?.message;

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { git } from "../support/git.ts";
-import { configMap, database, INVALID, shop, told } from "../support/shop.ts";
-import { simulatedSite } from "../support/simulated-site.ts";
+import { configMap, database, INVALID, shop, told } from "../support/manifests/shop.ts";
+import { simulatedSite } from "../support/sites/simulated-site.ts";
 import { expectValid } from "./status/samples.ts";
 
 const BRANCH = "pawl-status-simulated";

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { parse } from "yaml";
-import { modelSite } from "../support/model-site.ts";
-import { deployment } from "../support/plain-objects.ts";
-import { configMap, database } from "../support/shop.ts";
+import { deployment } from "../support/manifests/plain-objects.ts";
+import { configMap, database } from "../support/manifests/shop.ts";
+import { modelSite } from "../support/sites/model-site.ts";
 
 function workload(name: string, wave: number, image: string, spec = {}) {
   const manifest = parse(database({ name, image, replicas: 1 }));

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { DAYS, nextOpening } from "../../src/api/windows.ts";
-import { database, shop, told } from "../support/shop.ts";
-import { simulatedSite } from "../support/simulated-site.ts";
+import { database, shop, told } from "../support/manifests/shop.ts";
 import { Player } from "../support/simulation/scenario.ts";
+import { simulatedSite } from "../support/sites/simulated-site.ts";
 import { said, workload, yaml } from "./manifest/load.ts";
 
 const berlin = (from, to, days?) => ({ from, to, days, timeZone: "Europe/Berlin" });

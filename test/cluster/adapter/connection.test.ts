@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { connect } from "../../../src/kubernetes/index.ts";
-import { at, startCluster, until } from "../../support/cluster.ts";
+import { at, startCluster, until } from "../../support/cluster/index.ts";
 import { scratch } from "../../support/pawl.ts";
 import { adapter, declared, desiring, plane, RECORD, setChange, VOLUME } from "./fixtures.ts";
 import { startRelay } from "./relay.ts";

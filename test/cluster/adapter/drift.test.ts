@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { at, until } from "../../support/cluster.ts";
-import { mutateIn } from "../../support/webhook.ts";
+import { mutateIn } from "../../support/cluster/admission.ts";
+import { at, until } from "../../support/cluster/index.ts";
 import { adapter, container, plane, setChange, TEMPLATE } from "./fixtures.ts";
 
 const { api } = plane;

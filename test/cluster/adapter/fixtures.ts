@@ -1,5 +1,5 @@
 import { connect } from "../../../src/kubernetes/index.ts";
-import { sharedCluster, until } from "../../support/cluster.ts";
+import { sharedCluster, until } from "../../support/cluster/index.ts";
 
 export const plane = sharedCluster();
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { at, until } from "../../support/cluster.ts";
+import { at, until } from "../../support/cluster/index.ts";
 import { adapter, container, declared, desiring, plane, setChange, TEMPLATE, VOLUME } from "./fixtures.ts";
 
 const { api } = plane;

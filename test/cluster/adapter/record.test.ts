@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { at } from "../../support/cluster.ts";
+import { at } from "../../support/cluster/index.ts";
 import { adapter, plane, RECORD, setChange } from "./fixtures.ts";
 
 const { api } = plane;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { describe, expect, test, vi } from "vitest";
-import { at, until } from "../../support/cluster.ts";
+import { at, until } from "../../support/cluster/index.ts";
 import { TLS_PORT } from "../../support/kubelet/streams.ts";
 import { adapter, plane, RECORD, TEMPLATE } from "./fixtures.ts";
 import { startRelay } from "./relay.ts";

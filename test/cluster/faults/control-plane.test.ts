@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { at, startCluster, until } from "../../support/cluster.ts";
+import { at, startCluster, until } from "../../support/cluster/index.ts";
 import { isEviction, stage } from "../../support/faults/site.ts";
 import { PLAIN_ROLLOUT } from "../../support/faults/stories.ts";
+import { database, shop } from "../../support/manifests/shop.ts";
 import { scratch } from "../../support/pawl.ts";
-import { database, shop } from "../../support/shop.ts";
 
 describe("a rollout", () => {
   let cluster: Awaited<ReturnType<typeof startCluster>>;

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { describe, expect, it } from "vitest";
-import { sharedCluster } from "../../support/cluster.ts";
+import { sharedCluster } from "../../support/cluster/index.ts";
 import { rehearse } from "../../support/faults/kills.ts";
 import { STORIES } from "../../support/faults/stories.ts";
 

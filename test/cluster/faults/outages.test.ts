@@ -1,12 +1,12 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { sharedCluster, until } from "../../support/cluster.ts";
+import { sharedCluster, until } from "../../support/cluster/index.ts";
 import { smallDisk } from "../../support/faults/disk.ts";
 import { HOOKS } from "../../support/faults/members.ts";
 import { changes } from "../../support/faults/proxy.ts";
 import { isEviction, stage } from "../../support/faults/site.ts";
 import { PLAIN_ROLLOUT, STORIES } from "../../support/faults/stories.ts";
-import { database } from "../../support/shop.ts";
+import { database } from "../../support/manifests/shop.ts";
 
 const cluster = sharedCluster();
 const CONVERGED = { current: true, phase: "Converged" };

@@ -8,10 +8,10 @@ import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { connect } from "../../../src/kubernetes/index.ts";
-import { at, isReady, sharedCluster, until } from "../../support/cluster.ts";
+import { at, isReady, sharedCluster, until } from "../../support/cluster/index.ts";
+import { configMap, deployment, manifest, secret } from "../../support/manifests/plain-objects.ts";
 import { ROOT, scratch } from "../../support/pawl.ts";
-import { configMap, deployment, manifest, secret } from "../../support/plain-objects.ts";
-import { plainProject } from "../../support/plain-project.ts";
+import { plainProject } from "../../support/sites/plain-project.ts";
 
 const cluster = sharedCluster();
 

@@ -1,8 +1,16 @@
 import { describe, expect, it } from "vitest";
-import { until } from "../../support/cluster.ts";
-import { configMap, definition, deployment, job, manifest, secret, widget } from "../../support/plain-objects.ts";
-import { lines, plainProject } from "../../support/plain-project.ts";
-import { database } from "../../support/shop.ts";
+import { until } from "../../support/cluster/index.ts";
+import {
+  configMap,
+  definition,
+  deployment,
+  job,
+  manifest,
+  secret,
+  widget,
+} from "../../support/manifests/plain-objects.ts";
+import { database } from "../../support/manifests/shop.ts";
+import { lines, plainProject } from "../../support/sites/plain-project.ts";
 
 describe.concurrent("pruning", () => {
   it("keeps a ConfigMap while a Pod or a live ReplicaSet needs it", async ({ onTestFinished }) => {

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
-import { at, sharedCluster, until } from "../../support/cluster.ts";
+import { at, sharedCluster, until } from "../../support/cluster/index.ts";
 import {
   autoscaler,
   configMap,
@@ -15,8 +15,8 @@ import {
   RECREATE,
   secret,
   widget,
-} from "../../support/plain-objects.ts";
-import { lines, plainProject } from "../../support/plain-project.ts";
+} from "../../support/manifests/plain-objects.ts";
+import { lines, plainProject } from "../../support/sites/plain-project.ts";
 import { findTools } from "../../support/tools.ts";
 
 const RBAC = "rbac.authorization.k8s.io";

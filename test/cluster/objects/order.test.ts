@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { until } from "../../support/cluster.ts";
-import { configMap, deployment, job, manifest, statefulSet } from "../../support/plain-objects.ts";
-import { lines, plainProject } from "../../support/plain-project.ts";
-import { database, told } from "../../support/shop.ts";
+import { until } from "../../support/cluster/index.ts";
+import { configMap, deployment, job, manifest, statefulSet } from "../../support/manifests/plain-objects.ts";
+import { database, told } from "../../support/manifests/shop.ts";
+import { lines, plainProject } from "../../support/sites/plain-project.ts";
 
 describe.concurrent("the order of plain objects", () => {
   it("puts what is referred to first, and what has a node port before its successor", async ({ onTestFinished }) => {

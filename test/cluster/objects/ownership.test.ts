@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { at, until } from "../../support/cluster.ts";
+import { at, until } from "../../support/cluster/index.ts";
 import {
   configMap,
   definition,
@@ -8,8 +8,8 @@ import {
   manifest,
   RECREATE,
   widget,
-} from "../../support/plain-objects.ts";
-import { lines, plainProject } from "../../support/plain-project.ts";
+} from "../../support/manifests/plain-objects.ts";
+import { lines, plainProject } from "../../support/sites/plain-project.ts";
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 const service = (name: string, spec: object, annotations?: object) =>

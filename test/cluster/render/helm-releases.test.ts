@@ -3,11 +3,11 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
-import { sharedCluster, until } from "../../support/cluster.ts";
+import { sharedCluster, until } from "../../support/cluster/index.ts";
 import { git } from "../../support/git.ts";
 import { pawl, ROOT, scratch, startPawl } from "../../support/pawl.ts";
-import { lines, plainProject } from "../../support/plain-project.ts";
 import { ageKey, chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
+import { lines, plainProject } from "../../support/sites/plain-project.ts";
 import { object, pod, workload, yaml } from "../../unit/manifest/load.ts";
 
 useRenderers();

@@ -4,9 +4,9 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { LOGIN, startChartRepository, startRegistry } from "../../support/chart-servers.ts";
 import { scratch } from "../../support/pawl.ts";
 import { chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
+import { LOGIN, startChartRepository, startRegistry } from "../../support/servers/chart-servers.ts";
 import { announceSkip, onPath } from "../../support/tools.ts";
 import { load, said, valid, yaml } from "../../unit/manifest/load.ts";
 

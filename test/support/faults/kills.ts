@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { TestCluster } from "../cluster.ts";
+import type { TestCluster } from "../cluster/index.ts";
 import { type Site, stage } from "./site.ts";
 
 const MOST_RUNS = 200;

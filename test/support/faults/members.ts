@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { at, isReady, type TestCluster } from "../cluster.ts";
-import { workloadOf } from "../watcher.ts";
+import { at, isReady, type TestCluster } from "../cluster/index.ts";
+import { workloadOf } from "../cluster/watcher.ts";
 
 const exec = (...words: string[]) => `exec: {command: [${words.map((word) => JSON.stringify(word)).join(", ")}]}`;
 const self = (verb: string) => exec(verb, "$(PAWL_INSTANCE)");

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { connect } from "node:tls";
-import type { Credentials } from "../api.ts";
-import { writeKubeconfig } from "../control-plane.ts";
-import { listen } from "../git-server.ts";
+import type { Credentials } from "../cluster/api.ts";
+import { writeKubeconfig } from "../cluster/control-plane.ts";
+import { listen } from "../servers/listen.ts";
 
 export interface Call {
   method: string;

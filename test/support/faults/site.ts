@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import { at, isReady, type TestCluster, until } from "../cluster.ts";
+import { at, isReady, type TestCluster, until } from "../cluster/index.ts";
 import { TestRepository } from "../git.ts";
-import { serveGit } from "../git-server.ts";
 import { type Result, scratch, startPawl } from "../pawl.ts";
+import { serveGit } from "../servers/git-server.ts";
 import { serveMembers } from "./members.ts";
 import { type Call, FaultProxy } from "./proxy.ts";
 

@@ -1,4 +1,4 @@
-import { configMap, database, operation, shop } from "../shop.ts";
+import { configMap, database, operation, shop } from "../manifests/shop.ts";
 import { statefulSetOf } from "../simulation/repository.ts";
 import { HOOKS, ROTATE } from "./members.ts";
 import type { Story } from "./site.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { Api } from "../api.ts";
-import { callMethod } from "../rpc.ts";
-import { startStorage } from "../storage.ts";
+import type { Api } from "../cluster/api.ts";
+import { callMethod } from "../cluster/rpc.ts";
+import { startStorage } from "../cluster/storage.ts";
 import { Nodes } from "./nodes.ts";
 import type { PodBehaviour } from "./pod-status.ts";
 import { runPods } from "./pods.ts";

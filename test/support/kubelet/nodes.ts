@@ -1,4 +1,4 @@
-import { type Api, at } from "../api.ts";
+import { type Api, at } from "../cluster/api.ts";
 import { until } from "../wait.ts";
 
 const CAPACITY = { cpu: "1000", memory: "4Ti", pods: "5000", "ephemeral-storage": "4Ti" };

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Api, at } from "../api.ts";
-import { control } from "../controller.ts";
+import { type Api, at } from "../cluster/api.ts";
+import { control } from "../cluster/controller.ts";
 import type { Nodes } from "./nodes.ts";
 import { endedStatus, finishedStatus, type PodBehaviour, podStatus } from "./pod-status.ts";
 

@@ -1,5 +1,5 @@
 import { createSocket } from "node:dgram";
-import { type Api, at } from "../api.ts";
+import { type Api, at } from "../cluster/api.ts";
 
 const TYPE_A = 1;
 const NO_SUCH_NAME = 3;

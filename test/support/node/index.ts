@@ -11,11 +11,11 @@ import {
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { at, isReady } from "../api.ts";
-import { TestCluster } from "../cluster.ts";
-import { startControlPlane, tunnelFlag } from "../control-plane.ts";
+import { at, isReady } from "../cluster/api.ts";
+import { startControlPlane, tunnelFlag } from "../cluster/control-plane.ts";
+import { TestCluster } from "../cluster/index.ts";
+import { startStorage } from "../cluster/storage.ts";
 import { startDaemon } from "../daemon.ts";
-import { startStorage } from "../storage.ts";
 import { findTools, KUBERNETES, MissingTools, onPath } from "../tools.ts";
 import { until } from "../wait.ts";
 import { relay } from "./relay.ts";

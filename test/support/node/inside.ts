@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Api, at, isReady } from "../api.ts";
+import { Api, at, isReady } from "../cluster/api.ts";
 import { startDaemon } from "../daemon.ts";
 import { serveDns } from "./dns.ts";
 import { BUSYBOX, loadImage, SANDBOX_IMAGE } from "./images.ts";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { at, type TestCluster, until } from "../cluster.ts";
+import { at, type TestCluster, until } from "../cluster/index.ts";
 import type { TestRepository } from "../git.ts";
 
 /** Each resource's URL, and its folder in etcd. */

@@ -2,7 +2,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { startCluster, until } from "../cluster.ts";
+import { startCluster, until } from "../cluster/index.ts";
 import { serveMembers } from "../faults/members.ts";
 import { TestRepository } from "../git.ts";
 import { ROOT } from "../pawl.ts";

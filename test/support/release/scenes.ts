@@ -1,7 +1,7 @@
-import { at, isReady, type TestCluster } from "../cluster.ts";
+import { at, isReady, type TestCluster } from "../cluster/index.ts";
 import { HOOKS } from "../faults/members.ts";
 import { STORIES } from "../faults/stories.ts";
-import { configMap, database, operation, shop } from "../shop.ts";
+import { configMap, database, operation, shop } from "../manifests/shop.ts";
 
 const secret = (value: string) =>
   `apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {word: ${value}}\n`;

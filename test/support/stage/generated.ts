@@ -1,4 +1,4 @@
-import { at } from "../api.ts";
+import { at } from "../cluster/api.ts";
 import { edit, firstCommit, operation } from "../simulation/generate.ts";
 import { random } from "../simulation/random.ts";
 import { merge } from "../simulation/repository.ts";

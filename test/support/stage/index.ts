@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect } from "vitest";
-import { at, sharedCluster, type TestCluster } from "../cluster.ts";
+import { at, sharedCluster, type TestCluster } from "../cluster/index.ts";
+import { instanceOf, workloadOf } from "../cluster/watcher.ts";
 import { TestRepository } from "../git.ts";
 import { pawl, startPawl } from "../pawl.ts";
 import { filesOf, merge } from "../simulation/repository.ts";
-import { instanceOf, workloadOf } from "../watcher.ts";
 import { expectSameSteps, expectWitnessed, stepsInLog } from "./promise.ts";
 import { System } from "./system.ts";
 

@@ -1,5 +1,5 @@
-import { at } from "../api.ts";
-import { instanceOf, workloadOf } from "../watcher.ts";
+import { at } from "../cluster/api.ts";
+import { instanceOf, workloadOf } from "../cluster/watcher.ts";
 
 const ordinalOf = (pod) => Number(instanceOf(pod).split("-").at(-1));
 

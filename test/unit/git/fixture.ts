@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { openRepository, type Tree } from "../../../src/git/index.ts";
 import { git, TestRepository } from "../../support/git.ts";
-import { type GitServerOptions, serveGit } from "../../support/git-server.ts";
+import { type GitServerOptions, serveGit } from "../../support/servers/git-server.ts";
 
 export function repository() {
   const origin = new TestRepository();

@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { maskCredentials } from "../../../src/git/index.ts";
 import { proxyFor } from "../../../src/git/request.ts";
 import { git } from "../../support/git.ts";
-import { issueCertificate, serveGit, serveProxy } from "../../support/git-server.ts";
+import { issueCertificate, serveGit, serveProxy } from "../../support/servers/git-server.ts";
 import { contents, repository, served, setting } from "./fixture.ts";
 
 describe("tokens", () => {

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parseAddress } from "../../../src/git/address.ts";
 import { git } from "../../support/git.ts";
-import { SSHD, serveSsh } from "../../support/git-server.ts";
+import { SSHD, serveSsh } from "../../support/servers/git-server.ts";
 import { addCommits, contents, repository, served, setting } from "./fixture.ts";
 
 const noSshd = !existsSync(SSHD) && process.env.CI !== "true";

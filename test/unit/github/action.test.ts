@@ -9,8 +9,8 @@ import { readJob } from "../../../src/github/job.ts";
 import { Runner } from "../../../src/github/runner.ts";
 import { sampleWorkload } from "../../../src/github/templates.ts";
 import { git, TestRepository } from "../../support/git.ts";
-import { serveGit } from "../../support/git-server.ts";
 import { ROOT } from "../../support/pawl.ts";
+import { serveGit } from "../../support/servers/git-server.ts";
 import { serveGitHub } from "./server.ts";
 
 const manifest = parse(readFileSync(join(ROOT, "action.yml"), "utf8"));

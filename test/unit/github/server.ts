@@ -1,7 +1,7 @@
 import http from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { listen } from "../../support/git-server.ts";
+import { listen } from "../../support/servers/listen.ts";
 
 export const BOT = "github-actions[bot]";
 

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { told } from "../../support/shop.ts";
-import { simulatedSite } from "../../support/simulated-site.ts";
+import { told } from "../../support/manifests/shop.ts";
+import { simulatedSite } from "../../support/sites/simulated-site.ts";
 import { claim, object, operation, pod, said, valid, workload, yaml } from "./load.ts";
 
 const gating = (spec = {}, metadata = {}) => workload({ template: undefined, statefulSet: "pg", ...spec }, metadata);

@@ -12,7 +12,7 @@ import {
   RECREATE,
   secret,
   widget,
-} from "../../support/plain-objects.ts";
+} from "../../support/manifests/plain-objects.ts";
 import { World } from "./world.ts";
 
 const WEB = "apps/Deployment/shop/web";

@@ -8,7 +8,7 @@ import {
   PRUNE,
   RECREATE,
   statefulSet,
-} from "../../support/plain-objects.ts";
+} from "../../support/manifests/plain-objects.ts";
 import { World } from "./world.ts";
 
 const stay = configMap("stay");

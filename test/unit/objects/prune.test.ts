@@ -9,7 +9,7 @@ import {
   namespaceOf,
   PRUNE,
   widget,
-} from "../../support/plain-objects.ts";
+} from "../../support/manifests/plain-objects.ts";
 import { World } from "./world.ts";
 
 const many = (count: number, prefix = "c") =>

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { configMap, deployment, job, manifest, namespaceOf } from "../../support/plain-objects.ts";
+import { configMap, deployment, job, manifest, namespaceOf } from "../../support/manifests/plain-objects.ts";
 import { World } from "./world.ts";
 
 const wave = (number: number) => ({ "pawl.dev/wave": `${number}` });

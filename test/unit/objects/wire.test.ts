@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { appliedDigest, withFieldsOf } from "../../../src/api/bodies/object-body.ts";
 import { healthOf } from "../../../src/kubernetes/objects/health.ts";
 import { formatInventory, parseInventory } from "../../../src/kubernetes/objects/inventory-format.ts";
-import { configMap } from "../../support/plain-objects.ts";
+import { configMap } from "../../support/manifests/plain-objects.ts";
 
 describe("the stored inventory", () => {
   const text = readFileSync(

@@ -1,9 +1,9 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { type Daemon, freePorts, startDaemon } from "../daemon.ts";
+import type { Tools } from "../tools.ts";
 import { Api, at, type Credentials } from "./api.ts";
-import { type Daemon, freePorts, startDaemon } from "./daemon.ts";
-import type { Tools } from "./tools.ts";
 
 export interface ControlPlane {
   api: Api;

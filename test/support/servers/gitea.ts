@@ -3,7 +3,7 @@ import { chownSync, copyFileSync, mkdtempSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { freePorts, startDaemon } from "./daemon.ts";
+import { freePorts, startDaemon } from "../daemon.ts";
 
 const NOBODY = 65_534;
 

@@ -3,9 +3,9 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect } from "vitest";
-import { TestRepository } from "./git.ts";
-import { listen } from "./git-server.ts";
-import { pawl, scratch } from "./pawl.ts";
+import { TestRepository } from "../git.ts";
+import { pawl, scratch } from "../pawl.ts";
+import { listen } from "../servers/listen.ts";
 
 /** A user's checkout, and the built command with a simulated cluster that lasts from run to run. */
 export function simulatedSite(onTestFinished, flags: string[] = []) {

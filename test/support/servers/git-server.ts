@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { listen } from "./listen.ts";
 
 export interface GitServerOptions {
   /** The password that every request must carry. */
@@ -33,20 +34,6 @@ export interface GitServer {
   /** Changes the body of git's answer. */
   alter?: (body: Buffer, request: http.IncomingMessage) => Buffer;
   close(): Promise<void>;
-}
-
-/** Starts a server on a free loopback port. Closing it drops its connections. */
-export async function listen(server: http.Server | https.Server) {
-  const sockets = new Set<Socket>();
-  server.on("connection", (socket: Socket) => sockets.add(socket.on("close", () => sockets.delete(socket))));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return {
-    port: (server.address() as AddressInfo).port,
-    async close() {
-      for (const socket of sockets) socket.destroy();
-      await new Promise((resolve) => server.close(resolve));
-    },
-  };
 }
 
 /** Serves the bare repositories in a folder through the real `git http-backend`. */

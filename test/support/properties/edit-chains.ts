@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import { at, sharedCluster, until } from "./cluster.ts";
-import { definition, inNamespace, manifest } from "./plain-objects.ts";
-import { plainProject } from "./plain-project.ts";
-import { random } from "./simulation/random.ts";
+import { at, sharedCluster, until } from "../cluster/index.ts";
+import { definition, inNamespace, manifest } from "../manifests/plain-objects.ts";
+import { random } from "../simulation/random.ts";
+import { plainProject } from "../sites/plain-project.ts";
 
 /** A place in a manifest and what may stand there. Git has to undo a hand edit from one value to another. */
 const exclusive = (path: string, ...values) => ({ path, values, editable: true });

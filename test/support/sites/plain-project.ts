@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { at, sharedCluster } from "./cluster.ts";
-import { TestRepository } from "./git.ts";
-import { pawl } from "./pawl.ts";
+import { at, sharedCluster } from "../cluster/index.ts";
+import { TestRepository } from "../git.ts";
+import { pawl } from "../pawl.ts";
 
 export const lines = (plan) => plan.steps.map(({ action, kind, name }) => `${action} ${kind} ${name}`);
 

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseAllDocuments, stringify } from "yaml";
-import { at } from "./api.ts";
-import type { TestCluster } from "./cluster.ts";
-import { TestRepository } from "./git.ts";
-import { containerCluster } from "./node/index.ts";
-import { ROOT, startPawl } from "./pawl.ts";
-import { instanceOf, workloadOf } from "./watcher.ts";
+import { at } from "../cluster/api.ts";
+import type { TestCluster } from "../cluster/index.ts";
+import { instanceOf, workloadOf } from "../cluster/watcher.ts";
+import { TestRepository } from "../git.ts";
+import { containerCluster } from "../node/index.ts";
+import { ROOT, startPawl } from "../pawl.ts";
 
 /** A user with a repository, who starts from one of the examples in a namespace of their own. */
 export class Story {

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { ModelCluster } from "../../src/model/index.ts";
-import { headOf } from "../../src/reconcile/commits/follower.ts";
-import { repositoryOf, Source } from "../../src/reconcile/commits/source.ts";
-import { DEFAULT_SETTINGS } from "../../src/reconcile/index.ts";
-import { Journal } from "../../src/reconcile/publish/journal.ts";
-import { reconcileOn } from "../../src/reconcile/run/once.ts";
-import { TestRepository } from "./git.ts";
-import { told } from "./shop.ts";
+import { ModelCluster } from "../../../src/model/index.ts";
+import { headOf } from "../../../src/reconcile/commits/follower.ts";
+import { repositoryOf, Source } from "../../../src/reconcile/commits/source.ts";
+import { DEFAULT_SETTINGS } from "../../../src/reconcile/index.ts";
+import { Journal } from "../../../src/reconcile/publish/journal.ts";
+import { reconcileOn } from "../../../src/reconcile/run/once.ts";
+import { TestRepository } from "../git.ts";
+import { told } from "../manifests/shop.ts";
 
 export function testRepository() {
   const repo = new TestRepository();

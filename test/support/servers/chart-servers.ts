@@ -2,8 +2,9 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { basename, join } from "node:path";
-import { startDaemon } from "./daemon.ts";
-import { scratch } from "./pawl.ts";
+import { startDaemon } from "../daemon.ts";
+import { scratch } from "../pawl.ts";
+import { listen } from "./listen.ts";
 
 export const LOGIN = { user: "reader", password: "open-sesame" };
 
@@ -23,9 +24,8 @@ export async function startChartRepository(folder: string) {
       else response.writeHead(404).end();
     },
   );
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", () => resolve(0)));
-  const stop = () => void server.close().closeAllConnections();
-  return { url: `https://127.0.0.1:${server.address().port}/charts`, certificate, stop };
+  const { port, close } = await listen(server);
+  return { url: `https://127.0.0.1:${port}/charts`, certificate, stop: close };
 }
 
 /** The registry takes only bcrypt. This is `LOGIN.password`. */

@@ -1,5 +1,5 @@
+import { until } from "../wait.ts";
 import { type Api, at, isReady } from "./api.ts";
-import { until } from "./wait.ts";
 
 const RESOURCES = ["pods", "statefulsets", "persistentvolumeclaims"] as const;
 type Resource = (typeof RESOURCES)[number];

@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { parse, stringify } from "yaml";
-import { git } from "./git.ts";
-import { modelSite, testRepository } from "./model-site.ts";
-import { configMap, database } from "./shop.ts";
-import { random } from "./simulation/random.ts";
+import { git } from "../git.ts";
+import { configMap, database } from "../manifests/shop.ts";
+import { random } from "../simulation/random.ts";
+import { modelSite, testRepository } from "../sites/model-site.ts";
 
 const DB = "prod/db.yaml";
 

@@ -1,6 +1,6 @@
-import { startCluster } from "./cluster.ts";
-import { startContainerCluster } from "./node/index.ts";
-import { MissingTools } from "./tools.ts";
+import { startContainerCluster } from "../node/index.ts";
+import { MissingTools } from "../tools.ts";
+import { startCluster } from "./index.ts";
 
 const tier = process.argv.includes("--containers")
   ? {
