@@ -72,7 +72,9 @@ describe("a Workload with a profile", () => {
   it("is warned of a reload of its own that never runs, but not of the profile's", async () => {
     const hooks = { reload: exec("ctl", "reload") };
     expect(await said(using({}, { hooks }))).toEqual([expect.stringContaining("reload never runs")]);
-    expect(await said(files({ profile: "store" }, profile({ hooks })))).toEqual([]);
+    expect(await said(files({ profile: "store" }, profile({ hooks, roles: undefined, roleScope: undefined })))).toEqual(
+      [],
+    );
   });
 
   it("may add a hook that needs one of the profile's", async () => {
