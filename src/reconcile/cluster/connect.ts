@@ -16,7 +16,9 @@ export async function connectTo(settings: Settings, access: Access): Promise<Con
   if (settings.simulate) return (await import("./simulated.ts")).openSimulation(settings, access !== "read");
   const { connect } = await import("../../kubernetes/index.ts");
   // Left to itself, V8 lets garbage grow to four times the live heap, and a large cluster makes much of both.
-  setFlagsFromString("--heap-growing-percent=25");
+  setFlagsFromString("--heap-growing-percent=15");
+  // Its space for young objects would grow by 30 MiB, which saves a run a tenth of its time.
+  if (access === "watch") setFlagsFromString("--semi-space-growth-factor=1");
   const { kubeconfig, context, name, stateNamespace } = settings;
   const cluster = await connect({ kubeconfig, context, source: name, stateNamespace, watch: access === "watch" });
   return { cluster, close: () => cluster.close() };
