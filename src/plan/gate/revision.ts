@@ -9,7 +9,7 @@ import {
   otherRequester,
   wasResized,
 } from "../facts/facts.ts";
-import { healthOf, isFaulty, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
+import { healthOf, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { operationOn } from "../facts/operations.ts";
 import { hindrance, trouble, type Waiting, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
@@ -54,7 +54,7 @@ export function waitForWave(hold: WaveHold, waiting: string): Waiting {
 export const waveHasCome: Need<"move"> = (facts, { subject, move }) => {
   if (!facts.behindWave || subject.restart?.before) return undefined;
   const reverts = move.target.revision === subject.formerRevision;
-  const cures = isStarted(subject) && isFaulty(facts, subject) && (reverts || neverWorked(facts, move));
+  const cures = isStarted(subject) && isSurelyFaulty(facts, subject) && (reverts || neverWorked(facts, move));
   return cures ? undefined : later(waitForWave(facts.behindWave, "the rollout waits"));
 };
 
