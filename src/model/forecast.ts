@@ -16,6 +16,8 @@ import { podsEndedBy } from "./stateful-set.ts";
 /** Instances planned, summed over all rounds. Most work on a Workload costs by the square of its size. */
 const BUDGET = 1_500_000;
 const ROUND_COST = 20;
+/** In instances, as the cost of a round is. */
+const OPERATION_COST = 0.25;
 
 /** Runs the engine against the model until it rests. */
 export function forecast(desired: Desired, observed: Observed, now: number): Forecast {
@@ -25,7 +27,9 @@ export function forecast(desired: Desired, observed: Observed, now: number): For
   let spent = 0;
   while (spent < BUDGET && run.advance(planned)) {
     planned = run.plan();
-    spent += planned.standing.workloads.reduce((sum, { instances }) => sum + instances.length, ROUND_COST);
+    const { workloads, operations } = planned.standing;
+    spent += workloads.reduce((sum, { instances }) => sum + instances.length, ROUND_COST);
+    spent += operations.length * OPERATION_COST;
   }
   const { steps, actions, mostDown } = run;
   const diagnostics = [...run.diagnostics.values()];

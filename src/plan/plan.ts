@@ -1,7 +1,7 @@
 import type { Desired, Operation, Workload } from "../api/desired.ts";
 import { placeOf } from "../api/diagnostic.ts";
 import { append } from "../api/groups.ts";
-import { compareText, own } from "../api/json.ts";
+import { compareText, extend } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, Suspension } from "../api/observed.ts";
 import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
@@ -14,7 +14,7 @@ import { catalogOf } from "./goal/revision.ts";
 import { gatedObjects } from "./hosts/shared/manifest.ts";
 import { type ObjectPlan, planObjects } from "./objects/index.ts";
 import { reportEdit } from "./operations/arrival.ts";
-import { Ledger, operationDigest } from "./operations/ledger.ts";
+import { Ledger, operationDigest, traitsOf } from "./operations/ledger.ts";
 import { bareReport } from "./report/report.ts";
 import { planDeclared, planUndeclared } from "./workload.ts";
 import { exists, workloadFacts } from "./workload-facts.ts";
@@ -27,10 +27,7 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   const ledger = new Ledger(desired.operations, observed);
   const declared = new Map(desired.workloads.map((workload) => [keyOf(workload), workload]));
   const operations = new Map<string, Operation[]>();
-  for (const operation of desired.operations) {
-    const key = keyOf({ namespace: operation.namespace, name: ledger.workloadOf(operation) });
-    append(operations, key, operation);
-  }
+  for (const operation of desired.operations) append(operations, ledger.workloadKeyOf(operation), operation);
 
   const out = new Output(world);
   const objects = planPlainObjects(world, desired, declared, ledger);
@@ -87,13 +84,7 @@ function planPlainObjects(
     const blueprints = Object.keys(sets).length > 0 ? Object.values(record?.revisions ?? {}) : [];
     return blueprints.flatMap((blueprint) => objectsNeeded(namespace, blueprint));
   });
-  const refused = desired.operations.find((operation) => {
-    const entry = own(observed.workloads, keyOf({ ...operation, name: operation.workload }))?.record?.operations.find(
-      ({ name }) => name === operation.name,
-    );
-    const unchecked = !entry && operation.problems.length > 0 && !operation.cancel && !ledger.endingOf(operation);
-    return unchecked || (entry?.refusedAt !== undefined && entry.digest === operationDigest(operation));
-  });
+  const refused = desired.operations.find((operation) => ledger.isRefused(operation));
   // Without its record, nothing shows which objects its instances still use.
   const unrecorded = seen.find(
     (one) =>
@@ -121,23 +112,24 @@ function reportUnrecorded(
   out: Output,
 ): readonly OperationReport[] {
   const known = new Set(recorded.map(keyOf));
-  return operations.flatMap((operation): OperationReport[] => {
-    if (known.has(keyOf(operation))) return [];
-    const [ending, digest] = [ledger.endingOf(operation), operationDigest(operation)];
-    const hasWorkload = declared.has(keyOf({ ...operation, name: operation.workload }));
-    if (ending && ending.digest !== digest && !hasWorkload) reportEdit(out, operation);
-    if (ending) return [{ ...bareReport(operation, ending), archived: true }];
-    if (operation.cancel) return [bareReport(operation, { phase: "Cancelled", digest }, "cancel was set")];
-    if (hasWorkload) return [bareReport(operation, { phase: "Pending", digest }, `waits for ${operation.workload}`)];
-    const message = operation.problems[0]?.message ?? `there is no Workload ${operation.workload}`;
-    out.diagnose(
-      "error",
-      "OperationRefused",
-      `Operation ${operation.name}: ${message}`,
-      placeOf(operation.origin, "/spec/workload"),
-    );
-    return [bareReport(operation, { phase: "Failed", digest }, message)];
-  });
+  return operations
+    .filter((one) => !known.has(traitsOf(one).key))
+    .map((operation): OperationReport => {
+      const [ending, digest] = [ledger.endingOf(operation), operationDigest(operation)];
+      const hasWorkload = declared.has(traitsOf(operation).workloadKey);
+      if (ending && ending.digest !== digest && !hasWorkload) reportEdit(out, operation);
+      if (ending) return extend(bareReport(operation, ending), { archived: true });
+      if (operation.cancel) return bareReport(operation, { phase: "Cancelled", digest }, "cancel was set");
+      if (hasWorkload) return bareReport(operation, { phase: "Pending", digest }, `waits for ${operation.workload}`);
+      const message = operation.problems[0]?.message ?? `there is no Workload ${operation.workload}`;
+      out.diagnose(
+        "error",
+        "OperationRefused",
+        `Operation ${operation.name}: ${message}`,
+        placeOf(operation.origin, "/spec/workload"),
+      );
+      return bareReport(operation, { phase: "Failed", digest }, message);
+    });
 }
 
 function concludeObjects(

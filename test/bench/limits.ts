@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { startCluster } from "../support/cluster/index.ts";
+import { TestRepository } from "../support/git.ts";
+import { operation, shop } from "../support/manifests/shop.ts";
+import { scratch } from "../support/pawl.ts";
+import { measured, startGauged } from "./command.ts";
 import { pawlFleet, REPLICAS, stockFleet } from "./fleet.ts";
 import { fleetOf, podOf, workload } from "./manifests.ts";
-import { against, atMost, count, duration, inTurns, note, scaled, size, timed } from "./measure.ts";
+import { against, atMost, count, duration, inTurns, note, scaled, size, timed, times } from "./measure.ts";
 import { desiredOf, forecast, Modelled, renderRecord, takeSnapshot } from "./model.ts";
 import { benchCluster, type Defer } from "./project.ts";
 
@@ -39,27 +43,27 @@ async function rolloutTo(workloads: number, replicas: number) {
     });
 }
 
-/** The forecast of so many Operations in one Workload's queue. */
-async function queueOf(operations: number) {
-  const files = fleetOf(1, (name) => workload(name, podOf("db:1"), { replicas: 3 }));
-  const idle = await desiredOf(files);
-  const spec = { workload: idle.workloads[0].name, type: "Restart", instances: [`${idle.workloads[0].name}-0`] };
-  for (let index = 0; index < operations; index++) {
-    const metadata = { name: `restart-${index}` };
-    files[`${metadata.name}.json`] = JSON.stringify({ apiVersion: "pawl.dev/v1", kind: "Operation", metadata, spec });
-  }
-  const inputs = new Modelled().converge(idle).inputs(await desiredOf(files));
-  return () => timed(() => assert.equal(forecast(...inputs).steps.length, operations));
-}
+/** The processor time of a command that plans or runs so many Operations in one Workload's queue, on the model. */
+const queueFor = (command: string[]) => (operations: number) => async () => {
+  const repository = new TestRepository();
+  const flags = ["--simulate", "--repo", repository.bare, "--cache-dir", scratch("cache"), "-o", "json"];
+  const run = (args: string[]) => measured((env) => startGauged([...args, ...flags], env));
+  repository.commit(shop());
+  await run(["reconcile"]);
+  const restart = (index) => [
+    `restart-${index}.yaml`,
+    operation(`restart-${index}`, "type: Restart, instances: [db-0]"),
+  ];
+  repository.commit(Object.fromEntries(times(operations, restart)));
+  const { cpu, stdout } = await run(command);
+  repository.remove();
+  assert.equal(JSON.parse(stdout).operations.length, operations);
+  return cpu;
+};
 
 async function tenfold(what: string, large: number, contender) {
   const [slow, quick] = await inTurns(5, await contender(large), await contender(large / 10));
-  atMost(
-    12,
-    `the forecast of ${count(large)} against ${count(large / 10)} ${what}`,
-    slow / quick,
-    against(slow, quick),
-  );
+  atMost(12, `${count(large)} against ${count(large / 10)} ${what}`, slow / quick, against(slow, quick));
 }
 
 async function controllerRate(defer: Defer, workloads: number) {
@@ -75,8 +79,9 @@ export default async function limits(defer: Defer) {
   await recordSize(5);
   const [few, many] = [await recordSize(scaled(500)), await recordSize(scaled(500) * 10)];
   atMost(11, "the snapshot of ten times the instances", many / few, `${size(many)} against ${size(few)}`);
-  await tenfold("restarts in one Workload", scaled(100) * 10, (replicas) => rolloutTo(1, replicas));
-  await tenfold("queued Operations", scaled(30) * 10, queueOf);
+  await tenfold("restarts in one Workload, foreseen", scaled(100) * 10, (replicas) => rolloutTo(1, replicas));
+  await tenfold("queued Operations, in plan", scaled(30) * 10, queueFor(["plan"]));
+  await tenfold("queued Operations, in reconcile", scaled(30) * 10, queueFor(["reconcile", "--timeout", "10h"]));
   note(
     `the forecast of a rollout to ${count(scaled(1000))} Workloads of 10`,
     duration(await (await rolloutTo(scaled(1000), 10))()),

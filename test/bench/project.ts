@@ -1,16 +1,13 @@
-import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { at, isReady, startCluster, until } from "../support/cluster/index.ts";
 import { TestRepository } from "../support/git.ts";
-import { builtCommand, scratch, startPawl } from "../support/pawl.ts";
+import { builtCommand, scratch } from "../support/pawl.ts";
 import { serveGit } from "../support/servers/git-server.ts";
+import { measured, startGauged } from "./command.ts";
 import { timed } from "./measure.ts";
 
-const GAUGE = fileURLToPath(new URL("gauge.cjs", import.meta.url));
 export const PATIENCE = 600_000;
 
 export type Defer = (cleanup: () => unknown) => void;
@@ -54,21 +51,11 @@ export class Project {
 
   start(args: string[], { cache = this.#pawlCache, env = {} } = {}) {
     const flags = ["--repo", this.#url, "--cache-dir", cache, ...this.sandbox.flags];
-    return startPawl([...args, ...flags], {
-      // Each run has a new home, and so would have a new key, under which no cache is warm.
-      env: { ...env, PAWL_CACHE_KEY: "bench", NODE_OPTIONS: `--require "${GAUGE}" ${env.NODE_OPTIONS ?? ""}` },
-    });
+    return startGauged([...args, ...flags], env);
   }
 
-  /** The whole process, from before it starts until it has ended. */
-  async pawl(args: string[], { codes = [0], cache = this.#pawlCache } = {}) {
-    const env = { BENCH_USAGE: join(scratch(), "usage.json"), BENCH_PROFILE: process.env.BENCH_PROFILE };
-    const began = performance.now();
-    const { code, stdout, output } = await (await this.start(args, { cache, env })).result;
-    const ms = performance.now() - began;
-    assert(codes.includes(code), `pawl ${args.join(" ")} exited with ${code}:\n${output.slice(-3000)}`);
-    const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(env.BENCH_USAGE, "utf8"));
-    return { ms, stdout, bytes: maxRSS * 1024, cpu: (userCPUTime + systemCPUTime) / 1000 };
+  pawl(args: string[], { codes = [0], cache = this.#pawlCache } = {}) {
+    return measured((env) => this.start(args, { cache, env }), codes);
   }
 
   /** The milliseconds that it takes over the work tree. Its cache of discovery is kept from run to run. */

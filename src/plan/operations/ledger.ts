@@ -2,7 +2,7 @@ import type { Operation } from "../../api/desired.ts";
 import { append } from "../../api/groups.ts";
 import { digest, own } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
-import { keyOf } from "../../api/names.ts";
+import { keyOf, type Named } from "../../api/names.ts";
 import type { Observed } from "../../api/observed.ts";
 import type { OperationPhase, OperationRecord } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
@@ -20,13 +20,16 @@ export interface Ending {
   readonly digest: string;
 }
 
-const digestsOf = memoised(({ name, workload, after, timeoutSeconds, request }: Operation) => ({
-  name: digest(name, NAME_DIGEST),
-  manifest: digest({ workload, after, timeoutSeconds, request }, 8),
+/** Every plan looks at every Operation, and a queue takes several plans for each. */
+export const traitsOf = memoised(({ namespace, name, workload, after, timeoutSeconds, request }: Operation) => ({
+  key: keyOf({ namespace, name }),
+  workloadKey: keyOf({ namespace, name: workload }),
+  nameDigest: digest(name, NAME_DIGEST),
+  digest: digest({ workload, after, timeoutSeconds, request }, 8),
 }));
 
 export function operationDigest(operation: Operation): string {
-  return digestsOf(operation).manifest;
+  return traitsOf(operation).digest;
 }
 
 export function isFinished({ phase }: { readonly phase: OperationPhase }): boolean {
@@ -46,47 +49,68 @@ const archiveOf = memoised((finished: readonly string[]): ReadonlyMap<string, En
   return new Map(finished.map(parse));
 });
 
+const entriesOf = memoised((entries: readonly OperationRecord[]) => new Map(entries.map((one) => [one.name, one])));
+const keysOf = memoised((operations: readonly Operation[]) => new Set(operations.map(keyOf)));
+
+interface Recorded {
+  readonly workloadKey: string;
+  readonly entries: ReadonlyMap<string, OperationRecord>;
+}
+
 /** What the records and the status branch know of Operations, across all Workloads. */
 export class Ledger {
   private readonly observed: Observed;
-  /** The keys of those that a record holds in full, with their Workload. */
-  private readonly recorded = new Map<string, { readonly workload: string; readonly entry: OperationRecord }>();
+  /** By namespace: the records that hold any in full. */
+  private readonly records = new Map<string, Recorded[]>();
   private readonly archives = new Map<string, ReadonlyMap<string, Ending>[]>();
-  private readonly declared: ReadonlySet<string>;
+  private readonly operations: readonly Operation[];
 
   constructor(operations: readonly Operation[], observed: Observed) {
     this.observed = observed;
-    this.declared = new Set(operations.map(keyOf));
-    for (const { namespace, name, record } of Object.values(observed.workloads)) {
-      for (const entry of record?.operations ?? []) {
-        const key = keyOf({ namespace, name: entry.name });
-        if (entry.startedAt !== undefined || !this.recorded.has(key)) this.recorded.set(key, { workload: name, entry });
-      }
+    this.operations = operations;
+    for (const [workloadKey, { namespace, record }] of Object.entries(observed.workloads)) {
+      if (record?.operations.length)
+        append(this.records, namespace, { workloadKey, entries: entriesOf(record.operations) });
       if (record?.finished.length) append(this.archives, namespace, archiveOf(record.finished));
     }
   }
 
   /** The Workload that it belongs to: the one that it started on, whatever its manifest has been edited to say. */
-  workloadOf(operation: Operation): string {
-    const known = this.recorded.get(keyOf(operation));
-    return known?.entry.startedAt === undefined ? operation.workload : known.workload;
+  workloadKeyOf(operation: Operation): string {
+    return this.startedOn(operation)?.workloadKey ?? traitsOf(operation).workloadKey;
   }
 
   /** How it ended, according to an archive or the status branch. */
-  ending(namespace: string, name: string, nameDigest = digest(name, NAME_DIGEST)): Ending | undefined {
-    const archived = this.archives.get(namespace)?.find((archive) => archive.has(nameDigest));
-    return archived?.get(nameDigest) ?? own(this.observed.witness.operations, keyOf({ namespace, name }));
+  endingOf(operation: Operation): Ending | undefined {
+    const { key, nameDigest } = traitsOf(operation);
+    return this.ending(operation.namespace, key, nameDigest);
   }
 
-  endingOf(operation: Operation): Ending | undefined {
-    return this.ending(operation.namespace, operation.name, digestsOf(operation).name);
+  /** Whether it has been refused as it is written now, or is about to be. */
+  isRefused(operation: Operation): boolean {
+    const { workloadKey, digest } = traitsOf(operation);
+    const entries = own(this.observed.workloads, workloadKey)?.record?.operations;
+    const entry = entries && entriesOf(entries).get(operation.name);
+    if (entry) return entry.refusedAt !== undefined && entry.digest === digest;
+    return operation.problems.length > 0 && !operation.cancel && !this.endingOf(operation);
   }
 
   /** Undefined if there is no such Operation, and never was. */
   phase(namespace: string, name: string): OperationPhase | undefined {
     const key = keyOf({ namespace, name });
-    const pending = this.declared.has(key) ? "Pending" : undefined;
-    return this.ending(namespace, name)?.phase ?? this.recorded.get(key)?.entry.phase ?? pending;
+    const recorded =
+      this.startedOn({ namespace, name }) ?? this.records.get(namespace)?.find(({ entries }) => entries.has(name));
+    const known = this.ending(namespace, key, digest(name, NAME_DIGEST)) ?? recorded?.entries.get(name);
+    return known?.phase ?? (keysOf(this.operations).has(key) ? "Pending" : undefined);
+  }
+
+  private startedOn({ namespace, name }: Named): Recorded | undefined {
+    return this.records.get(namespace)?.findLast(({ entries }) => entries.get(name)?.startedAt !== undefined);
+  }
+
+  private ending(namespace: string, key: string, nameDigest: string): Ending | undefined {
+    const archived = this.archives.get(namespace)?.find((archive) => archive.has(nameDigest));
+    return archived?.get(nameDigest) ?? own(this.observed.witness.operations, key);
   }
 }
 
@@ -108,7 +132,7 @@ export function archive(work: Work<Known>, declared: readonly Operation[]): void
     ...record.finished,
     ...old.map((entry) => `${digest(entry.name, NAME_DIGEST)}${entry.phase[0]}${entry.digest}`),
   ];
-  const present = new Set(declared.map((operation) => digestsOf(operation).name));
+  const present = new Set(declared.map((operation) => traitsOf(operation).nameDigest));
   const absent = lines.filter((line) => !present.has(line.slice(0, NAME_DIGEST)));
   const forgotten = new Set(absent.slice(0, Math.max(0, absent.length - KEPT_UNDECLARED)));
   record.finished = lines.filter((line) => !forgotten.has(line));

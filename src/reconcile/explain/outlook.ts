@@ -9,7 +9,10 @@ import { workloadKeyOf } from "../../status/wording.ts";
 import type { Round } from "../cluster/executor.ts";
 import { withWindowsOpen } from "./windows.ts";
 
-/** A forecast plans every instance several times for each that moves, and keeps the process from all else meanwhile. */
+/**
+ * A forecast plans every instance and Operation several times for each that is to come, and keeps the process from all
+ * else meanwhile.
+ */
 const MOST_WORK = 20_000;
 
 interface Basis {
@@ -57,10 +60,11 @@ function hasWorkAhead({ phase, waits }: WorkloadReport): boolean {
   return phase !== "Converged" || waits.some(({ code }) => code === "OutsideWindow");
 }
 
-function isAffordable({ workloads }: Standing): boolean {
+function isAffordable({ workloads, operations }: Standing): boolean {
   const sizes = workloads.map(({ instances }) => instances.length);
   const moving = sizes.filter((_, index) => workloads[index] && hasWorkAhead(workloads[index]));
-  return sizes.reduce((sum, size) => sum + size, 0) * Math.max(0, ...moving) <= MOST_WORK;
+  const queued = operations.filter(({ phase }) => phase === "Pending").length;
+  return sizes.reduce((sum, size) => sum + size, operations.length) * Math.max(queued, ...moving) <= MOST_WORK;
 }
 
 function byWorkload(steps: readonly Step[]): ReadonlyMap<string, readonly ComingStep[]> {
