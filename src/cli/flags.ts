@@ -77,7 +77,7 @@ export const FLAGS = {
   ),
   kubeconfig: flag("--kubeconfig <file>", "(default: $KUBECONFIG, ~/.kube/config, or the Pod's service account)"),
   context: flag("--context <name>", "the kubeconfig's context"),
-  cacheDir: flag("--cache-dir <folder>", "where fetched commits are kept (default: ~/.cache/pawl)"),
+  cacheDir: flag("--cache-dir <folder>", "where fetched commits and charts are kept (default: ~/.cache/pawl)"),
   simulate: flag("--simulate", "use a model in place of a cluster, with a status branch of its own"),
   allowUnknownFields: flag("--allow-unknown-fields", "with no cluster to ask, only warn of unknown Kubernetes fields"),
   allowPrune: flag("--allow-prune", "consent to a prune that the guards would hold"),
