@@ -23,10 +23,10 @@ function changeSet(simulation, instance, change) {
 export const EVENTS = {
   /** The instance is not Ready, on any revision, until `recover`. */
   unready: (simulation, [instance]) => void simulation.podProblems.set(instance, "readiness probe failing"),
-  /** The instance crashes on its present revision. */
+  /** The instance's Pod crashes, whatever label it is given, and so does any other of its present revision. */
   crash(simulation, [instance]) {
-    const revision = partsOf(simulation, instance)?.pods[instance]?.revision;
-    simulation.podProblems.set(`${instance}@${revision}`, "CrashLoopBackOff");
+    const { uid, revision } = partsOf(simulation, instance)?.pods[instance] ?? {};
+    for (const cause of [uid, revision]) simulation.podProblems.set(`${instance}@${cause}`, "CrashLoopBackOff");
   },
   unschedulable: (simulation, [instance]) => void simulation.podProblems.set(instance, "Unschedulable: no room"),
   recover(simulation, [instance]) {

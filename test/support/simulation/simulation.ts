@@ -23,7 +23,7 @@ export class Simulation {
   history = [];
   policy = { source: "default", drift: "correct", allowPrune: true };
   witness = { operations: {}, records: {} };
-  /** By instance, or by `instance@revision` for a fault that a new revision cures. */
+  /** By instance, or by `instance@uid` and `instance@revision` for a fault that a Pod of a new revision cures. */
   podProblems = new Map();
   /** By `hook`, `hook.until` or `reload.files`, alone or with ` instance`, ` cpu N` or ` config VERSION` after it. */
   hookFailures = new Map();
@@ -44,8 +44,8 @@ export class Simulation {
   boot(now) {
     const behaviour = {
       podProblem: (_workload, name, pod, blueprint) => {
-        const problem =
-          brokenImage(blueprint) ?? this.podProblems.get(name) ?? this.podProblems.get(`${name}@${pod.revision}`);
+        const keys = this.podProblems.size === 0 ? [] : [name, `${name}@${pod.uid}`, `${name}@${pod.revision}`];
+        const problem = brokenImage(blueprint) ?? keys.map((key) => this.podProblems.get(key)).find(Boolean);
         return this.surprises.unlessKnown(pod.uid, problem);
       },
       hookFailure: (workload, call) => {
