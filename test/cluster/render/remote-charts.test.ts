@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { scratch } from "../../support/pawl.ts";
+import { pawl, scratch } from "../../support/pawl.ts";
 import { chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
 import { LOGIN, startChartRepository, startRegistry } from "../../support/servers/chart-servers.ts";
 import { announceSkip, onPath } from "../../support/tools.ts";
@@ -118,6 +118,16 @@ describe.skipIf(!hasRegistry)("a remote chart", () => {
     expect(versions(await valid({ "kustomization.yaml": yaml({ helmCharts }) }, { env }))).toEqual({
       "k-app": "v1.0.0",
     });
+  });
+
+  it("is kept in --cache-dir, where a command with no login finds it", async () => {
+    write({ "site/pawl/bus.yaml": remote("repository")["bus.yaml"] });
+    const [cwd, cache] = [join(work, "site"), ["--cache-dir", scratch("cache")]];
+    const noLogin = { cwd, env: { ...env, HOME: scratch() } };
+    expect((await pawl(["validate", "pawl", ...cache], noLogin)).output).toContain("DownloadFailed");
+    expect(await pawl(["validate", "pawl", ...cache], { cwd, env })).toMatchObject({ code: 0 });
+    expect(await pawl(["validate", "pawl", ...cache], noLogin)).toMatchObject({ code: 0 });
+    expect(await pawl(["validate", "pawl"], noLogin)).toMatchObject({ code: 1 });
   });
 
   it("outlasts an outage in the cache; with none, or a damaged one, the commit is invalid for now", async () => {
