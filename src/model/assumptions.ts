@@ -27,12 +27,14 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
     podProblem(workload, instance, pod) {
       const problem = problems.get(pod.uid);
       if (!problem?.startsWith("Unschedulable")) return problem;
-      // A claim that is made anew may be what it was waiting for.
-      const [then, now] = [observed, state].map((view) => own(view.workloads, keyOf(workload))?.claims ?? {});
-      const renewed = Object.entries(then ?? {}).some(
-        ([name, claim]) => claim.instance === instance && own(now, name)?.uid !== claim.uid,
+      // A claim that is made, or made anew, may be what it was waiting for.
+      const [then, now] = [observed, state].map((view) =>
+        Object.values(own(view.workloads, keyOf(workload))?.claims ?? {})
+          .flatMap((claim) => (claim.instance === instance ? claim.uid : []))
+          .sort()
+          .join(),
       );
-      return renewed ? undefined : problem;
+      return then === now ? problem : undefined;
     },
     hookFailure(workload, { hook, part, subject }) {
       const key = keyOf(workload);
