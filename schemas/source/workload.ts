@@ -1,3 +1,4 @@
+import { ROLE_INTERVAL_SECONDS } from "../../src/api/desired.ts";
 import { type Definitions, refTo } from "../../src/api/schema.ts";
 import {
   choice,
@@ -83,7 +84,7 @@ export const WORKLOAD: Definitions = {
       ["Workload", "Pool"],
       "Workload",
     ),
-    roleIntervalSeconds: count("How often the daemon asks for roles at rest.", 1, 30),
+    roleIntervalSeconds: count("How often the daemon asks for roles at rest.", 1, ROLE_INTERVAL_SECONDS),
     peerFormat: field("One entry of `PAWL_PEERS`. Entries are joined by commas.", {
       type: "string",
       minLength: 1,

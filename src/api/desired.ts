@@ -6,6 +6,8 @@ import type { Named, WorkloadId } from "./names.ts";
 import type { DeclaredObject } from "./objects.ts";
 import type { Window } from "./windows.ts";
 
+export const ROLE_INTERVAL_SECONDS = 30;
+
 /** What one valid commit asks for. Defaults are filled in; lists are sorted by key unless order has a meaning. */
 export interface Desired {
   readonly workloads: readonly Workload[];
@@ -53,7 +55,7 @@ export interface Workload extends WorkloadId {
   readonly roles: readonly string[];
   /** Absent where the whole Workload has one holder of the last role. */
   readonly roleScope?: "Pool";
-  /** Absent for the default. */
+  /** Absent for `ROLE_INTERVAL_SECONDS`. */
   readonly roleIntervalSeconds?: number;
   readonly peerFormat: string;
   /** Workload keys, `namespace/name`. */

@@ -9,6 +9,8 @@ import { formatTime, type StatusInput } from "./document.ts";
 import { snapshotObjects } from "./objects.ts";
 import type { Format } from "./stored.ts";
 
+type Records = Readonly<Record<string, WorkloadRecord>>;
+
 /** What an offline plan starts from. */
 export interface Snapshot {
   readonly version: 1;
@@ -19,7 +21,7 @@ export interface Snapshot {
   /** What the charts were rendered for; absent while there has been none. */
   readonly capabilities?: Capabilities;
   /** Records that the cluster should have and does not show. They are kept until it has them back. */
-  readonly lostRecords: Readonly<Record<string, WorkloadRecord>>;
+  readonly lostRecords: Records;
 }
 
 export const SNAPSHOT: Format<Snapshot> = { path: "snapshot.json", version: 1, depth: 5 };
@@ -34,7 +36,7 @@ export function takeSnapshot(previous: Snapshot | undefined, input: StatusInput)
     commit: input.upheld ?? input.commit,
     view: { ...view, workloads: Object.fromEntries(workloads), objects: snapshotObjects(view.objects) },
     capabilities: input.capabilities ?? previous?.capabilities,
-    lostRecords: lostRecords(previous, view, standing),
+    lostRecords: lostRecords(recordsOf(previous), view, standing),
   };
 }
 
@@ -54,9 +56,9 @@ function published({ record, recordVersion, sets, ...rest }: ObservedWorkload): 
   };
 }
 
-function lostRecords(previous: Snapshot | undefined, view: ClusterView, standing: Standing): Snapshot["lostRecords"] {
+export function lostRecords(known: Records, view: ClusterView, standing: Standing): Records {
   const declared = new Set(standing.workloads.filter((report) => !report.deleted).map(keyOf));
-  const lost = Object.entries(recordsOf(previous)).filter(([key]) => {
+  const lost = Object.entries(known).filter(([key]) => {
     const observed = own(view.workloads, key);
     if (observed?.record && observed.ownedBy === undefined) return false;
     return declared.has(key) || observed?.unreadable !== undefined || Object.keys(observed?.sets ?? {}).length > 0;
@@ -64,7 +66,7 @@ function lostRecords(previous: Snapshot | undefined, view: ClusterView, standing
   return Object.fromEntries(lost);
 }
 
-export function recordsOf(snapshot: Snapshot | undefined): Readonly<Record<string, WorkloadRecord>> {
+export function recordsOf(snapshot: Pick<Snapshot, "view" | "lostRecords"> | undefined): Records {
   const shown = Object.entries(snapshot?.view.workloads ?? {}).flatMap(([key, { record, ownedBy }]) =>
     record && ownedBy === undefined ? [[key, record] as const] : [],
   );

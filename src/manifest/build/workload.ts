@@ -1,4 +1,5 @@
 import type { Handler, Hook, Hooks, OrdinalRange, Placement, Pool, Probe, Rule, Workload } from "../../api/desired.ts";
+import { ROLE_INTERVAL_SECONDS } from "../../api/desired.ts";
 import type { Origin } from "../../api/diagnostic.ts";
 import type * as Written from "../../api/generated/workload.ts";
 import { compareText, type JsonObject, objectAt, objectsAt, stringMapAt } from "../../api/json.ts";
@@ -7,7 +8,6 @@ import { canonicalClaim, canonicalTemplate } from "./canonical.ts";
 import { claimTemplateName, mergeClaims, mergeTemplate } from "./merge.ts";
 
 export const PEER_HOOKS: readonly string[] = ["join", "forceRemove"];
-const ROLE_INTERVAL_SECONDS = 30;
 
 /** A manifest that fits its schema. `body` still has its nulls, which in a pool's template remove a field. */
 export interface WorkloadManifest {

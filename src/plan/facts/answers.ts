@@ -1,5 +1,12 @@
 import type { Action, HookCall } from "../../api/action.ts";
-import { ACTING_HOOKS, type HookName, PROBE_HOOKS, type Probe, type ProbeHookName } from "../../api/desired.ts";
+import {
+  ACTING_HOOKS,
+  type HookName,
+  PROBE_HOOKS,
+  type Probe,
+  type ProbeHookName,
+  ROLE_INTERVAL_SECONDS,
+} from "../../api/desired.ts";
 import { digest, extend, own } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { keyOf, type Named } from "../../api/names.ts";
@@ -115,8 +122,7 @@ function awaitMemberId(facts: Declared, instance: Instance): Answer | undefined 
 }
 
 function intervalOf({ record, workload }: Declared, hook: ProbeHookName): number {
-  const seconds = hook === "role" ? workload.roleIntervalSeconds : undefined;
-  const idle = seconds === undefined ? IDLE_INTERVAL_MS : seconds * 1000;
+  const idle = hook === "role" ? (workload.roleIntervalSeconds ?? ROLE_INTERVAL_SECONDS) * 1000 : IDLE_INTERVAL_MS;
   return record.progressAt === undefined ? idle : Math.min(idle, BUSY_INTERVAL_MS);
 }
 

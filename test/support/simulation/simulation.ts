@@ -1,6 +1,7 @@
 import { brokenImage, emptyCluster, forecast, ModelCluster } from "../../../src/model/index.ts";
 import { endAttempt, probeActions } from "../../../src/plan/index.ts";
 import { Executor } from "../../../src/reconcile/cluster/executor.ts";
+import { lostRecords, recordsOf } from "../../../src/status/snapshot.ts";
 import { CommandRules } from "./command-rules.ts";
 import { connect } from "./faulty-cluster.ts";
 import { GatedRules } from "./gated-rules.ts";
@@ -206,17 +207,14 @@ export class Simulation {
   }
 
   /** What a push of the status branch would leave there. */
-  publish({ operations }, view) {
-    const ended = operations.filter(({ phase, startedAt }) => startedAt !== undefined && phase !== "Running");
-    const records = Object.entries(view.workloads)
-      .map(([key, { record, sets }]) => [key, record ?? (Object.keys(sets).length > 0 && this.witness.records[key])])
-      .filter(([, record]) => record);
+  publish(standing, view) {
+    const ended = standing.operations.filter(({ phase, startedAt }) => startedAt !== undefined && phase !== "Running");
     this.witness = {
       operations: {
         ...this.witness.operations,
         ...Object.fromEntries(ended.map(({ name, phase, digest }) => [`default/${name}`, { phase, digest }])),
       },
-      records: Object.fromEntries(records),
+      records: recordsOf({ view, lostRecords: lostRecords(this.witness.records, view, standing) }),
     };
   }
 }
