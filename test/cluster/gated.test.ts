@@ -103,6 +103,21 @@ describe("a StatefulSet of the commit", () => {
   });
 });
 
+describe("a StatefulSet that scales in past a Pod that stays down", () => {
+  const stage = stageFor("gated-down");
+
+  it("loses its Pods from the top, although OrderedReady would wait for that one", async () => {
+    stage.commit({ "set/db": { replicas: 4, volume: "1Gi" }, db: { statefulSet: "db" } });
+    await stage.reconcile();
+    await stage.cluster.setPod(stage.namespace, "db-1", { ready: false });
+    await until("db-1 to be down", async () => !isReady(await stage.get("pods", "db-1")));
+    stage.commit({ "set/db": { replicas: 1 } });
+    const { watcher } = await stage.reconcile();
+    expect(watcher.deleted("pods")).toEqual(["db-3", "db-2", "db-1"]);
+    expect(watcher.deleted("persistentvolumeclaims")).toEqual([]);
+  });
+});
+
 describe("a StatefulSet that another tool applies", () => {
   const stage = stageFor("foreign");
   function apply(fields = {}) {

@@ -11,6 +11,7 @@ import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";
 import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
 import { isUp, TERMINATING } from "../../facts/health.ts";
 import { trouble } from "../../facts/waits.ts";
+import { goesAtOnce } from "../../gate/order.ts";
 import type { Instance } from "../../record/draft.ts";
 import { isAway, isStarted } from "../../record/life.ts";
 import { deleteBudget, provideBudget } from "../budget.ts";
@@ -78,8 +79,18 @@ export class SharedHost implements Host {
       return true;
     }
     this.scaled.set(instance, this.set.deletesClaims ? () => ({ ...step(), destructive: "data" }) : step);
-    if (pod && !this.hasPlace(instance)) work.out.say(trouble(instance, TERMINATING));
+    if (pod && !this.hasPlace(instance)) {
+      work.out.say(trouble(instance, TERMINATING));
+      if (!pod.terminating && this.waitsForLeaver()) endPod(work, instance, pod, "delete", undefined);
+    }
     return this.isDismantled(instance);
+  }
+
+  /** Under `OrderedReady` Kubernetes ends no surplus Pod while a lower one is down. A leaver may stay down for good. */
+  private waitsForLeaver(): boolean {
+    const { work } = this;
+    const down = work.record.instances.find((one) => this.hasPlace(one) && !isUp(work, one));
+    return this.set.ordered && down?.state === "leaving" && goesAtOnce(work, down);
   }
 
   isDismantled(instance: Instance): boolean {
