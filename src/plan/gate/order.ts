@@ -59,6 +59,20 @@ export function goesTogether({ workload }: Facts, { state, exit }: Instance): bo
 
 /** It is down, and not just for the moment. */
 export function goesAtOnce(facts: Facts, instance: Instance): boolean {
+  if (staysDown(facts, instance)) return true;
+  if (instance.state !== "leaving" || !facts.form.startsInOrder) return false;
+  // Nothing mends a leaver, so one that starts behind it would never come up.
+  return facts.record.instances.some(
+    (lower) => lower.state === "leaving" && startsAfter(facts, instance, lower) && staysDown(facts, lower),
+  );
+}
+
+/** Kubernetes gives it no Pod until the `lower` one is Ready. */
+export function startsAfter(facts: Facts, one: Instance, lower: Instance): boolean {
+  return facts.form.startsInOrder === true && one.ordinal > lower.ordinal && !livePodOf(facts, one);
+}
+
+function staysDown(facts: Facts, instance: Instance): boolean {
   if (isUp(facts, instance)) return false;
   // A rebuild loses data, so it skips the gate only for an instance that was down when it was asked for.
   if (instance.exit?.to === "rebuilt") return Boolean(instance.exit.final);

@@ -19,11 +19,6 @@ export const lowerOrdinalsStarted: Need = (facts, { subject }) => {
   return later(waitBecause(subject, hindrance("NotStarted", "the ordinal below it has not started")));
 };
 
-/** Kubernetes gives it no Pod until the `lower` one is Ready. */
-export function startsAfter(facts: GateFacts, one: Instance, lower: Instance): boolean {
-  return facts.form.startsInOrder === true && one.ordinal > lower.ordinal && !livePodOf(facts, one);
-}
-
 /**
  * It is a leaver whose Pod can go only once all with higher ordinals have. A member that is down is decommissioned out
  * of turn, since the others' quorum would count on it while they leave.

@@ -8,7 +8,8 @@ import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../fac
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
 import { awaiting, type GateFacts, type Intent, later, type Need, type Verdict } from "./intent.ts";
-import { awaitsExitOf, startsAfter } from "./ordinals.ts";
+import { startsAfter } from "./order.ts";
+import { awaitsExitOf } from "./ordinals.ts";
 
 // What the rest of the system needs in order to carry on without the subject.
 
