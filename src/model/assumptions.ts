@@ -11,6 +11,8 @@ import { type Behaviour, type ModelState, systemOf } from "./state.ts";
 export function assume(observed: Observed, state: ModelState): Behaviour {
   const pods = Object.values(observed.workloads).flatMap((workload) => Object.values(workload.pods));
   const problems = new Map(pods.map(({ uid, problem }) => [uid, problem]));
+  const instances = Object.values(observed.workloads).flatMap(({ record }) => record?.instances ?? []);
+  const misplaced = new Set(instances.flatMap(({ stale }) => (stale?.operation || stale?.drift ? [] : stale?.podUid)));
   const failures = new Map<string, string>();
   for (const { key, change } of probeActions(observed)) {
     const result = own(observed.attempts, key)?.result;
@@ -26,7 +28,8 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
   return {
     podProblem(workload, instance, pod) {
       const problem = problems.get(pod.uid);
-      if (!problem?.startsWith("Unschedulable")) return problem;
+      // One that asks for an earlier place may find no node, although its StatefulSet's next Pod would.
+      if (!problem?.startsWith("Unschedulable") || misplaced.has(pod.uid)) return problem;
       // A claim that is made, or made anew, may be what it was waiting for.
       const [then, now] = [observed, state].map((view) =>
         Object.values(own(view.workloads, keyOf(workload))?.claims ?? {})
