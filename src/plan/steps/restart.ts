@@ -112,7 +112,9 @@ class Restarts {
     if (isHalted(work) && !restart.before) setRestart(instance, undefined);
     if (!up || isHalted(work)) return;
     const after = restart.before && advance(work, "afterRestart", instance, restart.after ?? { since: work.now });
-    const finished = (!after || after.done) && (restart.podUid === pod?.uid || isAvailable(work, instance));
+    // A leaver's `afterJoin` does not run, so one that has not joined is as far back as it will come.
+    const isBack = isAvailable(work, instance) || (instance.state === "leaving" && instance.membership !== "joined");
+    const finished = (!after || after.done) && (restart.podUid === pod?.uid || isBack);
     setRestart(instance, finished ? undefined : { ...restart, after: work.workload.hooks.afterRestart && after });
   }
 
