@@ -29,6 +29,8 @@ import {
   commandHasHurtNobody,
   faultHasLasted,
   majorityStands,
+  noReloadUnderWay,
+  noResizeUnderWay,
   noRoleMoving,
   noRunUnderWay,
   notInTransit,
@@ -97,7 +99,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   force: [],
   // Labels and annotations disturb no process.
   relabel: [],
-  resize: [oneResizeAtATime, restartsHaveAsked, nextPodAdmitted, sizeHasHurtNobody],
+  resize: [oneResizeAtATime, restartsHaveAsked, noReloadUnderWay, nextPodAdmitted, sizeHasHurtNobody],
   // A trial ends in a removal, so it begins only where a restart could, and restarts wait for it.
   trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
 
@@ -108,6 +110,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     objectsApplied,
     restartsHaveAsked,
     othersAvailable,
+    noResizeUnderWay,
     noRunUnderWay,
     hasNewFiles,
     othersAnswerAfresh,

@@ -35,9 +35,26 @@ function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hi
   if (yielding && other.trial) return hindrance("OnTrial", "is on trial");
   if (other.restart) return hindrance("Restarting", "is restarting");
   if (isReloading(facts, other)) return hindrance("Reloading", "is reloading");
-  const resizing = other.resize && !other.resize.failed && other.resize.revision === targetRevision(facts, other);
-  return resizing ? hindrance("Resizing", "is being resized") : undefined;
+  return isResizing(facts, other) ? hindrance("Resizing", "is being resized") : undefined;
 }
+
+function isResizing(facts: Facts, instance: Instance): boolean {
+  const { resize } = instance;
+  return resize !== undefined && !resize.failed && resize.revision === targetRevision(facts, instance);
+}
+
+/**
+ * A fault that came with both a resize and a reload could be laid to neither. A resize that ends in this plan still
+ * counts, so that the next one goes first however soon the reload has its answers.
+ */
+export const noResizeUnderWay: Need = (facts, { subject }) =>
+  [subject, ...(facts.seen.record?.instances ?? [])].some((one) => isResizing(facts, one)) ? later() : undefined;
+
+/** A resize, in turn, begins once the reload that is under way has been watched, unless it may be a cure. */
+export const noReloadUnderWay: Need = (facts, { subject }) => {
+  if (subject.resize || isSurelyFaulty(facts, subject)) return undefined;
+  return facts.record.instances.some((one) => isReloading(facts, one)) ? later() : undefined;
+};
 
 /** Every other instance is available, and none is being created, removed, restarted, reloaded or resized. */
 export const othersAvailable: Need = (facts, intent) => {
