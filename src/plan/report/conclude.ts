@@ -28,7 +28,8 @@ export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false)
   const blocked = has("blocked");
   const onlyObjects =
     !out.working && [...out.kinds].every((kind) => kind === "hold" || kind === "objects" || kind === "wave");
-  const changed = !sameJson(record, seen.record);
+  const differs = !sameJson(record, seen.record);
+  const changed = differs && !isOnlyReworded(record, seen.record);
   if (changed)
     record.stuckSince = isOnlyRetry(record, seen.record) ? (record.stuckSince ?? record.progressAt) : undefined;
   // A time that is still to come was written by a machine whose clock is ahead.
@@ -37,7 +38,7 @@ export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false)
   if (!changed && !out.working && !waiting && !timed && !blocked && !has("wave"))
     amend(record, { progressAt: undefined, stuckSince: undefined });
 
-  const dirty = changed || record.progressAt !== seen.record?.progressAt;
+  const dirty = differs || record.progressAt !== seen.record?.progressAt;
   const [actions, working] = [out.actions.splice(0), out.working];
   const change = { type: "WriteRecord", record, expectedVersion: seen.recordVersion } as const;
   const unwritable = dirty && write(work, WRITES.record, change, { token: seen.recordVersion ?? "" })?.refused;
@@ -51,6 +52,15 @@ export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false)
   const phase = blocked || unwritable || overdue ? "Stalled" : busy || has("wave") ? "Progressing" : "Converged";
   // Where only plain objects are awaited, their own lane says whether waiting is of use.
   return { lane, phase, moving: (busy || inDoubt) && !(onlyObjects && !dirty) };
+}
+
+/** Whether all that differs is why queued Operations wait. The deadline itself can change that, by letting one overtake. */
+function isOnlyReworded(record: WorkloadRecord, stored: WorkloadRecord | undefined): boolean {
+  if (!stored || !record.operations.some(({ phase }) => phase === "Pending")) return false;
+  const operations = record.operations.map((one, index) =>
+    one.phase === "Pending" ? { ...one, message: stored.operations[index]?.message } : one,
+  );
+  return sameJson({ ...record, operations }, stored);
 }
 
 /** Whether all that differs is restarts that have been called off, and have not got past `beforeRestart` since. */
