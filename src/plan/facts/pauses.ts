@@ -201,7 +201,11 @@ export class Pauses {
       pause.members.some((one) => one.pause.done && isSameProcess(one, pod));
     const workload = this.graph.nodes.get(dependentId(dependent))?.workload;
     const works = (pod: ObservedPod): boolean => (workload ? isAtWork(workload, pod) : pod.running);
-    return Object.values(seen.pods).every((pod) => pause.by === "hook" && (!works(pod) || isPaused(pod)));
+    // The Pod of a member that has left is not paused, and may stay until its successor can start: after the pause.
+    const spent = Object.values(seen.record.statefulSet?.spent ?? {});
+    return Object.values(seen.pods).every(
+      (pod) => pause.by === "hook" && (!works(pod) || isPaused(pod) || spent.includes(pod.uid)),
+    );
   }
 
   /** The dependent further out that has yet to drain. A chain pauses from its far end. */
