@@ -166,8 +166,12 @@ export function reportNoOrdinal(work: Work, pool: Pool): void {
       ? claims
       : [],
   );
+  const obstacle =
+    stale.length > 0
+      ? `onto the data of a member that has left; delete ${listSome(stale.map(({ name }) => `claim ${name}`))}`
+      : "until the member that had its next ordinal has gone";
   const message = work.form.contiguous
-    ? `${work.id.name} cannot grow onto the data of a member that has left; delete ${listSome(stale.map(({ name }) => `claim ${name}`))}`
+    ? `${work.id.name} cannot grow ${obstacle}`
     : `${poolLabel(pool)} has no free ordinal; widen its ordinals, or delete the claims of instances that have left`;
   // An instance that is going frees its ordinal if it leaves no volume.
   const freeing = work.record.instances.some((instance) => isGoing(work.record, instance));

@@ -98,14 +98,16 @@ export class SharedHost implements Host {
     return this.keepsItsPlace(instance) ? gone || this.isSpent(instance) : gone && !this.hasPlace(instance);
   }
 
-  /** One that is rebuilt, or has a higher ordinal beside it that stays, cannot be scaled away. */
-  private keepsItsPlace({ exit, ordinal }: Instance): boolean {
-    return (
-      exit?.to === "rebuilt" ||
-      this.work.record.instances.some(
-        (one) => one.ordinal > ordinal && isStarted(one) && one.state === "active" && !one.exit?.cleared,
-      )
-    );
+  /**
+   * One that is rebuilt, or has a higher ordinal beside it that stays, cannot be scaled away. Once its ordinal is wanted
+   * again, a higher leaver stays too, until a new member has that ordinal.
+   */
+  private keepsItsPlace(instance: Instance): boolean {
+    const { exit, ordinal } = instance;
+    const wanted = ordinal - this.set.firstOrdinal < (poolOf(this.work, instance)?.replicas ?? 0);
+    const stays = (one: Instance): boolean =>
+      isStarted(one) && !one.exit?.cleared && (one.state === "active" || wanted);
+    return exit?.to === "rebuilt" || this.work.record.instances.some((one) => one.ordinal > ordinal && stays(one));
   }
 
   private isSpent({ name }: Instance): boolean {
