@@ -1,7 +1,7 @@
 import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, ObservedPod } from "../api/observed.ts";
-import { probeActions } from "../plan/index.ts";
+import { isJoining, probeActions } from "../plan/index.ts";
 import { type Behaviour, type ModelState, systemOf } from "./state.ts";
 
 /**
@@ -18,8 +18,11 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
     const result = own(observed.attempts, key)?.result;
     if (change.type !== "RunHook" || !result) continue;
     const { hook, subject } = change.call;
-    if (!result.ok) failures.set(`${keyOf(change.workload)} ${hook} ${subject}`, result.output);
-    else if (hook === "role" && result.value) systemOf(state, change.workload).roles[subject] = result.value;
+    const members = own(observed.workloads, keyOf(change.workload))?.record?.instances ?? [];
+    if (result.ok && hook === "role" && result.value) systemOf(state, change.workload).roles[subject] = result.value;
+    // One that has yet to join may well have no answer.
+    if (!result.ok && !members.some((one) => one.name === subject && isJoining(one)))
+      failures.set(`${keyOf(change.workload)} ${hook} ${subject}`, result.output);
   }
 
   const podNow = (key: string, instance: string): ObservedPod | undefined =>

@@ -2,6 +2,8 @@ import type { Action } from "../../api/action.ts";
 import { PROBE_HOOKS } from "../../api/desired.ts";
 import { own } from "../../api/json.ts";
 import type { ClusterView, ObservedWorkload } from "../../api/observed.ts";
+import type { InstanceRecord } from "../../api/record.ts";
+import { isMember } from "../record/life.ts";
 import { answerToken, hookAction } from "./answers.ts";
 import { expandProbe, identityVariables } from "./variables.ts";
 
@@ -10,20 +12,22 @@ export function probeActions(view: ClusterView): readonly Action[] {
   return Object.values(view.workloads).flatMap(probesOf);
 }
 
+/** One that was taken over while it was down has no join to wait for. */
+export function isJoining({ membership, creating }: InstanceRecord): boolean {
+  return membership === "possible" && creating === true;
+}
+
 function probesOf(seen: ObservedWorkload): Action[] {
   const { namespace, name, record, pods, sets } = seen;
   if (!record) return [];
   const id = { namespace, name, statefulSet: record.statefulSet?.name };
-  // One that was taken over while it was down has no join to wait for.
-  const ready = record.instances.filter(
-    ({ name, membership, creating }) =>
-      (membership === "joined" || (membership === "possible" && !creating)) &&
-      own(pods, name)?.readySince !== undefined,
-  );
+  const ready = record.instances.filter((one) => isMember(one) && own(pods, one.name)?.readySince !== undefined);
   return ready.flatMap((instance) =>
     PROBE_HOOKS.flatMap((hook) => {
+      // It may have been elected since pawl last looked.
+      if (isJoining(instance) && hook !== "role") return [];
       const probe = record.probes[hook];
-      const host = probe?.runOn === "Peer" ? ready.find((peer) => peer !== instance) : instance;
+      const host = probe?.runOn === "Peer" ? ready.find((peer) => peer !== instance && !isJoining(peer)) : instance;
       if (!probe || !host || (hook === "memberId" && instance.memberId !== undefined)) return [];
       const identity = identityVariables(id, record, instance);
       const expanded = expandProbe(probe, (key) =>
