@@ -41,7 +41,13 @@ import {
   stayersAreUp,
   wholeIsHealthy,
 } from "./quorum.ts";
-import { contentHasHurtNobody, hasNewFiles, reloadIsDue, wholeIsHealthyOrReverts } from "./reload.ts";
+import {
+  contentHasHurtNobody,
+  hasNewFiles,
+  reloadHasHadItsTurn,
+  reloadIsDue,
+  wholeIsHealthyOrReverts,
+} from "./reload.ts";
 import {
   dependentsDrained,
   insideCanary,
@@ -90,7 +96,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   ],
   // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next four.
   replace: [nodeCanEndPod, nodeTakesItBack],
-  restart: [notPausedForAnother, nextPodAdmitted, ...SPARES_QUORUM],
+  restart: [notPausedForAnother, reloadHasHadItsTurn, nextPodAdmitted, ...SPARES_QUORUM],
   // The same for a restart that has begun. Additions and removals now wait for it, and not it for them.
   finishRestart: [notPausedForAnother, ...SPARES_QUORUM],
   // It is down, so replacing it costs nothing. But a bad revision must not keep it down.

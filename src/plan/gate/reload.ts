@@ -1,7 +1,8 @@
 import type { Probe } from "../../api/desired.ts";
 import { type Call, lastWords, prepare, resultOf } from "../facts/answers.ts";
 import { isFailing } from "../facts/facts.ts";
-import { isUp } from "../facts/health.ts";
+import { isFaulty, isUp } from "../facts/health.ts";
+import { watchMs } from "../facts/reloads.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
@@ -10,10 +11,12 @@ import { wholeIsHealthy } from "./quorum.ts";
 import { atCanary, waitForWave } from "./revision.ts";
 import { windowIsOpen } from "./window.ts";
 
-// What an instance needs in order to reload its configuration.
+// What an instance needs in order to reload its configuration, and what waits for that.
 
 /** With its default settings, a kubelet has renewed a Pod's files by then. */
 const FILES_MS = 120_000;
+/** How long the restart of a faulty instance waits for its `reload` hook. */
+const CURE_MS = 30_000;
 
 /**
  * A reload keeps to the canary, the windows and the waves as a move does, until it has begun. Exempt is the cure of an
@@ -58,6 +61,16 @@ export const hasNewFiles: Need = (facts, { subject }) => {
     ? hindrance("OldFiles", fault, "transit")
     : hindrance("Asking", "its files are being checked", "asking");
   return { ...later(waitBecause(subject, why)), questions: [question] };
+};
+
+/** A faulty instance that has new configuration tries that before a restart, unless its files or its hook are late. */
+export const reloadHasHadItsTurn: Need = (facts, { subject }) => {
+  if (!subject.reload || !isFaulty(facts, subject)) return undefined;
+  const { since, task, doneAt } = subject.reload;
+  const dueAt = doneAt === undefined ? (task?.since ?? since + FILES_MS) + CURE_MS : doneAt + watchMs(facts);
+  if (facts.now >= dueAt) return undefined;
+  const why = hindrance("Reloading", "a reload may cure it without a restart", "timer");
+  return { ...later(waitBecause(subject, why)), questions: [{ dueAt }] };
 };
 
 /** The subject may be faulty only because the new content has taken another member down. */
