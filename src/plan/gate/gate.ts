@@ -59,7 +59,7 @@ import {
   notWaking,
   objectsApplied,
   oneResizeAtATime,
-  restartsHaveAsked,
+  restartsGoFirst,
   revisionNotFailing,
   rolloutNotPaused,
   sizeHasHurtNobody,
@@ -105,7 +105,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   force: [],
   // Labels and annotations disturb no process.
   relabel: [],
-  resize: [oneResizeAtATime, restartsHaveAsked, noReloadUnderWay, nextPodAdmitted, sizeHasHurtNobody],
+  resize: [oneResizeAtATime, restartsGoFirst, noReloadUnderWay, nextPodAdmitted, sizeHasHurtNobody],
   // A trial ends in a removal, so it begins only where a restart could, and restarts wait for it.
   trial: [othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
 
@@ -114,7 +114,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     rolloutNotPaused,
     reloadIsDue,
     objectsApplied,
-    restartsHaveAsked,
+    restartsGoFirst,
     othersAvailable,
     noResizeUnderWay,
     noRunUnderWay,

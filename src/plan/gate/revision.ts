@@ -128,9 +128,17 @@ export const revisionNotFailing: Need<"heal"> = (facts, { subject, move, alongsi
 export const oneResizeAtATime: Need<"resize"> = (_facts, { subject, busy }) =>
   busy && busy !== subject ? later() : undefined;
 
-/** A change in place needs fewer answers than a restart, and must not get ahead of it by having them sooner. */
-export const restartsHaveAsked: Need = ({ earlierAsks }, { disruption, subject }) =>
-  earlierAsks && !(disruption === "resize" ? subject.resize : subject.reload?.task) ? later() : undefined;
+/** A hand-over that takes longer may be stuck on something that a change in place would cure. */
+const HAND_OVER_MS = 30_000;
+
+/** A change in place must not get ahead of a restart that is still asking, or handing a role over. */
+export const restartsGoFirst: Need = ({ earlierAsks, record, now }, { disruption, subject }) => {
+  if (disruption === "resize" ? subject.resize : subject.reload?.task) return undefined;
+  if (earlierAsks) return later();
+  const since = record.instances.find(({ switchover }) => switchover)?.switchover?.since;
+  const dueAt = since === undefined ? now : since + HAND_OVER_MS;
+  return now < dueAt ? { ...later(), questions: [{ dueAt }] } : undefined;
+};
 
 /**
  * A size that has hurt one instance goes to no second, and a resize does not cross a restart. A resize that has been
