@@ -6,9 +6,9 @@ import { watchMs } from "../facts/reloads.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
-import { awaiting, later, type Need } from "./intent.ts";
+import { awaiting, type GateFacts, type Intent, later, type Need } from "./intent.ts";
 import { wholeIsHealthy } from "./quorum.ts";
-import { atCanary, waitForWave } from "./revision.ts";
+import { atCanary, objectsApplied, rolloutNotPaused, waitForWave } from "./revision.ts";
 import { windowIsOpen } from "./window.ts";
 
 // What an instance needs in order to reload its configuration, and what waits for that.
@@ -64,14 +64,22 @@ export const hasNewFiles: Need = (facts, { subject }) => {
 };
 
 /** A faulty instance that has new configuration tries that before a restart, unless its files or its hook are late. */
-export const reloadHasHadItsTurn: Need = (facts, { subject }) => {
+export const reloadHasHadItsTurn: Need = (facts, intent) => {
+  const { subject } = intent;
   if (!subject.reload || !isFaulty(facts, subject)) return undefined;
   const { since, task, doneAt } = subject.reload;
   const dueAt = doneAt === undefined ? (task?.since ?? since + FILES_MS) + CURE_MS : doneAt + watchMs(facts);
-  if (facts.now >= dueAt) return undefined;
+  if (facts.now >= dueAt) return task || isHeldUp(facts, intent) ? undefined : later();
   const why = hindrance("Reloading", "a reload may cure it without a restart", "timer");
   return { ...later(waitBecause(subject, why)), questions: [{ dueAt }] };
 };
+
+/** More than a question stands in the way of the cure. Time alone does not say so, since pawl may not have been running. */
+function isHeldUp(facts: GateFacts, intent: Intent): boolean {
+  return [rolloutNotPaused, objectsApplied, contentHasHurtNobody, hasNewFiles].some((need) =>
+    need(facts, intent)?.waits?.some(({ kind }) => kind !== "asking"),
+  );
+}
 
 /** The subject may be faulty only because the new content has taken another member down. */
 export const contentHasHurtNobody: Need = (facts, { subject }) => {
