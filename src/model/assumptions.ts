@@ -18,11 +18,14 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
     const result = own(observed.attempts, key)?.result;
     if (change.type !== "RunHook" || !result) continue;
     const { hook, subject } = change.call;
-    const members = own(observed.workloads, keyOf(change.workload))?.record?.instances ?? [];
-    if (result.ok && hook === "role" && result.value) systemOf(state, change.workload).roles[subject] = result.value;
+    if (result.ok) {
+      if (hook === "role" && result.value) systemOf(state, change.workload).roles[subject] = result.value;
+      continue;
+    }
+    const workload = keyOf(change.workload);
+    const asked = own(observed.workloads, workload)?.record?.instances.find(({ name }) => name === subject);
     // One that has yet to join may well have no answer.
-    if (!result.ok && !members.some((one) => one.name === subject && isJoining(one)))
-      failures.set(`${keyOf(change.workload)} ${hook} ${subject}`, result.output);
+    if (asked && !isJoining(asked)) failures.set(`${workload} ${hook} ${subject}`, result.output);
   }
 
   const podNow = (key: string, instance: string): ObservedPod | undefined =>

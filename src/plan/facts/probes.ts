@@ -24,7 +24,7 @@ function probesOf(seen: ObservedWorkload): Action[] {
   const ready = record.instances.filter((one) => isMember(one) && own(pods, one.name)?.readySince !== undefined);
   return ready.flatMap((instance) =>
     PROBE_HOOKS.flatMap((hook) => {
-      // It may have been elected since pawl last looked.
+      // One that is joining is asked only for its role, since it may have been elected since pawl last looked.
       if (isJoining(instance) && hook !== "role") return [];
       const probe = record.probes[hook];
       const host = probe?.runOn === "Peer" ? ready.find((peer) => peer !== instance && !isJoining(peer)) : instance;
