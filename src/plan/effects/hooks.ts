@@ -1,7 +1,16 @@
 import type { Step } from "../../api/action.ts";
 import type { Hook, HookName, Probe } from "../../api/desired.ts";
 import type { Switchover, Task } from "../../api/record.ts";
-import { type Call, isActing, lastWords, prepare, resultOf, taskResult, taskToken } from "../facts/answers.ts";
+import {
+  type Call,
+  isActing,
+  lastWords,
+  peerBehind,
+  prepare,
+  resultOf,
+  taskResult,
+  taskToken,
+} from "../facts/answers.ts";
 import type { WaitCode } from "../facts/codes.ts";
 import type { Declared } from "../facts/facts.ts";
 import { hindrance, type WaitKind, waitBecause } from "../facts/waits.ts";
@@ -57,6 +66,12 @@ export function advance(
     last && !last.ok
       ? waiting(still, "HookFailing", `hook says: ${lastWords(last)}`)
       : waiting(still, "HookRunning", "hook is running", "timer");
+  const cannotRun = (still: Task, probe: Probe, text: string): Task => {
+    const peer = peerBehind(work, probe, subject);
+    return peer
+      ? waiting(still, "StartsInOrder", `hook needs ${peer.name}, which gets no Pod before ${subject.name} is Ready`)
+      : waiting(still, "HookCannotRun", text);
+  };
 
   if (isActing(work, subject)) return underWay(task);
   if (!hook) return { ...task, done: true };
@@ -68,7 +83,7 @@ export function advance(
   // Each attempt at the hook needs an answer of its own; once the hook has succeeded, only the probe is repeated.
   if (hook.until && (!answer || next.accepted)) {
     const obstacle = run(work, probe, hook.until, subject, probeToken);
-    if (obstacle) return waiting(next, "HookCannotRun", `hook cannot be checked: ${obstacle}`);
+    if (obstacle) return cannotRun(next, hook.until, `hook cannot be checked: ${obstacle}`);
     return answer
       ? waiting(next, "HookIncomplete", `is not complete: ${lastWords(answer)}`, "transit")
       : underWay(next);
@@ -78,7 +93,7 @@ export function advance(
   // The work may be done by hand while the hook cannot run.
   if ((obstacle || !safe) && hook.until) run(work, probe, hook.until, subject, probeToken);
   if (!safe) return next;
-  return obstacle ? waiting(next, "HookCannotRun", `hook cannot run: ${obstacle}`) : underWay(next);
+  return obstacle ? cannotRun(next, hook, `hook cannot run: ${obstacle}`) : underWay(next);
 }
 
 /** Whether the hook's `until` probe says, when asked anew at `since`, that it is complete. Undefined until it answers. */

@@ -15,7 +15,7 @@ import type { Task } from "../../api/record.ts";
 import type { Instance } from "../record/draft.ts";
 import { isMember, isStaying } from "../record/life.ts";
 import { resultFor } from "./attempt.ts";
-import { type Declared, instanceNamed, type Known, livePodOf } from "./facts.ts";
+import { type Declared, instanceNamed, type Known, livePodOf, startsAfter } from "./facts.ts";
 import { expandProbe, hookVariables } from "./variables.ts";
 import type { Question } from "./waits.ts";
 
@@ -94,6 +94,15 @@ function peerFor(facts: Declared, subject: Instance, failures: number): string |
     return peers[failures % peers.length];
   };
   return among(isStaying) ?? among(({ exit }) => !exit?.cleared);
+}
+
+/** Where a hook has no peer to run on, a member that could be one if Kubernetes did not wait for the subject first. */
+export function peerBehind(facts: Declared, { runOn }: Probe, subject: Instance): Instance | undefined {
+  if (runOn !== "Peer" || peerFor(facts, subject, 0) || livePodOf(facts, subject)?.readySince !== undefined)
+    return undefined;
+  return facts.record.instances.find(
+    (one) => one.membership === "joined" && !one.exit?.cleared && startsAfter(facts, one, subject),
+  );
 }
 
 /** The action that runs a hook once, or why there can be none. */

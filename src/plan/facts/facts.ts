@@ -127,6 +127,11 @@ export function livePodOf(known: Known, instance: Subject): ObservedPod | undefi
   return pod?.terminating ? undefined : pod;
 }
 
+/** Kubernetes gives it no Pod until the `lower` one is Ready. */
+export function startsAfter(facts: Declared, one: Instance, lower: Instance): boolean {
+  return facts.form.startsInOrder === true && one.ordinal > lower.ordinal && !livePodOf(facts, one);
+}
+
 export function setOf({ seen }: Known, { name }: Subject): ObservedSet | undefined {
   return own(seen.sets, name);
 }

@@ -1,4 +1,4 @@
-import { claimsOf, type Facts, isFailing, isHalted, livePodOf, setOf } from "../facts/facts.ts";
+import { claimsOf, type Facts, isFailing, isHalted, livePodOf, setOf, startsAfter } from "../facts/facts.ts";
 import { isAvailable, isFaulty, isUp } from "../facts/health.ts";
 import { freshRoles, rankOf } from "../facts/roles.ts";
 import type { Remarks } from "../facts/waits.ts";
@@ -65,11 +65,6 @@ export function goesAtOnce(facts: Facts, instance: Instance): boolean {
   return facts.record.instances.some(
     (lower) => lower.state === "leaving" && startsAfter(facts, instance, lower) && staysDown(facts, lower),
   );
-}
-
-/** Kubernetes gives it no Pod until the `lower` one is Ready. */
-export function startsAfter(facts: Facts, one: Instance, lower: Instance): boolean {
-  return facts.form.startsInOrder === true && one.ordinal > lower.ordinal && !livePodOf(facts, one);
 }
 
 function staysDown(facts: Facts, instance: Instance): boolean {

@@ -1,5 +1,5 @@
 import { freshAnswers, isActing, lastWords } from "../facts/answers.ts";
-import { type Facts, instanceNamed, isFailing, isRestartPending, targetRevision } from "../facts/facts.ts";
+import { type Facts, instanceNamed, isFailing, isRestartPending, startsAfter, targetRevision } from "../facts/facts.ts";
 import { healthOf, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { runningOperation } from "../facts/operations.ts";
 import { isReloading } from "../facts/reloads.ts";
@@ -8,7 +8,6 @@ import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../fac
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
 import { awaiting, type GateFacts, type Intent, later, type Need, type Verdict } from "./intent.ts";
-import { startsAfter } from "./order.ts";
 import { awaitsExitOf } from "./ordinals.ts";
 
 // What the rest of the system needs in order to carry on without the subject.

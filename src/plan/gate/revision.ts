@@ -7,6 +7,7 @@ import {
   isResting,
   livePodOf,
   otherRequester,
+  startsAfter,
   wasResized,
 } from "../facts/facts.ts";
 import { healthOf, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
@@ -18,7 +19,6 @@ import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
 import { awaiting, held, later, type Need, type Verdict } from "./intent.ts";
-import { startsAfter } from "./order.ts";
 import { answerAfresh } from "./quorum.ts";
 
 // What an instance needs in order to get another revision, or another Pod.
