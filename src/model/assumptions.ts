@@ -2,7 +2,7 @@ import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, ObservedPod } from "../api/observed.ts";
 import { isJoining, probeActions } from "../plan/index.ts";
-import { type Behaviour, type ModelState, systemOf } from "./state.ts";
+import { type Behaviour, type ModelState, misplacedPods, systemOf } from "./state.ts";
 
 /**
  * What a forecast takes for granted: whatever pawl starts will work, and whatever is at fault now stays so until
@@ -11,8 +11,7 @@ import { type Behaviour, type ModelState, systemOf } from "./state.ts";
 export function assume(observed: Observed, state: ModelState): Behaviour {
   const pods = Object.values(observed.workloads).flatMap((workload) => Object.values(workload.pods));
   const problems = new Map(pods.map(({ uid, problem }) => [uid, problem]));
-  const instances = Object.values(observed.workloads).flatMap(({ record }) => record?.instances ?? []);
-  const misplaced = new Set(instances.flatMap(({ stale }) => (stale?.operation || stale?.drift ? [] : stale?.podUid)));
+  const misplaced = new Set(Object.values(observed.workloads).flatMap((workload) => [...misplacedPods(workload)]));
   const failures = new Map<string, string>();
   for (const { key, change } of probeActions(observed)) {
     const result = own(observed.attempts, key)?.result;

@@ -92,6 +92,15 @@ export function viewOf(state: ClusterView): ClusterView & { readonly workloads: 
   };
 }
 
+/** The UIDs of the Pods that ask for an earlier place than their StatefulSet does. Which place is not on record. */
+export function misplacedPods({ record }: ObservedWorkload): ReadonlySet<string> {
+  return new Set(
+    record?.instances.flatMap(({ stale }) => (!stale || stale.operation || stale.drift ? [] : stale.podUid)),
+  );
+}
+
+const NO_PLACE = { node: undefined, nodeSelector: undefined, onePerNode: undefined };
+
 /** A model that starts where a cluster stands. */
 export function stateOf(view: ClusterView, now: number, prefix: string): ModelState {
   const state: ModelState = {
@@ -112,12 +121,13 @@ export function stateOf(view: ClusterView, now: number, prefix: string): ModelSt
       for (const [revision, { template }] of [...Object.entries(system.blueprints), [set.updateHash, set] as const])
         system.blueprints[hashOf(revision)] = { template, volumes: set.volumes, configs: [] };
     }
-    for (const [instance, { role, node }] of Object.entries(workload.pods)) {
+    const misplaced = misplacedPods(workload);
+    for (const [instance, { uid, role, node }] of Object.entries(workload.pods)) {
       if (role !== undefined) system.roles[instance] = role;
       if (node !== undefined) system.homes[instance] = node;
       // A Pod that has no node yet goes on asking for the place that its StatefulSet asks for now.
       const stamp = node === undefined ? own(workload.sets, instance)?.stamp : undefined;
-      if (stamp) stamps[instance] = stamp;
+      if (stamp) stamps[instance] = misplaced.has(uid) ? { ...stamp, ...NO_PLACE } : stamp;
     }
   }
   return state;
