@@ -23,6 +23,7 @@ import {
   higherOrdinalsGone,
   higherOrdinalsMoved,
   lowerOrdinalsStarted,
+  lowerOrdinalsStay,
   notMerelyStarting,
 } from "./ordinals.ts";
 import {
@@ -137,7 +138,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     backupIsReady,
   ],
   // Asked again before each attempt at the hook.
-  join: [hasNode, majorityStands],
+  join: [hasNode, lowerOrdinalsStay, majorityStands],
 
   // Whether an exit may go on at all. One that has not begun then takes one of the next five rows.
   leave: [notLastCopy, othersAreRunning, higherOrdinalsGone],

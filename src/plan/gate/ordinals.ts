@@ -1,6 +1,6 @@
-import { isFailing, isResting, livePodOf, poolOf } from "../facts/facts.ts";
+import { isFailing, isResting, livePodOf, poolOf, setOf } from "../facts/facts.ts";
 import { isFaulty, isUp } from "../facts/health.ts";
-import { hindrance, waitBecause } from "../facts/waits.ts";
+import { hindrance, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isGoing, isStarted } from "../record/life.ts";
 import { type GateFacts, held, later, type Need } from "./intent.ts";
@@ -11,12 +11,23 @@ import { goesAtOnce, neverWasMember } from "./order.ts";
 /** How long a Pod that shows no fault may take to start before it is moved out of turn. */
 export const STARTING_MS = 60_000;
 
-/** Its Pod can exist only once all with lower ordinals do. */
+/**
+ * Its Pod can exist only once all with lower ordinals do. One that has been wiped since the subject was announced keeps
+ * its place, and waits for the subject.
+ */
 export const lowerOrdinalsStarted: Need = (facts, { subject }) => {
   if (!facts.form.contiguous || subject.ordinal === poolOf(facts, subject)?.ordinals[0]?.first) return undefined;
   const lower = facts.record.instances.findLast(({ ordinal }) => ordinal === subject.ordinal - 1);
-  if (lower?.state === "active" && isStarted(lower)) return undefined;
+  if (lower?.state === "active" && (isStarted(lower) || (subject.join && setOf(facts, lower)?.replicas)))
+    return undefined;
   return later(waitBecause(subject, hindrance("NotStarted", "the ordinal below it has not started")));
+};
+
+/** Once announced it counts towards the quorum, but Kubernetes would give it no Pod behind a member that is down. */
+export const lowerOrdinalsStay: Need = (facts, { subject }) => {
+  if (!facts.form.startsInOrder || subject.join) return undefined;
+  const going = facts.census.rebuilding.find((one) => one.ordinal < subject.ordinal && isGoing(facts.record, one));
+  return going && later(waitFor(subject, going, hindrance("NotStarted", "is being rebuilt")));
 };
 
 /**
