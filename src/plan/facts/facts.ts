@@ -16,6 +16,7 @@ import { asksFor } from "../goal/resources.ts";
 import type { Catalog, Target } from "../goal/revision.ts";
 import type { WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
+import { isGoing } from "../record/life.ts";
 import { resultFor, WRITES, writeKey } from "./attempt.ts";
 import type { Pauses } from "./pauses.ts";
 import type { Hindrance } from "./waits.ts";
@@ -165,6 +166,12 @@ export function blueprintOf({ record }: Known, revision = ""): Blueprint | undef
 
 export function poolOf({ targets }: Declared, { pool }: Pick<Instance, "pool">): Pool | undefined {
   return targets.get(pool)?.pool;
+}
+
+/** It cannot be called back, and the member that is to take its place can have no other ordinal than its own. */
+export function blocksItsSuccessor(facts: Declared, instance: Instance): boolean {
+  if (!facts.form.contiguous || instance.state !== "leaving" || isGoing(facts.record, instance)) return false;
+  return poolOf(facts, instance)?.ordinals.some(({ last }) => instance.ordinal <= last) ?? false;
 }
 
 export function targetRevision({ targets }: Declared, { pool }: Instance): string | undefined {

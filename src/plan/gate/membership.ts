@@ -1,5 +1,6 @@
 import { hasAvailablePeer, whyBackupIsUnusable } from "../facts/backups.ts";
 import {
+  blocksItsSuccessor,
   claimsOf,
   type Facts,
   isHalted,
@@ -106,14 +107,14 @@ export const oneForcedAtATime: Need = ({ record }, { subject }) => {
   return other && later(waitFor(subject, other, hindrance("BeingRemoved", "is being removed")));
 };
 
-/** Those that take its place are available. If they cannot even be named, it stays. */
+/** Those that take its place are available. If they cannot even be named, it stays, unless leaving frees a name. */
 export const hasSuccessors: Need = (facts, { subject }) => {
   const { census, record, shortfalls, workload } = facts;
   const vacated = !census.staffed.has(subject.pool);
   const short = shortfalls.find(
     ({ cause, pool }) => cause !== "nodes" || (vacated && !(pool === subject.pool && followsNode(facts, subject))),
   );
-  if (short && !subject.exit?.final) {
+  if (short && !subject.exit?.final && !record.instances.some((one) => blocksItsSuccessor(facts, one))) {
     const kind = short.cause === "unknown" ? "progress" : "blocked";
     return later(trouble(subject, hindrance("NoSuccessor", `stays: ${short.text}`, kind)));
   }

@@ -2,7 +2,16 @@ import type { Pool } from "../../api/desired.ts";
 import { append } from "../../api/groups.ts";
 import { instancePrefix } from "../../api/names.ts";
 import { diagnose, type Work } from "../effects/work.ts";
-import { claimsOf, type Facts, instanceNamed, livePodOf, poolOf, type Shortfall, setOf } from "../facts/facts.ts";
+import {
+  blocksItsSuccessor,
+  claimsOf,
+  type Facts,
+  instanceNamed,
+  livePodOf,
+  poolOf,
+  type Shortfall,
+  setOf,
+} from "../facts/facts.ts";
 import { poolLabel } from "../goal/revision.ts";
 import { listSome } from "../objects/guard.ts";
 import { type Instance, sortInstances } from "../record/draft.ts";
@@ -174,7 +183,7 @@ export function reportNoOrdinal(work: Work, pool: Pool): void {
     ? `${work.id.name} cannot grow ${obstacle}`
     : `${poolLabel(pool)} has no free ordinal; widen its ordinals, or delete the claims of instances that have left`;
   // An instance that is going frees its ordinal if it leaves no volume.
-  const freeing = work.record.instances.some((instance) => isGoing(work.record, instance));
+  const freeing = work.record.instances.some((one) => isGoing(work.record, one) || blocksItsSuccessor(work, one));
   work.out.wait(freeing ? "progress" : "blocked", "NoFreeOrdinal", message);
   if (!freeing)
     diagnose(work, "error", "NoFreeOrdinal", message, work.form.contiguous ? "/spec" : `${pool.pointer}/ordinals`);

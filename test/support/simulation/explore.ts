@@ -33,6 +33,12 @@ function nextLine(dice, player, step) {
 /** What docs/stalls.md tells a person to do about the stalls that guard data or a quorum, and that no sound commit ends. */
 function* remedies(player) {
   const waits = (code) => player.standing.workloads.flatMap(({ waits }) => waits.filter((one) => one.code === code));
+  // The claims of members that have left stand in the way of a StatefulSet's growth.
+  function* deleteStaleClaims() {
+    const stale = waits("NoFreeOrdinal").flatMap(({ message }) => message.match(/(?<=claim )[\w-]+/g) ?? []);
+    if (stale.length > 0) yield* [...stale.map((claim) => `delete claim ${claim}`), "run"];
+  }
+  yield* deleteStaleClaims();
   const stuck = waits("LastCopy").map(({ instance }) => instance);
   const rebuilds = player.standing.operations.filter(
     ({ phase, type, participants }) =>
@@ -42,10 +48,12 @@ function* remedies(player) {
     yield commit(Object.fromEntries(rebuilds.map(({ name }) => [`op/${name}`, { cancel: true }])));
   const instances = waits("VolumeLost").map(({ instance }) => instance);
   if (instances.length > 0) yield commit({ "op/rescue": { type: "RebuildInstance", instances, lost: true } });
-  if (waits("StartsInOrder").length === 0) return;
-  const set = { podManagementPolicy: "Parallel" };
-  yield* ["orphan", "sleep 2s"];
-  yield* player.simulation.applied ? [`apply ${json(set)}`, "run"] : [commit({ "set/db": set })];
+  if (waits("StartsInOrder").length > 0) {
+    const set = { podManagementPolicy: "Parallel" };
+    yield* ["orphan", "sleep 2s"];
+    yield* player.simulation.applied ? [`apply ${json(set)}`, "run"] : [commit({ "set/db": set })];
+  }
+  yield* deleteStaleClaims();
 }
 
 function* faultsOf(dice, seed) {

@@ -93,12 +93,6 @@ function nextLine(dice, { simulation }, step) {
   return roll < 70 ? `run${span}` : mishap(dice, name, db);
 }
 
-/** The claims of members that have left stand in the way of growth, until a person deletes them. */
-function staleClaims({ standing }) {
-  const waits = standing.workloads.flatMap(({ waits }) => waits.filter(({ code }) => code === "NoFreeOrdinal"));
-  return waits.flatMap(({ message }) => message.match(/(?<=claim )[\w-]+/g) ?? []);
-}
-
 /** A StatefulSet that pawl creates, takes over from its own earlier commit, or takes over from another tool. */
 export function* gatedStory(dice, player, faults) {
   const [set, applier] = [firstSet(dice), dice.pick(["creates", "declares", "declares", "other"])];
@@ -120,6 +114,4 @@ export function* gatedStory(dice, player, faults) {
   const sound = { db: { stopped: false, rollout: { paused: false, canary: null } } };
   if (applier === "other") yield* ['apply {"image":"sound"}', `commit ${json(sound)}`];
   else yield `commit ${json({ ...sound, "set/db": { image: "sound" }, "op/start": { type: "Start" } })}`;
-  const stale = staleClaims(player);
-  if (stale.length > 0) yield* [...stale.map((claim) => `delete claim ${claim}`), "run"];
 }
