@@ -11,6 +11,7 @@ import { owesReload } from "../../facts/reloads.ts";
 import { declaresReplicas } from "../../objects/change.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
 import { describeHold } from "../../objects/guard.ts";
+import { isGoing } from "../../record/life.ts";
 import { deleteBudget } from "../budget.ts";
 import { labelPod } from "../pods.ts";
 
@@ -46,6 +47,9 @@ function ungatedWork({ id, catalog, seen: { pods, record } }: Known, set: Observ
   if (behind) return `${behind.name} runs on old configuration, and Kubernetes would leave it so`;
   if (object && declaresReplicas(comparedBody(object.body)) && declared?.replicas !== set.replicas)
     return `Kubernetes would scale it from ${set.replicas} to ${declared?.replicas} with no hooks`;
+  const halfway = record?.instances.find((one) => one.join ?? one.afterJoin ?? isGoing(record, one));
+  if (halfway)
+    return `${halfway.name} is halfway ${halfway.exit ? "out" : "in"}, and Kubernetes would run none of its hooks`;
   const override = record?.overrides.find(
     ({ target }) => target.field === "request" || target.field === "limit" || target.field === "size",
   );
