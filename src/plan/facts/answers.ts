@@ -100,9 +100,7 @@ function peerFor(facts: Declared, subject: Instance, failures: number): string |
 export function peerBehind(facts: Declared, { runOn }: Probe, subject: Instance): Instance | undefined {
   if (runOn !== "Peer" || peerFor(facts, subject, 0) || livePodOf(facts, subject)?.readySince !== undefined)
     return undefined;
-  return facts.record.instances.find(
-    (one) => one.membership === "joined" && !one.exit?.cleared && startsAfter(facts, one, subject),
-  );
+  return facts.record.instances.find((one) => isMember(one) && startsAfter(facts, one, subject));
 }
 
 /** The action that runs a hook once, or why there can be none. */

@@ -65,7 +65,11 @@ export const othersAvailable: Need = (facts, intent) => {
     const handsOver = yielding && !subject.exit && other.exit && other.switchover;
     const why =
       hindranceFrom(facts, other, yielding) ?? (handsOver && hindrance("BeingRemoved", "is handing over its role"));
-    if (why) return later(waitFor(subject, other, why));
+    if (!why) continue;
+    // Nothing mends an instance that is due for a rebuild.
+    const isStuck = subject.exit?.to === "rebuilt" && isFailing(facts, subject) && startsAfter(facts, other, subject);
+    const behind = isStuck && hindrance("StartsInOrder", `gets no Pod before ${subject.name} is Ready`);
+    return later(waitFor(subject, other, behind || why));
   }
   return undefined;
 };
