@@ -24,7 +24,8 @@ export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
 /** The hook counts once the stored record has it, so that the gate's other questions are asked after it. */
 function isOwed(facts: Facts, { approach }: Move): boolean {
   const { workload, record, seen } = facts;
-  if (!workload.hooks.beforeRollout || (record.beforeRollout && seen.record?.beforeRollout?.task.done)) return false;
+  const isDone = record.beforeRollout?.task.done && seen.record?.beforeRollout?.task.done;
+  if (!workload.hooks.beforeRollout || isDone) return false;
   return !onlyRelabels(approach) && !isHalted(facts) && facts.health.size > 0;
 }
 
