@@ -51,20 +51,22 @@ export function rankOf({ workload }: Facts, roles: Roles, instance: Instance): n
   return workload.roles.indexOf(roles.get(instance) ?? "");
 }
 
-/**
- * The best heir: one that stays and is available, is of the leader's own pool, is closest to the last role, and is not
- * due for a restart. A pool with a leader of its own is another shard, whatever `roleScope` says.
- */
-export function chooseCandidate(facts: Facts, leader: Instance, roles: Roles): Instance | undefined {
+/** Those that stay and may hold the leader's role. A pool with a leader of its own is another shard, whatever `roleScope` says. */
+export function heirsOf(facts: Facts, leader: Instance, roles: Roles): readonly Instance[] {
   const leaders = leadersOf(facts, roles);
   const fits = (one: Instance): boolean =>
     shardOf(facts, one) === shardOf(facts, leader) &&
     !leaders.some((other) => (one.pool === leader.pool ? other === one : other.pool === one.pool));
+  return facts.record.instances.filter((one) => one !== leader && isStaying(one) && fits(one));
+}
+
+/** The best heir: one that is available, is of the leader's own pool, is closest to the last role, and is not due for a restart. */
+export function chooseCandidate(facts: Facts, leader: Instance, roles: Roles): Instance | undefined {
   const near = (one: Instance): number => Number(one.pool === leader.pool);
   const settled = (one: Instance): number =>
     Number(one.revision === targetRevision(facts, one) && !one.stale && !one.trial);
-  return facts.record.instances
-    .filter((one) => one !== leader && isStaying(one) && isAvailable(facts, one) && fits(one))
+  return heirsOf(facts, leader, roles)
+    .filter((one) => isAvailable(facts, one))
     .sort(
       (a, b) => near(b) - near(a) || rankOf(facts, roles, b) - rankOf(facts, roles, a) || settled(b) - settled(a),
     )[0];

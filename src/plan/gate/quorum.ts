@@ -3,7 +3,7 @@ import { type Facts, instanceNamed, isFailing, isRestartPending, startsAfter, ta
 import { healthOf, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { runningOperation } from "../facts/operations.ts";
 import { isReloading } from "../facts/reloads.ts";
-import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
+import { chooseCandidate, freshRoles, heirsOf, leadersOf } from "../facts/roles.ts";
 import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
@@ -166,7 +166,10 @@ export const roleHandedOver: Need = (facts, { subject }) => {
   if (leaders.includes(subject)) {
     const heir = instanceNamed(facts, subject.switchover?.candidate);
     const candidate = heir && isStaying(heir) && isUp(facts, heir) ? heir : chooseCandidate(facts, subject, roles);
-    return candidate ? { go: "afterSwitchover", candidate, questions } : { go: "now", questions };
+    if (candidate) return { go: "afterSwitchover", candidate, questions };
+    // One answer that is late or lost does not show that nobody could.
+    const unproven = heirsOf(facts, subject, roles).find((one) => !isSurelyFaulty(facts, one));
+    return { ...(awaiting(facts, subject, unproven) ?? { go: "now" }), questions };
   }
   if (!subject.switchover || (leaders.length > 0 && !isActing(facts, subject))) return { go: "now", questions };
   return {
