@@ -1,7 +1,7 @@
 import type { Step } from "../../../api/action.ts";
 import { compareQuantities } from "../../../api/bodies/quantity.ts";
 import { volumeName, volumeSize } from "../../../api/bodies/volumes.ts";
-import { own } from "../../../api/json.ts";
+import { own, sameJson } from "../../../api/json.ts";
 import { claimName, UNNAMED_POOL } from "../../../api/names.ts";
 import type { DeclaredObject } from "../../../api/objects.ts";
 import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
@@ -261,6 +261,8 @@ export class SharedHost implements Host {
     const current = Object.values(this.raw.pods).every(({ revision }) => revision === set.updateHash);
     const idle = !work.out.working && !work.pendingObject && work.out.waits.every(({ kind }) => kind === "hold");
     if (!volume || !this.object || rolling || !current || !idle) return;
+    // What this plan records, such as the end of one instance's turn, may let the next plan begin something.
+    if (!sameJson(work.record, work.seen.record)) return;
     const reason = `its claim template ${volumeName(volume)} becomes ${volumeSize(volume)}; its Pods keep running`;
     write(
       work,
