@@ -73,12 +73,12 @@ export function creationStep(known: Known, instance: Instance, { moves }: Rollou
   const where = [pool && `in pool ${pool}`, spread && `in spread ${spread}`, node && `on node ${node}`];
   const step = instanceStep(known, "Create", name, [reason, ...where].filter(Boolean).join(", "));
   const move = trial && [...moves.values()].find((one) => one.instance.name === replaces);
-  const { strategy, diff } = move ? moveStep(known, "Create", move) : step;
+  const cause = move && moveStep(known, "Create", move);
   return extend(step, {
-    strategy,
-    diff,
+    strategy: cause?.strategy,
+    diff: cause?.diff,
     revision,
-    operation: operation?.name,
+    operation: cause ? cause.operation : operation?.name,
     drift: (!creating && !waking) || undefined,
   });
 }
