@@ -5,7 +5,7 @@ import type { Diagnostic } from "../api/diagnostic.ts";
 import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Attempt, Observed } from "../api/observed.ts";
-import type { Forecast, Plan, WavedStep } from "../api/plan.ts";
+import type { Forecast, Plan, Standing, WavedStep } from "../api/plan.ts";
 import { endAttempt, plan } from "../plan/index.ts";
 import { assume } from "./assumptions.ts";
 import { Model } from "./model.ts";
@@ -18,6 +18,8 @@ const BUDGET = 1_500_000;
 const ROUND_COST = 20;
 /** In instances, as the cost of a round is. */
 const OPERATION_COST = 0.25;
+const SHORT_WAIT_MS = 60_000;
+const LONGEST_STRIDE_MS = 3_600_000;
 
 /** Runs the engine against the model until it rests. */
 export function forecast(desired: Desired, observed: Observed, now: number): Forecast {
@@ -50,13 +52,15 @@ class Run {
   /** By lane: its latest steps. */
   private readonly recent = new Map<string, readonly Step[]>();
   private readonly withCanary: ReadonlySet<string>;
-  private stride = 0;
+  private readonly withTimeout: ReadonlySet<string>;
+  private idle?: { readonly since: number; readonly stride: number };
 
   constructor(desired: Desired, observed: Observed, now: number) {
     const state = stateOf(observed, now, "forecast");
     this.desired = desired;
     this.observed = observed;
     this.withCanary = new Set(desired.workloads.filter(({ rollout }) => rollout.canary !== undefined).map(keyOf));
+    this.withTimeout = new Set(desired.operations.filter((one) => one.timeoutSeconds !== undefined).map(keyOf));
     this.model = new Model(state, assume(observed, state), desired.policy.source);
     this.attempts = Object.fromEntries(Object.entries(observed.attempts).filter(([, { result }]) => result?.refused));
   }
@@ -88,15 +92,26 @@ class Run {
     // As in a run, all that can be done or asked comes before the cluster's next step.
     const asked = lanes.some(({ actions }) => actions.length > 0);
     if (progressed || (!asked && model.tick())) {
-      this.stride = 0;
+      this.idle = undefined;
       return true;
     }
     if (asked) return true;
     if (!standing.moving || wakeAt === undefined) return false;
-    // Nothing changes but the clock, so there is no need to stop for each retry on the way to a far deadline.
-    model.state.now = Math.max(wakeAt, model.state.now + this.stride);
-    this.stride = Math.min(2 * this.stride + 1000, 3_600_000);
+    this.sleep(wakeAt, standing);
     return true;
+  }
+
+  /**
+   * Nothing changes but the clock, so there is no need to stop for each retry on the way to a far deadline. But a stride
+   * can pass the end of a wait, and what it adds to many short ones would be taken from an Operation's timeout.
+   */
+  private sleep(wakeAt: number, { operations }: Standing): void {
+    const { state } = this.model;
+    const { since, stride } = this.idle ?? { since: state.now, stride: 0 };
+    state.now = Math.max(wakeAt, state.now + stride);
+    const isTimed = operations.some((one) => one.phase === "Running" && this.withTimeout.has(keyOf(one)));
+    const isShort = state.now - since < SHORT_WAIT_MS;
+    this.idle = { since, stride: isTimed && isShort ? 0 : Math.min(2 * stride + 1000, LONGEST_STRIDE_MS) };
   }
 
   /** Passes over the restarts that would only repeat the lane's last ones. */
