@@ -83,25 +83,30 @@ function* ownStory(dice, player, faults) {
 
 const STORIES = { own: ownStory, gated: gatedStory };
 
-/** The seed's story: random commits and faults, then calm and a sound commit, after which it has to converge. */
-export async function explore(seed, form = "own", commands = false) {
-  const dice = random(seed);
-  const player = new Player();
-  const lines = [];
-  const play = async (line) => {
-    lines.push(line);
+/** Plays a story, and then the remedies that its stalls call for. A failure has the lines of both that were played. */
+async function playToEnd(player, story) {
+  const [lines, ending] = [[], []];
+  const play = async (played, line) => {
+    played.push(line);
     await player.play(line);
   };
   try {
-    await play("hurry");
-    const story = STORIES[form](dice, player, faultsOf(dice, seed));
-    for (const line of commands ? withCommands(random(~seed), player, story) : story) await play(line);
-    for (const line of remedies(player)) await play(line);
-    await play("converges");
+    await player.play("hurry");
+    for (const line of story) await play(lines, line);
+    for (const line of remedies(player)) await play(ending, line);
+    await play(ending, "converges");
     return undefined;
   } catch (error) {
-    return { lines, error };
+    return { lines, ending, error };
   }
+}
+
+/** The seed's story: random commits and faults, then calm and a sound commit, after which it has to converge. */
+export function explore(seed, form = "own", commands = false) {
+  const dice = random(seed);
+  const player = new Player();
+  const story = STORIES[form](dice, player, faultsOf(dice, seed));
+  return playToEnd(player, commands ? withCommands(random(~seed), player, story) : story);
 }
 
 /** Odd seeds gate a StatefulSet, and two in eight have commands. */
@@ -109,31 +114,30 @@ export function exploreMixed(seed) {
   return explore(seed, seed % 2 === 0 ? "own" : "gated", seed % 8 >= 6);
 }
 
-async function failsAlike(lines, error) {
+/** The sound commit is only a patch, and mends nothing where there is no valid Workload to patch. */
+async function failsAlike(lines, { invariant }) {
   const player = new Player();
-  try {
+  let mendable = true;
+  function* story() {
     for (const line of lines) {
-      // The sound commit is only a patch, and mends nothing where there is no valid Workload to patch.
-      if (line === CALM[0] && !player.hasWorkload) return undefined;
-      await player.play(line);
+      if (line === CALM[0]) mendable = player.hasWorkload;
+      yield line;
     }
-    return undefined;
-  } catch (again) {
-    return again.invariant === error.invariant ? again : undefined;
   }
+  const again = await playToEnd(player, story());
+  return again && mendable && again.error.invariant === invariant ? again : undefined;
 }
 
 /** A scenario file with the fewest of a failure's lines that still break the same invariant. */
 export async function shrink(seed, failure) {
-  let { lines, error } = failure;
+  let least = failure;
   // Without the lines that end the faults, a failure to converge would be no news.
-  const calm = lines.lastIndexOf(CALM[0]);
-  for (let index = (calm < 0 ? lines.length - 1 : calm) - 1; index > 2; index--) {
-    if (lines[index].startsWith("given")) continue;
-    const fewer = lines.toSpliced(index, 1);
-    const again = await failsAlike(fewer, error);
-    if (again) [lines, error] = [fewer, again];
+  const calm = failure.lines.lastIndexOf(CALM[0]);
+  for (let index = (calm < 0 ? failure.lines.length - 1 : calm) - 1; index > 1; index--) {
+    if (index >= least.lines.length || least.lines[index].startsWith("given")) continue;
+    least = (await failsAlike(least.lines.toSpliced(index, 1), least.error)) ?? least;
   }
+  const { lines, ending, error } = least;
   const why = `Seed ${seed}. ${error.invariant ? error.message : error.stack}`.split("\n").map((line) => `# ${line}`);
-  return `${[...why, ...lines.map((line) => `> ${line}`)].join("\n")}\n`;
+  return `${[...why, ...["hurry", ...lines, ...ending].map((line) => `> ${line}`)].join("\n")}\n`;
 }
