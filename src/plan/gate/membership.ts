@@ -10,7 +10,7 @@ import {
   spreadOf,
   targetRevision,
 } from "../facts/facts.ts";
-import { healthOf, isFaulty, isUp } from "../facts/health.ts";
+import { healthOf, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { asDependent, dependentId } from "../facts/pauses.ts";
 import { hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import { selectorDigest } from "../goal/nodes.ts";
@@ -122,7 +122,7 @@ export const hasSuccessors: Need = (facts, { subject }) => {
   const emptied = census.rebuilding.find((one) => isEmptied(record, one));
   if (emptied) return later(waitFor(subject, emptied, hindrance("BeingRemoved", "is being rebuilt")));
   // A member that is faulty keeps a joiner out, so it cannot wait for one.
-  const blocksJoin = isFaulty(facts, subject) && workload.hooks.join !== undefined;
+  const blocksJoin = isSurelyFaulty(facts, subject) && workload.hooks.join !== undefined;
   return awaiting(
     facts,
     subject,

@@ -1,5 +1,5 @@
 import { isFailing, isResting, livePodOf, poolOf, setOf } from "../facts/facts.ts";
-import { isFaulty, isUp } from "../facts/health.ts";
+import { isSurelyFaulty, isUp } from "../facts/health.ts";
 import { hindrance, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isGoing, isStarted } from "../record/life.ts";
@@ -60,7 +60,7 @@ export const higherOrdinalsGone: Need = (facts, { subject }) => {
  * Pod would return on the new revision, so that is only for one that is faulty. The one in turn says what it waits for.
  */
 export const higherOrdinalsMoved: Need<"move"> = (facts, { subject }) =>
-  isOutOfTurn(facts, subject) && isUp(facts, subject) && !isFaulty(facts, subject) ? later() : undefined;
+  isOutOfTurn(facts, subject) && isUp(facts, subject) && !isSurelyFaulty(facts, subject) ? later() : undefined;
 
 function isOutOfTurn({ census: { inTurn } }: GateFacts, subject: Instance): boolean {
   return inTurn !== undefined && inTurn !== subject;

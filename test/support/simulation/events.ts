@@ -106,7 +106,9 @@ export const EVENTS = {
     };
     parts.claims[name] = { ...claim, ...parts.claims[name], mountedBy: undefined, ...fields };
   },
-  fail: (simulation, words) => void simulation.hookFailures.set(words.join(" "), `${words[0]}: no`),
+  /** The hook fails until `mend`, or for so many `seconds`. */
+  fail: ({ hookFailures, state }, words, { seconds = Number.POSITIVE_INFINITY } = {}) =>
+    void hookFailures.set(words.join(" "), state.now + seconds * 1000),
   mend: (simulation, words) =>
     void (words.length > 0 ? simulation.hookFailures.delete(words.join(" ")) : simulation.hookFailures.clear()),
   leader(simulation, [instance]) {

@@ -27,6 +27,7 @@ export class Simulation {
   /** By instance, or by `instance@uid` and `instance@revision` for a fault that a Pod of a new revision cures. */
   podProblems = new Map();
   /** By `hook`, `hook.until` or `reload.files`, alone or with ` instance`, ` cpu N` or ` config VERSION` after it. */
+  /** When each ends. */
   hookFailures = new Map();
   resizeTrouble = undefined;
   mostCpu = Number.POSITIVE_INFINITY;
@@ -97,7 +98,8 @@ export class Simulation {
       `cpu ${pod?.resources.main?.requests?.cpu}`,
       `config ${this.commands.loaded.get(pod?.uid)}`,
     ];
-    return causes.map((cause) => failures.get(`${name} ${cause}`)).find(Boolean) ?? failures.get(name);
+    const keys = [name, ...causes.map((cause) => `${name} ${cause}`)];
+    return keys.some((key) => failures.get(key) > this.state.now) ? `${name}: no` : undefined;
   }
 
   /** Why admission would refuse a Pod of this blueprint. */
