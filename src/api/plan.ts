@@ -33,6 +33,8 @@ export interface Standing {
   readonly moving: boolean;
   /** Some hook has yet to give its first answer, so the reports may change in a moment. */
   readonly asking?: boolean;
+  /** Some `healthy` hook has only just begun to fail. What that allows takes a few seconds of this same process to tell. */
+  readonly inDoubt?: boolean;
   readonly workloads: readonly WorkloadReport[];
   readonly operations: readonly OperationReport[];
   readonly objects: readonly ObjectReport[];

@@ -58,6 +58,7 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
     wakeAt: Number.isFinite(wakeAt) ? wakeAt : undefined,
     standing: {
       asking: outputs.some(({ kinds }) => kinds.has("asking")),
+      inDoubt: workloads.some((one) => one.inDoubt),
       phase: phases.includes("Stalled") ? "Stalled" : phases.includes("Progressing") ? "Progressing" : "Converged",
       moving: moving || workloads.some((one) => one.moving),
       workloads: workloads.map((one) => one.report),

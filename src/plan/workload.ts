@@ -260,6 +260,6 @@ function leaveAlone(work: Work<Known>, phase: Phase): WorkloadPlan {
 function summarise(work: Work<Known>, conclusion: Conclusion, facts?: Facts, rollout?: Rollout): WorkloadPlan {
   const instances = instanceReports(work, facts);
   const report = workloadReport(work, conclusion.phase, instances, upgradeReport(work, rollout));
-  const { lane, phase, moving } = conclusion;
-  return { lane, phase, moving, out: work.out, report, operations: operationReports(work, instances) };
+  const { lane, phase, moving, inDoubt } = conclusion;
+  return { lane, phase, moving, inDoubt, out: work.out, report, operations: operationReports(work, instances) };
 }

@@ -103,6 +103,33 @@ describe("a StatefulSet of the commit", () => {
   });
 });
 
+describe("a StatefulSet whose lowest Pod fails its healthy hook", () => {
+  const stage = stageFor("unwell");
+  const failFor = (answers: number) => {
+    stage.system.intercept = ([hook, subject]) =>
+      hook === "healthy" && subject === "db-0" && answers-- > 0 ? { exitCode: 1, stdout: "behind" } : undefined;
+  };
+
+  it("keeps to the order after a few failed answers", async () => {
+    stage.commit({ "set/db": { replicas: 3 }, db: { statefulSet: "db", hooks: ["healthy"] } });
+    await stage.reconcile();
+    failFor(4);
+    stage.commit({ "set/db": { image: "v2" } });
+    expect((await stage.reconcile()).watcher.restarts("db")).toEqual(DOWNWARDS);
+  });
+
+  it("has that one restarted first if the fault lasts, even by runs that wait for nothing", async () => {
+    failFor(Number.POSITIVE_INFINITY);
+    stage.commit({ "set/db": { image: "v3" } });
+    const steps = [];
+    await until("a restart", async () => {
+      steps.push(...(await stage.reconcile({ code: 2, args: ["--no-wait"] })).steps);
+      return steps.length > 1;
+    });
+    expect(steps).toEqual(["Update StatefulSet db", "Replace db-0"]);
+  });
+});
+
 describe("a StatefulSet that scales in past a Pod that stays down", () => {
   const stage = stageFor("gated-down");
 

@@ -13,6 +13,7 @@ export interface Conclusion {
   readonly phase: Phase;
   /** Waiting for it is of use. */
   readonly moving: boolean;
+  readonly inDoubt?: boolean;
 }
 
 /**
@@ -51,7 +52,7 @@ export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false)
   const busy = active || (waiting && !overdue && !unwritable && (!blocked || has("transit")));
   const phase = blocked || unwritable || overdue ? "Stalled" : busy || has("wave") ? "Progressing" : "Converged";
   // Where only plain objects are awaited, their own lane says whether waiting is of use.
-  return { lane, phase, moving: (busy || inDoubt) && !(onlyObjects && !dirty) };
+  return { lane, phase, moving: (busy || inDoubt) && !(onlyObjects && !dirty), inDoubt };
 }
 
 /** Whether all that differs is why queued Operations wait. The deadline itself can change that, by letting one overtake. */

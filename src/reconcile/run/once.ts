@@ -153,7 +153,7 @@ class Run {
     while (this.#reconciler.target?.recorded) {
       const pass = await this.#pass();
       if (this.#reconciler.needsLease(pass)) return undefined;
-      if (!pass.round?.working) return isSettled(pass) || this.#options.wait === false ? pass : undefined;
+      if (!pass.round?.working) return this.#isDone(pass) ? pass : undefined;
       if (this.#isOver) return pass;
       await this.#reconciler.wait(this.#deadline, this.#options.signal);
     }
@@ -204,10 +204,16 @@ class Run {
     }
   }
 
+  /** No run hands a count of failed answers on, so even one that waits for nothing stays to see whether a fault lasts. */
+  #isDone(pass: Pass): boolean {
+    const { round } = pass;
+    return isSettled(pass) || (this.#options.wait === false && !round?.working && !round?.plan.standing.inDoubt);
+  }
+
   /** Tells whether the run ends with this pass, and otherwise waits until the next is due. */
   async #endsWith(pass: Pass): Promise<boolean> {
     const { round } = pass;
-    if (!round || isSettled(pass) || (this.#options.wait === false && !round.working)) {
+    if (!round || this.#isDone(pass)) {
       if (this.#isOver) return true;
       await this.#look();
       return this.#reconciler.target?.head.commit === pass.target.head.commit;
