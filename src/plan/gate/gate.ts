@@ -45,6 +45,7 @@ import {
 import {
   contentHasHurtNobody,
   hasNewFiles,
+  noChangeIsDeferred,
   reloadHasHadItsTurn,
   reloadIsDue,
   wholeIsHealthyOrReverts,
@@ -133,6 +134,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     startsOnNewRevision,
     waveAdmitsNewcomer,
     objectsApplied,
+    noChangeIsDeferred,
     lowerOrdinalsStarted,
     earlierOnesAvailable,
     backupIsReady,

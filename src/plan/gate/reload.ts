@@ -63,6 +63,10 @@ export const hasNewFiles: Need = (facts, { subject }) => {
   return { ...later(waitBecause(subject, why)), questions: [question] };
 };
 
+/** A change that waits for the reload under way is then laid to every Pod, also to one that has started with it. */
+export const noChangeIsDeferred: Need = ({ record, pendingObject }) =>
+  record.changing && !pendingObject ? later() : undefined;
+
 /** A faulty instance that has new configuration tries that before a restart, unless its files or its hook are late. */
 export const reloadHasHadItsTurn: Need = (facts, intent) => {
   const { subject } = intent;
