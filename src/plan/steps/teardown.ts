@@ -1,7 +1,7 @@
 import type { Step } from "../../api/action.ts";
 import { exitStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
-import { claimsOf, type Facts, type NamedClaim, setOf } from "../facts/facts.ts";
+import { claimsOf, type Facts, isHalted, type NamedClaim, setOf } from "../facts/facts.ts";
 import { goesTogether } from "../gate/order.ts";
 import { deleteClaim } from "../hosts/claims.ts";
 import type { Host } from "../hosts/host.ts";
@@ -35,9 +35,9 @@ export function tearDown(work: Work, host: Host, rollout: Rollout): void {
     const rebuilt = subject.exit?.to === "rebuilt";
     const step = (): Step =>
       rebuilt ? exitStep(work, "Stop", subject) : { ...exitStep(work, "Delete", subject), destructive: "object" };
-    // One that has been decommissioned is no longer counted on.
-    const counted =
-      !work.workload.hooks.decommission && !goesTogether(work, subject) && setOf(work, subject)?.replicas !== 0;
+    // One that has been decommissioned is no longer counted on, and nobody is during a stop.
+    const spared = work.workload.hooks.decommission || isHalted(work) || goesTogether(work, subject);
+    const counted = !spared && setOf(work, subject)?.replicas !== 0;
     if (counted && !gate.allows({ disruption: "dismantle", subject })) continue;
     if (!host.dismantle(subject, step)) continue;
     const doomed = doomedClaims(work, subject);

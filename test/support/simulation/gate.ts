@@ -20,7 +20,8 @@ export function checkGate(change, truth) {
   if (reloads && !truth.whyUnavailable(subject.name)) checkOthers(subject, record, truth, "is reloaded");
   if (change.type === "ResizePod") checkResize(subject, record, truth);
   const removes = change.type === "ScaleSet" && subject.exit?.cleared && !truth.declared.hooks.decommission;
-  if (removes && !isParallelScaleIn(subject, truth)) checkStayersAreUp(subject, record, truth, "is taken away");
+  if (removes && !isParallelScaleIn(subject, truth) && !isStopped(record, truth))
+    checkStayersAreUp(subject, record, truth, "is taken away");
   if (subject.exit?.cleared || subject.stale?.force) return;
   // The Pod of a member that has left, in a StatefulSet that cannot do without its ordinal.
   if (record.statefulSet && subject.creating && !truth.account.members.has(subject.name) && change.type === "DeletePod")
@@ -63,6 +64,13 @@ function checkDecisions(next, truth) {
 
 function isParallelScaleIn({ state, exit }, { declared }) {
   return declared.policy === "Parallel" && !declared.hooks.decommission && state === "leaving" && !exit.replaced;
+}
+
+/** All Pods go down together, by the manifest, an Operation or a pause. */
+function isStopped({ overrides, pause }, { declared }) {
+  return (
+    (overrides.find(({ target }) => target.field === "stopped")?.value ?? declared.stopped) || pause?.by === "stop"
+  );
 }
 
 function othersOf(subject, { instances }, truth) {
