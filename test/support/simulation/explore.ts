@@ -39,6 +39,9 @@ function* remedies(player) {
     if (stale.length > 0) yield* [...stale.map((claim) => `delete claim ${claim}`), "run"];
   }
   yield* deleteStaleClaims();
+  // Another tool has scaled away every peer that a hook could run on.
+  if (player.simulation.applied?.replicas === 1 && waits("HookCannotRun").length > 0)
+    yield* ['apply {"replicas":2}', "run"];
   const stuck = waits("LastCopy").map(({ instance }) => instance);
   const rebuilds = player.standing.operations.filter(
     ({ phase, type, participants }) =>
