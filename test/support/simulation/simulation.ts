@@ -45,11 +45,8 @@ export class Simulation {
   /** Starts on an empty cluster. */
   boot(now) {
     const behaviour = {
-      podProblem: (_workload, name, pod, blueprint) => {
-        const keys = this.podProblems.size === 0 ? [] : [name, `${name}@${pod.uid}`, `${name}@${pod.revision}`];
-        const problem = brokenImage(blueprint) ?? keys.map((key) => this.podProblems.get(key)).find(Boolean);
-        return this.surprises.unlessKnown(pod.uid, problem);
-      },
+      podProblem: (_workload, name, pod, blueprint) =>
+        this.surprises.unlessKnown(pod.uid, brokenImage(blueprint) ?? this.podProblem(name, pod)),
       hookFailure: (workload, call) => {
         this.surprises.hookRuns(workload, call);
         return this.surprises.unlessKnown(this.callKey(workload, call), this.hookFailure(workload, call));
@@ -86,6 +83,15 @@ export class Simulation {
     const about = hook === "clusterHealthy" ? Object.values(pods) : [pods[subject]];
     const stateOf = (pod) => `${pod?.uid} ${pod?.resources.main?.requests?.cpu} ${this.commands.reloads.get(pod?.uid)}`;
     return [hook, part, subject, ...about.map(stateOf)].join(" ");
+  }
+
+  /** A Pod that crashes on its revision goes on crashing when it is only labelled with another. */
+  podProblem(name, { uid, revision }) {
+    const problems = this.podProblems;
+    if (problems.size === 0) return undefined;
+    const ofRevision = problems.get(`${name}@${revision}`);
+    if (ofRevision) problems.set(`${name}@${uid}`, ofRevision);
+    return problems.get(name) ?? problems.get(`${name}@${uid}`);
   }
 
   hookFailure(workload, { hook, part, subject }) {
