@@ -10,6 +10,7 @@ import {
   hasNode,
   hasSuccessors,
   innerLinksResumed,
+  leavesSomeoneToJoin,
   notLastCopy,
   oneForcedAtATime,
   othersAreRunning,
@@ -149,7 +150,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   // Scaling in under `Parallel` with no `decommission` hook does what a StatefulSet does. A replacement is no scale-in.
   removeTogether: [slotIsFree, hasSuccessors, hasComeUp, notPausing, wholeIsHealthy, roleHandedOver],
   // It takes nothing away by leaving, and a quorum may admit nobody until it has left.
-  removeDown: [],
+  removeDown: [leavesSomeoneToJoin],
   // It provably never ran.
   removeNonMember: [],
   // Asked again before each attempt at the hook.

@@ -3,6 +3,7 @@ import {
   blocksItsSuccessor,
   claimsOf,
   type Facts,
+  isFailing,
   isHalted,
   otherRequester,
   podOf,
@@ -15,7 +16,7 @@ import { asDependent, dependentId } from "../facts/pauses.ts";
 import { hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import { selectorDigest } from "../goal/nodes.ts";
 import type { Instance } from "../record/draft.ts";
-import { isEmptied, isGoing, isMember, isStarted, phaseOf } from "../record/life.ts";
+import { isEmptied, isGoing, isMember, isStarted, isStaying, phaseOf } from "../record/life.ts";
 import { awaiting, held, later, type Need } from "./intent.ts";
 
 // What an instance needs in order to come or go.
@@ -141,6 +142,20 @@ function followsNode(facts: Facts, instance: Instance): boolean {
 export const hasComeUp: Need = (facts, { subject }) => {
   const { why } = healthOf(facts, subject);
   return why && !isUp(facts, subject) ? later(trouble(subject, why)) : undefined;
+};
+
+/**
+ * With the last member gone, its successors would have nobody to join. So it gets the time to come up, and once one of
+ * them has been announced it stays until it is mended or declared lost.
+ */
+export const leavesSomeoneToJoin: Need = (facts, { subject }) => {
+  const { exit, membership } = subject;
+  if (!facts.workload.hooks.join || !exit?.replaced || exit.lost || membership !== "joined") return undefined;
+  const others = facts.record.instances.filter((one) => one !== subject && isMember(one));
+  if (others.some((one) => one.membership === "joined")) return undefined;
+  const { state, why } = healthOf(facts, subject);
+  const isAwaited = others.some(isStaying) || (state === "down" && !isFailing(facts, subject));
+  return why && isAwaited ? later(trouble(subject, why)) : undefined;
 };
 
 export const outerLinksDrained: Need<"pause"> = ({ pauses, id }) => {

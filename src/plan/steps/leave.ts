@@ -3,7 +3,7 @@ import { advance, isComplete } from "../effects/hooks.ts";
 import { exitStep, instanceStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing, taskResult } from "../facts/answers.ts";
-import { claimsOf, deadlineMs, type Facts, instanceNamed, isHalted, podOf } from "../facts/facts.ts";
+import { claimsOf, deadlineMs, type Facts, instanceNamed, isFailing, isHalted, podOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { exitIntents, goesAtOnce, hasNeededData, isScaledAway, neverWasMember } from "../gate/order.ts";
 import type { Instance } from "../record/draft.ts";
@@ -42,9 +42,15 @@ function hasPeers(facts: Facts, instance: Instance): boolean {
     !one.readyRevision &&
     !podOf(facts, one) &&
     !claimsOf(facts, one).some(({ bound }) => bound);
-  return facts.record.instances.some(
-    (one) => one !== instance && isMember(one) && (!one.exit?.lost || isUp(facts, one)) && !neverRan(one),
-  );
+  // Nothing mends a leaver, so one that has failed from the first will never run a hook.
+  const staysDown = (one: Instance): boolean =>
+    !isUp(facts, one) && (one.exit?.lost ?? (one.state === "leaving" && !one.readyRevision && isFailing(facts, one)));
+  return facts.record.instances.some((one) => one !== instance && isMember(one) && !staysDown(one) && !neverRan(one));
+}
+
+/** The last member has nobody to tell, and nowhere to move its data, so its volumes stay. */
+function isLast(facts: Facts, instance: Instance): boolean {
+  return facts.workload.hooks.decommission?.runOn === "Peer" && !hasPeers(facts, instance);
 }
 
 /** It was declared lost, and there is a hook to tell the others so, or nobody to tell. */
@@ -53,12 +59,10 @@ function isForced(facts: Facts, instance: Instance): boolean {
 }
 
 function beginExit(work: Work, gate: Gate, subject: Instance): void {
-  const hook = work.workload.hooks.decommission;
   if (isUp(work, subject) && !subject.exit?.lost) subject.switchover &&= undefined;
   if (isForced(work, subject)) {
     forceRemove(work, gate, subject);
-  } else if (!hook || !isMember(subject) || (hook.runOn === "Peer" && !hasPeers(work, subject))) {
-    // The last member has nobody to tell, and nowhere to move its data, so its volumes stay.
+  } else if (!work.workload.hooks.decommission || !isMember(subject) || isLast(work, subject)) {
     clear(work, subject, false);
   } else if (gate.allows({ disruption: "decommission", subject })) {
     work.record.slot = { instance: subject.name, decommission: { since: work.now } };
@@ -72,6 +76,11 @@ function decommission(work: Work, gate: Gate, subject: Instance): void {
   const { slot } = phase;
   if (slot.recommission) {
     recommission(work, subject, slot, slot.recommission);
+    return;
+  }
+  // One that has worked waits for a newcomer to take its data.
+  if (subject.state === "leaving" && !subject.readyRevision && isLast(work, subject) && !isActing(work, subject)) {
+    clear(work, subject, false);
     return;
   }
   const step = exitStep(work, "Decommission", subject);
