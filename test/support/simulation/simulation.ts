@@ -26,8 +26,7 @@ export class Simulation {
   witness = { operations: {}, records: {} };
   /** By instance, or by `instance@uid` and `instance@revision` for a fault that a Pod of a new revision cures. */
   podProblems = new Map();
-  /** By `hook`, `hook.until` or `reload.files`, alone or with ` instance`, ` cpu N` or ` config VERSION` after it. */
-  /** When each ends. */
+  /** When each ends, by `hook`, `hook.until` or `reload.files`, alone or before ` instance`, ` cpu N` or ` config VERSION`. */
   hookFailures = new Map();
   resizeTrouble = undefined;
   mostCpu = Number.POSITIVE_INFINITY;
