@@ -103,15 +103,16 @@ class Run {
 
   /**
    * Nothing changes but the clock, so there is no need to stop for each retry on the way to a far deadline. But a stride
-   * can pass the end of a wait, and what it adds to many short ones would be taken from an Operation's timeout.
+   * can pass the end of a wait. What it adds to many short ones would be taken from an Operation's timeout, and what
+   * it adds to the tries that show a fault to last, from the progress deadline.
    */
-  private sleep(wakeAt: number, { operations }: Standing): void {
+  private sleep(wakeAt: number, { operations, inDoubt }: Standing): void {
     const { state } = this.model;
     const { since, stride } = this.idle ?? { since: state.now, stride: 0 };
     state.now = Math.max(wakeAt, state.now + stride);
     const isTimed = operations.some((one) => one.phase === "Running" && this.withTimeout.has(keyOf(one)));
     const isShort = state.now - since < SHORT_WAIT_MS;
-    this.idle = { since, stride: isTimed && isShort ? 0 : Math.min(2 * stride + 1000, LONGEST_STRIDE_MS) };
+    this.idle = { since, stride: (isTimed || inDoubt) && isShort ? 0 : Math.min(2 * stride + 1000, LONGEST_STRIDE_MS) };
   }
 
   /** Passes over the restarts that would only repeat the lane's last ones. */

@@ -199,7 +199,9 @@ export class Simulation {
       if (rests) this.gated.rested();
       if (rests && (seconds !== undefined || !this.settles())) return plan.standing;
       if (rests) continue;
-      stride = this.hurried && this.writes === writes ? Math.min(4 * stride + 1000, 60_000) : 0;
+      // A fault is in doubt for a number of tries, which strides would draw out past the deadline.
+      const skips = this.hurried && this.writes === writes && !plan.standing.inDoubt;
+      stride = skips ? Math.min(4 * stride + 1000, 60_000) : 0;
       writes = this.writes;
       await executor.wait(Math.min(Math.max(wakeAt, this.state.now + stride), end, this.state.now + 600_000));
     }
