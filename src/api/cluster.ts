@@ -14,8 +14,8 @@ export type Outcome =
   | { readonly status: "conflict"; readonly output: string }
   /** The server rejected it: validation, admission or permission. */
   | { readonly status: "refused"; readonly output: string }
-  /** It may or may not have happened, and may work later. */
-  | { readonly status: "failed"; readonly output: string };
+  /** It may or may not have happened, and may work later. A hook is `unheard` if pawl could not ask the Pod. */
+  | { readonly status: "failed"; readonly output: string; readonly unheard?: true };
 
 export const DONE: Outcome = { status: "done" };
 

@@ -57,6 +57,8 @@ export interface AttemptResult {
   readonly finishedAt: number;
   /** Failures in a row. */
   readonly failures: number;
+  /** None of them was the Pod's own, so they say nothing about it. */
+  readonly unheard?: true;
 }
 
 export interface Suspension {

@@ -147,8 +147,8 @@ export class KubernetesCluster implements Cluster {
       if (!writer.dryRun) this.#tenure?.assertHeld();
       return await this.#dispatch(change, writer);
     } catch (error) {
-      if (error instanceof Failure) return { status: "failed", output: error.message };
-      throw error;
+      if (!(error instanceof Failure)) throw error;
+      return { status: "failed", output: error.message, unheard: change.type === "RunHook" || undefined };
     }
   }
 

@@ -43,12 +43,14 @@ export async function execInPod(
     socket.on("error", (error) => resolve(error.message));
     socket.on("close", () => resolve("the connection closed before the command ended"));
   });
+  const hangs = signal.aborted && socket.readyState === WebSocket.OPEN;
   socket.terminate();
   const report = decode(status.text);
   // A warning on stderr must not become part of a hook's value.
   if (report?.status === "Success") return { printed: stdout.text.trim() === "" ? stderr.text : stdout.text };
   const printed = [stdout.text.trim(), stderr.text.trim()].filter(Boolean).join("\n");
-  return { ending: report ? endingOf(report) : interruption, printed };
+  if (report) return { ending: endingOf(report), printed };
+  return { ending: interruption, printed, unheard: !hangs || undefined };
 }
 
 function endingOf(report: JsonObject): string {

@@ -2,6 +2,7 @@ import type { Handler } from "../../api/desired.ts";
 import { messageOf } from "../../api/failure.ts";
 import { type JsonObject, objectsAt } from "../../api/json.ts";
 import type { Client } from "../wire/client.ts";
+import { decode } from "../wire/codec.ts";
 import { type Address, collectionPath } from "../wire/resource.ts";
 import { BoundedOutput, type HookResult } from "./output.ts";
 
@@ -32,9 +33,14 @@ export async function requestFromPod(
     const response = await client.open({ method: handler.method, path, headers, body: handler.body }, signal);
     for await (const chunk of response) output.add(chunk);
     const status = response.statusCode ?? 0;
-    return { printed: output.text, ...((status < 200 || status >= 300) && { ending: `HTTP ${status}` }) };
+    const printed = output.text;
+    if (status >= 200 && status < 300) return { printed };
+    // The API server speaks in a Status. With 503 it says that it has tried the Pod's port.
+    const unheard = (status !== 503 && decode(printed)?.kind === "Status") || undefined;
+    return { ending: `HTTP ${status}`, printed, unheard };
   } catch (error) {
-    return { ending: messageOf(signal.aborted ? signal.reason : error), printed: output.text };
+    if (signal.aborted) return { ending: messageOf(signal.reason), printed: output.text };
+    return { ending: messageOf(error), printed: output.text, unheard: true };
   }
 }
 

@@ -12,7 +12,7 @@ const MAX_FAILURE_CHARACTERS = 2_000;
  */
 export async function hookOutcome(
   call: HookCall,
-  { ending, printed, impossible }: HookResult,
+  { ending, printed, impossible, unheard }: HookResult,
   roles: readonly string[],
   masking: () => Promise<Hide>,
 ): Promise<Outcome> {
@@ -27,10 +27,8 @@ export async function hookOutcome(
   const hide = await masking();
   const output = hide(printed, { short: true });
   if (ending !== undefined) {
-    return {
-      status: impossible ? "refused" : "failed",
-      output: describeFailure(/^(exit code|HTTP) \d+$/.test(ending) ? ending : hide(ending), output),
-    };
+    const failure = describeFailure(/^(exit code|HTTP) \d+$/.test(ending) ? ending : hide(ending), output);
+    return impossible ? { status: "refused", output: failure } : { status: "failed", output: failure, unheard };
   }
   if (value === undefined) return { status: "done", output };
   if (call.hook !== "memberId") return { status: "done", output, value: hide(value, { short: true }) };

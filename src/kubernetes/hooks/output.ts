@@ -22,4 +22,6 @@ export interface HookResult {
   readonly printed: string;
   /** It cannot be run in this Pod at all. */
   readonly impossible?: true;
+  /** The fault lay on the way to the Pod. */
+  readonly unheard?: true;
 }

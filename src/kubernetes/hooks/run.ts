@@ -48,7 +48,7 @@ async function callPod(client: Client, owner: Owner, call: HookCall, signal: Abo
   };
   const timeoutMs = call.timeoutSeconds * 1000;
   const pod = await client.request({ method: "GET", path: objectPath(address), timeoutMs, urgent: true });
-  if (!pod.ok) return { ending: pod.message, printed: "" };
+  if (!pod.ok) return { ending: pod.message, printed: "", unheard: true };
   const { name, statefulSet } = owner.workload;
   if (statefulSet ? !isPodOf(pod.body, statefulSet) : labelOf(pod.body, LABELS.workload) !== name)
     return { ending: notOurs(pod.body, owner), printed: "" };

@@ -46,9 +46,12 @@ export function endAttempt(
   const printed = !done ? undefined : change.type === "RunHook" ? hookValue(change.call, output) : "";
   const value = "value" in outcome ? outcome.value : printed;
   const ok = value !== undefined;
-  const failures = ok ? 0 : (resultFor(previous, token)?.failures ?? 0) + 1;
+  const last = resultFor(previous, token);
+  const failures = ok ? 0 : (last?.failures ?? 0) + 1;
   const refused = outcome.status === "refused" || undefined;
-  return { token, running: false, result: { ok, refused, output, value, startedAt, finishedAt: now, failures } };
+  const unheard = outcome.status === "failed" && (failures === 1 || last?.unheard) ? outcome.unheard : undefined;
+  const result: AttemptResult = { ok, refused, output, value, startedAt, finishedAt: now, failures, unheard };
+  return { token, running: false, result };
 }
 
 /** Undefined if the output does not match. */

@@ -28,9 +28,9 @@ export function assessHealth(facts: Declared): Pick<Facts, "health"> & Remarks {
     questions.push(question);
     if (result?.ok) return AVAILABLE;
     const fault = result ? lastWords(result) : obstacle;
-    const inDoubt = result && result.failures < LASTING_FAILURES;
-    if (fault) return { state: "unwell", why: hindrance("NotHealthy", `is not healthy (${fault})`), inDoubt };
-    return { state: "unproven", why: hindrance("Asking", "is being checked", "asking") };
+    if (!fault) return { state: "unproven", why: hindrance("Asking", "is being checked", "asking") };
+    const why = hindrance("NotHealthy", `is not healthy (${fault})`);
+    return { state: "unwell", why, inDoubt: result && result.failures < LASTING_FAILURES, unheard: result?.unheard };
   };
   const health = new Map<string, Health>();
   for (const instance of facts.record.instances) {
@@ -61,10 +61,10 @@ export function isFaulty({ health }: Facts, { name }: Instance): boolean {
   return (health.get(name)?.state ?? "unwell") === "unwell";
 }
 
-/** Faulty for longer than one lost answer would explain. */
+/** Faulty in a way that neither one wrong answer nor pawl's own connection would explain. */
 export function isSurelyFaulty(facts: Facts, instance: Instance): boolean {
   const health = facts.health.get(instance.name);
-  return !health || (health.state === "unwell" && !health.inDoubt);
+  return !health || (health.state === "unwell" && !health.inDoubt && !health.unheard);
 }
 
 export function isAnyInDoubt({ health }: Facts): boolean {

@@ -120,8 +120,9 @@ export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) =
 export const faultHasLasted: Need = (facts, { subject }) => {
   if (isReloading(facts, subject)) return later();
   const health = healthOf(facts, subject);
+  if (health.state !== "unwell" || isSurelyFaulty(facts, subject)) return undefined;
   const checking = hindrance("Asking", "its health is being checked again", "timer");
-  return health.why && health.inDoubt ? later(waitBecause(subject, checking)) : undefined;
+  return later(health.inDoubt ? waitBecause(subject, checking) : trouble(subject, health.why));
 };
 
 export const othersAnswerAfresh: Need = (facts, { subject }) => answerAfresh(facts, subject, () => true);

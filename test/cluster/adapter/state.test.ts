@@ -108,8 +108,8 @@ describe.concurrent("state", () => {
 });
 
 describe.concurrent("hooks", () => {
-  async function hooked(t, answer) {
-    const fixture = await adapter(t);
+  async function hooked(t, answer, options) {
+    const fixture = await adapter(t, options);
     const containers = [
       { ...TEMPLATE.spec.containers[0], ports: [{ name: "admin", containerPort: 8080 }] },
       { name: "side", image: "s" },
@@ -157,6 +157,7 @@ describe.concurrent("hooks", () => {
     expect(await run({ type: "exec", command: ["role"] }, { host: "db-7" })).toEqual({
       status: "failed",
       output: 'pods "db-7-0" not found',
+      unheard: true,
     });
 
     const name = { apiVersion: "v1", kind: "Secret", namespace, name: "login" };
@@ -187,6 +188,27 @@ describe.concurrent("hooks", () => {
     });
     expect((await exec("role")).status).toBe("done");
     expect(calls.at(-1).container).not.toBe("mesh");
+  });
+
+  test("a fault on the way to the Pod is told from the Pod's own", async (t) => {
+    const box = await plane.sandbox("unheard");
+    const relay = await startRelay(t, box.api.credentials);
+    const { run, exec, http } = await hooked(t, () => "", { box, kubeconfig: relay.kubeconfig });
+    const unheard = { status: "failed", unheard: true };
+    const forbidden = { status: 403, body: { kind: "Status", message: "forbidden" } };
+    for (const verdict of ["reset", forbidden]) {
+      for (const part of [/\/pods\/db-0-0$/, /\/(exec|proxy\/)$/]) {
+        relay.intercept = ({ path }) => part.test(path) && verdict;
+        expect(await Promise.all([exec("role"), http()])).toMatchObject([unheard, unheard]);
+      }
+    }
+    relay.intercept = ({ path }) => path.endsWith("/exec") && "hang";
+    expect(await run({ type: "exec", command: ["role"] }, { timeoutSeconds: 1 })).toMatchObject(unheard);
+    relay.intercept = undefined;
+    expect(await http({ scheme: "HTTPS" })).toEqual({
+      status: "failed",
+      output: expect.stringMatching(/^HTTP 503.*Status/s),
+    });
   });
 
   test("HTTP", async (t) => {

@@ -111,6 +111,9 @@ export const EVENTS = {
     void hookFailures.set(words.join(" "), state.now + seconds * 1000),
   mend: (simulation, words) =>
     void (words.length > 0 ? simulation.hookFailures.delete(words.join(" ")) : simulation.hookFailures.clear()),
+  /** pawl's calls of the hook about this instance are lost on their way, until `reachable`. */
+  unreachable: ({ unreachable }, words) => void unreachable.add(words.join(" ")),
+  reachable: ({ unreachable }) => void unreachable.clear(),
   leader(simulation, [instance]) {
     const parts = partsOf(simulation, instance);
     if (!parts?.pods[instance]) return;

@@ -1,4 +1,9 @@
-const FAILED = { status: "failed", output: "connection reset" };
+const FAILED = { status: "failed", output: "connection reset", unheard: true };
+
+/** The outcome of a hook that a scenario has made `unreachable`. */
+export function unreached({ unreachable }, { call }) {
+  return call && unreachable.has(`${call.hook} ${call.subject}`) ? FAILED : undefined;
+}
 
 /**
  * One process's connection to the model. `faults` gives the odds of each fault at each call: `kill` after a write,
@@ -21,7 +26,7 @@ export function connect(simulation) {
       return lastView;
     },
     async perform(change) {
-      if (connection.dead || happens("fails")) return FAILED;
+      if (connection.dead || happens("fails") || unreached(simulation, change)) return FAILED;
       const refusal = change.type === "CheckPod" && simulation.refusalOf(change.blueprint);
       if (refusal) return { status: "refused", output: simulation.surprises.unlessKnown("admission", refusal) };
       invariants.view = connection.view;

@@ -3,7 +3,7 @@ import { endAttempt, probeActions } from "../../../src/plan/index.ts";
 import { Executor } from "../../../src/reconcile/cluster/executor.ts";
 import { lostRecords, recordsOf } from "../../../src/status/snapshot.ts";
 import { CommandRules } from "./command-rules.ts";
-import { connect } from "./faulty-cluster.ts";
+import { connect, unreached } from "./faulty-cluster.ts";
 import { GatedRules } from "./gated-rules.ts";
 import { Invariants } from "./invariants.ts";
 import { random } from "./random.ts";
@@ -28,6 +28,8 @@ export class Simulation {
   podProblems = new Map();
   /** When each ends, by `hook`, `hook.until` or `reload.files`, alone or before ` instance`, ` cpu N` or ` config VERSION`. */
   hookFailures = new Map();
+  /** `hook instance`, where pawl cannot get through to ask. */
+  unreachable = new Set();
   resizeTrouble = undefined;
   mostCpu = Number.POSITIVE_INFINITY;
   faults = undefined;
@@ -161,7 +163,7 @@ export class Simulation {
       attempts[action.key] = endAttempt(
         undefined,
         action,
-        await cluster.perform(action.change),
+        unreached(this, action.change) ?? (await cluster.perform(action.change)),
         cluster.now(),
         cluster.now(),
       );
