@@ -35,6 +35,7 @@ import {
   noResizeUnderWay,
   noRoleMoving,
   noRunUnderWay,
+  noTrialAssessed,
   notInTransit,
   notPausing,
   othersAnswerAfresh,
@@ -145,7 +146,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
 
   // Whether an exit may go on at all. One that has not begun then takes one of the next five rows.
   leave: [notLastCopy, othersAreRunning, higherOrdinalsGone],
-  remove: [firstInLine, slotIsFree, hasSuccessors, hasComeUp, ...SPARES_QUORUM],
+  remove: [firstInLine, slotIsFree, hasSuccessors, hasComeUp, noTrialAssessed, ...SPARES_QUORUM],
   rebuild: [firstInLine, slotIsFree, ...SPARES_QUORUM],
   // Scaling in under `Parallel` with no `decommission` hook does what a StatefulSet does. A replacement is no scale-in.
   removeTogether: [slotIsFree, hasSuccessors, hasComeUp, notPausing, wholeIsHealthy, roleHandedOver],

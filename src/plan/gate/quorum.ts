@@ -12,6 +12,8 @@ import { awaitsExitOf } from "./ordinals.ts";
 
 // What the rest of the system needs in order to carry on without the subject.
 
+const ON_TRIAL = hindrance("OnTrial", "is on trial");
+
 /**
  * Whether additions and removals go before this disruption. They themselves wait for an instance that is faulty, so
  * its cure cannot wait for them.
@@ -31,7 +33,7 @@ function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hi
   if (state === "down" || (why && other.state === "active")) return why;
   const canLeave = other.state === "leaving" && !(other.exit?.replaced && facts.census.stranded);
   if (yielding && canLeave) return hindrance("BeingRemoved", "is being removed");
-  if (yielding && other.trial) return hindrance("OnTrial", "is on trial");
+  if (yielding && other.trial) return ON_TRIAL;
   if (other.restart) return hindrance("Restarting", "is restarting");
   if (isReloading(facts, other)) return hindrance("Reloading", "is reloading");
   return isResizing(facts, other) ? hindrance("Resizing", "is being resized") : undefined;
@@ -78,6 +80,17 @@ export const othersAvailable: Need = (facts, intent) => {
 export const notPausing: Need = (facts, { subject }) => {
   if (facts.record.upgrade?.drain?.phase !== "pausing" || isSurelyFaulty(facts, subject)) return undefined;
   return later(waitBecause(subject, hindrance("NotDrained", facts.rollout.undrained ?? "the pause is not complete")));
+};
+
+/**
+ * A removal waits for an assessment, which ends by itself. It would otherwise hand its data to an instance that may yet
+ * be dropped, and which of two leavers goes first would hang on the clock.
+ */
+export const noTrialAssessed: Need = (facts, { subject }) => {
+  const tried = isSurelyFaulty(facts, subject)
+    ? undefined
+    : facts.record.instances.find(({ trial }) => trial?.assessed);
+  return tried && later(waitFor(subject, tried, ON_TRIAL));
 };
 
 export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
