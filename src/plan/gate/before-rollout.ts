@@ -2,7 +2,7 @@ import { type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
 import { isFaulty } from "../facts/health.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import type { Move } from "../rollout/moves.ts";
+import { type Move, neverWorked } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
 import type { Need } from "./intent.ts";
 import { STARTING_MS } from "./ordinals.ts";
@@ -12,29 +12,40 @@ import { faultHasLasted } from "./quorum.ts";
 export const beforeRolloutIsDone: Need<"move"> = (facts, intent) => {
   const { subject, move } = intent;
   if (!isOwed(facts, move)) return undefined;
-  if (needsHealing(facts, subject)) return faultHasLasted(facts, intent);
+  if (needsHealing(facts, move)) return faultHasLasted(facts, intent);
   if (facts.record.beforeRollout || facts.census.missed.length === 0) return { go: "afterBeforeRollout" };
-  return { go: "later", questions: [{ dueAt: startingUntil(facts, subject) }] };
+  const dueAt = startingUntil(facts, subject);
+  return { go: "later", questions: dueAt === undefined ? [] : [{ dueAt }] };
 };
 
 export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
-  return isOwed(facts, move) && !needsHealing(facts, move.instance);
+  return isOwed(facts, move) && !needsHealing(facts, move);
 }
 
 /** The hook counts once the stored record has it, so that the gate's other questions are asked after it. */
-function isOwed(facts: Facts, { approach }: Move): boolean {
+function isOwed(facts: Facts, { approach, instance, from }: Move): boolean {
   const { workload, record, seen } = facts;
   const isDone = record.beforeRollout?.task.done && seen.record?.beforeRollout?.task.done;
   if (!workload.hooks.beforeRollout || isDone) return false;
-  return !onlyRelabels(approach) && !isHalted(facts) && facts.health.size > 0;
+  // With none up, the hook can run only once one that has worked is back.
+  const returns = instance.readyRevision === from && !instance.waking;
+  return !onlyRelabels(approach) && !isHalted(facts) && (facts.health.size > 0 || returns);
 }
 
-/** A newcomer that was given the old revision to wait for the hook must not get the new one just for starting. */
-function needsHealing(facts: Facts, instance: Instance): boolean {
+/**
+ * No instance gets the new revision just for starting: not a newcomer that was given the old one to wait for the hook,
+ * and not one whose Pod was lost or restarted. One that a rollout has broken does not wait.
+ */
+function needsHealing(facts: Facts, move: Move): boolean {
+  const { instance } = move;
   if (!isStarted(instance) || !isFaulty(facts, instance)) return false;
-  return !instance.creating || isFailing(facts, instance) || startingUntil(facts, instance) <= facts.now;
+  if (isFailing(facts, instance) || (!instance.creating && neverWorked(facts, move))) return true;
+  return (startingUntil(facts, instance) ?? Number.POSITIVE_INFINITY) <= facts.now;
 }
 
-function startingUntil(facts: Facts, instance: Instance): number {
-  return (livePodOf(facts, instance)?.createdAt ?? facts.record.progressAt ?? facts.now) + STARTING_MS;
+/** A member's time begins with its next Pod, however long the last one takes to end. */
+function startingUntil(facts: Facts, instance: Instance): number | undefined {
+  const announcedAt = instance.creating && (facts.record.progressAt ?? facts.now);
+  const since = livePodOf(facts, instance)?.createdAt ?? announcedAt;
+  return since === undefined ? undefined : since + STARTING_MS;
 }
