@@ -16,7 +16,7 @@ import { hindrance, trouble, type Waiting, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
 import { describeWaveHold, type WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
-import { isStarted } from "../record/life.ts";
+import { isRestartingToMove, isStarted } from "../record/life.ts";
 import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
 import { awaiting, held, later, type Need, type Verdict } from "./intent.ts";
 import { answerAfresh } from "./quorum.ts";
@@ -50,9 +50,9 @@ export function waitForWave(hold: WaveHold, waiting: string): Waiting {
   };
 }
 
-/** Exempt is a restart that has begun, and the cure of what a rollout has broken: the earlier wave may need that. */
+/** Exempt is a move that has begun, and the cure of what a rollout has broken: the earlier wave may need that. */
 export const waveHasCome: Need<"move"> = (facts, { subject, move }) => {
-  if (!facts.behindWave || subject.restart?.before) return undefined;
+  if (!facts.behindWave || isRestartingToMove(subject)) return undefined;
   const reverts = move.target.revision === subject.formerRevision;
   const cures = isStarted(subject) && isSurelyFaulty(facts, subject) && (reverts || neverWorked(facts, move));
   return cures ? undefined : later(waitForWave(facts.behindWave, "the rollout waits"));
@@ -65,9 +65,12 @@ export const waveAdmitsNewcomer: Need<"create"> = (facts, { subject }) => {
   return later(waitForWave(behindWave, "new instances wait"));
 };
 
-/** What its next Pod refers to is in place. A restart that has run `beforeRestart` goes on regardless. */
-export const objectsApplied: Need = ({ pendingObject }, { disruption, subject }) => {
-  if (!pendingObject || subject.restart?.before) return undefined;
+/**
+ * What its next Pod refers to is in place. A move that has run `beforeRestart` goes on regardless, and so does a newcomer
+ * that its wave admits: it gets the old revision.
+ */
+export const objectsApplied: Need = ({ pendingObject, behindWave }, { disruption, subject }) => {
+  if (!pendingObject || isRestartingToMove(subject) || (disruption === "create" && behindWave)) return undefined;
   const waiting = disruption === "create" ? "new instances wait" : "the rollout waits";
   return held("objects", "ObjectPending", `${waiting}: ${pendingObject}`);
 };

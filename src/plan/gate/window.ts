@@ -2,7 +2,7 @@ import { nextOpening, type Opening } from "../../api/windows.ts";
 import { type Facts, isFailing, isRestartPending, isResting } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { operationOn } from "../facts/operations.ts";
-import { isStarted } from "../record/life.ts";
+import { isRestartingToMove, isStarted } from "../record/life.ts";
 import type { Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
 import { held, type Need, type Verdict } from "./intent.ts";
@@ -45,5 +45,8 @@ function disturbsNothing(facts: Facts, { instance, approach }: Move): boolean {
 /** Once dependents are paused, the whole upgrade is one step: they must not stay paused until the next window. */
 function hasBegun(facts: Facts, { instance }: Move): boolean {
   if (facts.record.upgrade?.drain?.phase === "rolling") return true;
-  return isRestartPending(facts, instance) || instance.resize !== undefined || instance.switchover !== undefined;
+  const handsOver = instance.switchover !== undefined && !instance.stale;
+  return (
+    (isRestartPending(facts, instance) && isRestartingToMove(instance)) || instance.resize !== undefined || handsOver
+  );
 }

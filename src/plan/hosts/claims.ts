@@ -20,7 +20,7 @@ import {
   poolOf,
   setOf,
 } from "../facts/facts.ts";
-import { runningOperation } from "../facts/operations.ts";
+import { operationOn, runningOperation } from "../facts/operations.ts";
 import { hindrance, type WaitKind, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 
@@ -90,7 +90,7 @@ function provideClaim(work: Work, instance: Instance, template: JsonObject): boo
     write(work, `adopt claim ${name}`, { type: "AdoptClaim", instance: instance.name, name, uid }, { step: told });
     return false;
   }
-  if (claim.bound) growClaim(work, instance, name, claim, volumeSize(template));
+  if (claim.bound) growClaim(work, instance, name, claim, wantedSize(work, instance, template));
   if (claim.bound || (!added && (instance.readyRevision !== undefined || instance.adopted))) return true;
   const sameClass = (volumeClass(template) ?? claim.storageClass) === claim.storageClass;
   if (sameClass && compareQuantities(volumeSize(template), claim.requested) === 0) return true;
@@ -98,6 +98,12 @@ function provideClaim(work: Work, instance: Instance, template: JsonObject): boo
   const told = step("Recreate", "it was never bound, and its template changed");
   write(work, `replace claim ${name}`, { type: "DeleteClaim", name, uid, ifUnbound: true }, { step: told });
   return false;
+}
+
+/** A disk that is filling up cannot wait for a rollout that is held, so an Operation's size goes ahead of the revision. */
+function wantedSize(facts: Facts, instance: Instance, template: JsonObject): string {
+  const declared = operationOn(facts, instance, "VolumeExpansion") && poolOf(facts, instance)?.volumes;
+  return volumeSize(declared?.find((one) => volumeName(one) === volumeName(template)) ?? template);
 }
 
 export function growClaim(work: Work, instance: Instance, name: string, claim: ObservedClaim, size: string): void {

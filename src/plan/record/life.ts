@@ -115,6 +115,11 @@ export function setRestart(instance: Instance, restart: Restart | undefined): vo
   amend(instance, { restart });
 }
 
+/** Its restart has begun, and for the target. One for an Operation or drift opens no way for a revision that is held. */
+export function isRestartingToMove({ restart, moved }: Instance): boolean {
+  return Boolean(restart?.before && moved);
+}
+
 export function setResize(instance: Instance, resize: Resize | undefined): void {
   amend(instance, { resize });
 }

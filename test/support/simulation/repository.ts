@@ -71,9 +71,9 @@ export function statefulSetOf(name, fields) {
   };
 }
 
-function manifestOf(key, fields) {
+function manifestOf(key, { wave, ...fields }) {
   const [kind, name] = key.includes("/") ? key.split("/") : ["workload", key];
-  const metadata = { name };
+  const metadata = { name, annotations: wave && { "pawl.dev/wave": String(wave) } };
   if (kind === "workload") return { apiVersion: "pawl.dev/v1", kind: "Workload", metadata, spec: workloadSpec(fields) };
   if (kind === "op")
     return { apiVersion: "pawl.dev/v1", kind: "Operation", metadata, spec: { workload: "db", ...fields } };
