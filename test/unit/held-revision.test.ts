@@ -2,11 +2,13 @@ import { describe, expect, test } from "vitest";
 import { Player } from "../support/simulation/scenario.ts";
 
 const HOOKS = "role, switchover, healthy, beforeRestart, afterRestart, join, decommission, beforeRollout";
+const CONFIG = "config/settings: {version: v1}";
+const PODS = "replicas: 3, volume: 1Gi, config: settings";
 const RULES = `hooks: [${HOOKS}], rollout: {progressDeadlineSeconds: 60}`;
 
 const FORMS = {
-  "one StatefulSet each": { pods: "db", given: `{db: {replicas: 3, volume: 1Gi, ${RULES}}}` },
-  gated: { pods: "set/db", given: `{set/db: {replicas: 3, volume: 1Gi}, db: {statefulSet: db, ${RULES}}}` },
+  "one StatefulSet each": { pods: "db", given: `{${CONFIG}, db: {${PODS}, ${RULES}}}` },
+  gated: { pods: "set/db", given: `{${CONFIG}, set/db: {${PODS}}, db: {statefulSet: db, ${RULES}}}` },
 };
 
 const HOLDS = {
@@ -35,7 +37,12 @@ const EVENTS = [
 describe.each(Object.entries(FORMS))("%s", (_form, { pods, given }) => {
   test.each(Object.entries(HOLDS))("a revision that is held by %s reaches no Pod", async (_hold, hold) => {
     const player = new Player();
-    for (const command of ["hurry", `given ${given}`, hold, `commit {${pods}: {image: v2}}`])
+    for (const command of [
+      "hurry",
+      `given ${given}`,
+      hold,
+      `commit {${pods}: {image: v2}, config/settings: {version: v2}}`,
+    ])
       await player.play(command);
     for (const event of EVENTS) {
       const told = [...(await player.play(event)), ...(await player.play("run"))];

@@ -1,8 +1,9 @@
+import { hashOf } from "../../api/stateful-set.ts";
 import { type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
 import { isFaulty } from "../facts/health.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import { type Move, neverWorked } from "../rollout/moves.ts";
+import type { Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
 import type { Need } from "./intent.ts";
 import { STARTING_MS } from "./ordinals.ts";
@@ -23,13 +24,13 @@ export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
 }
 
 /** The hook counts once the stored record has it, so that the gate's other questions are asked after it. */
-function isOwed(facts: Facts, { approach, instance, from }: Move): boolean {
+function isOwed(facts: Facts, move: Move): boolean {
   const { workload, record, seen } = facts;
   const isDone = record.beforeRollout?.task.done && seen.record?.beforeRollout?.task.done;
   if (!workload.hooks.beforeRollout || isDone) return false;
   // With none up, the hook can run only once one that has worked is back.
-  const returns = instance.readyRevision === from && !instance.waking;
-  return !onlyRelabels(approach) && !isHalted(facts) && (facts.health.size > 0 || returns);
+  const returns = hasWorked(move) && !move.instance.waking;
+  return !onlyRelabels(move.approach) && !isHalted(facts) && (facts.health.size > 0 || returns);
 }
 
 /**
@@ -39,8 +40,13 @@ function isOwed(facts: Facts, { approach, instance, from }: Move): boolean {
 function needsHealing(facts: Facts, move: Move): boolean {
   const { instance } = move;
   if (!isStarted(instance) || !isFaulty(facts, instance)) return false;
-  if (isFailing(facts, instance) || (!instance.creating && neverWorked(facts, move))) return true;
+  if (isFailing(facts, instance) || (!instance.creating && !hasWorked(move))) return true;
   return (startingUntil(facts, instance) ?? Number.POSITIVE_INFINITY) <= facts.now;
+}
+
+/** On its template, that is: the Pod of a gated StatefulSet takes new configuration with any restart. */
+function hasWorked({ instance: { readyRevision }, from }: Move): boolean {
+  return readyRevision !== undefined && hashOf(readyRevision) === hashOf(from);
 }
 
 /** A member's time begins with its next Pod, however long the last one takes to end. */
