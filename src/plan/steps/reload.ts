@@ -5,7 +5,7 @@ import { reloadStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
 import { blueprintOf, type Facts, isHalted, isRestartPending, livePodOf } from "../facts/facts.ts";
-import { isAvailable, isFaulty, isParked } from "../facts/health.ts";
+import { isAvailable, isBeingAsked, isFaulty, isParked } from "../facts/health.ts";
 import { isReloading, watchMs } from "../facts/reloads.ts";
 import { firstToGo } from "../gate/order.ts";
 import { referencesOf } from "../goal/originals.ts";
@@ -67,7 +67,9 @@ export function reloadOutdated(work: Work, rollout: Rollout): void {
     const { reload } = instance;
     if (!reload?.task) continue;
     if (reload.doneAt !== undefined || begun.includes(instance)) follow(work, gate, instance);
-    else if (!isActing(work, instance)) instance.reload = { ...reload, task: undefined };
+    // A new process has yet to learn who is faulty. To call off and begin again each time would count as progress.
+    else if (!isActing(work, instance) && !isBeingAsked(work, instance))
+      instance.reload = { ...reload, task: undefined };
   }
   const sends = work.out.actions.some(({ step }) => step?.action === "Reload");
   if (sends || unsettled.some((one) => isReloading(work, one))) return;
