@@ -125,7 +125,10 @@ describe.skipIf(!open)("the page", () => {
   it("moves in the demo", async ({ onTestFinished }) => {
     const demo = await startServing(["demo", "--ui", "--listen", "0"], onTestFinished);
     const { page, faults } = await open(demo.url, onTestFinished);
-    await page.locator(".name", { hasText: "production" }).getByRole("link", { name: "shop/etcd" }).click();
+    await page.getByText("Update etcd in production").nth(1).waitFor();
+    // By its heading: the other card says "production" too, whenever the latest commit's subject does.
+    const production = page.locator(".name", { has: page.getByRole("heading", { name: "production" }) });
+    await production.getByRole("link", { name: "shop/etcd" }).click();
     await page.locator(".instances.ordered .moving").waitFor();
     await page.locator(".instances.ordered .done").first().waitFor();
     demo.child.kill("SIGINT");
