@@ -2,7 +2,7 @@ import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, ObservedPod } from "../api/observed.ts";
 import { isJoining, probeActions } from "../plan/index.ts";
-import { type Behaviour, type ModelState, misplacedPods, systemOf } from "./state.ts";
+import { type Behaviour, type HookFailure, type ModelState, misplacedPods, systemOf } from "./state.ts";
 
 /**
  * What a forecast takes for granted: whatever pawl starts will work, and whatever is at fault now stays so until
@@ -12,7 +12,7 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
   const pods = Object.values(observed.workloads).flatMap((workload) => Object.values(workload.pods));
   const problems = new Map(pods.map(({ uid, problem }) => [uid, problem]));
   const misplaced = new Set(Object.values(observed.workloads).flatMap((workload) => [...misplacedPods(workload)]));
-  const failures = new Map<string, string>();
+  const failures = new Map<string, HookFailure>();
   for (const { key, change } of probeActions(observed)) {
     const result = own(observed.attempts, key)?.result;
     if (change.type !== "RunHook" || !result) continue;
@@ -23,8 +23,9 @@ export function assume(observed: Observed, state: ModelState): Behaviour {
     }
     const workload = keyOf(change.workload);
     const asked = own(observed.workloads, workload)?.record?.instances.find(({ name }) => name === subject);
+    const { output, unheard } = result;
     // One that has yet to join may well have no answer.
-    if (asked && !isJoining(asked)) failures.set(`${workload} ${hook} ${subject}`, result.output);
+    if (asked && !isJoining(asked)) failures.set(`${workload} ${hook} ${subject}`, { output, unheard });
   }
 
   const podNow = (key: string, instance: string): ObservedPod | undefined =>

@@ -142,10 +142,7 @@ class Run {
     const outcomes = (allowed.length > 0 ? model.perform(allowed.map(({ change }) => change)) : []).values();
     let progressed = false;
     for (const action of actions) {
-      const modelled = refusal(action) ?? outcomes.next().value ?? { status: "failed", output: "" };
-      // The model fails a hook that has just failed, but knows nothing of pawl's way to the Pod.
-      const unheard = own(this.observed.attempts, action.key)?.result?.unheard;
-      const outcome = unheard && modelled.status === "failed" ? { ...modelled, unheard } : modelled;
+      const outcome = refusal(action) ?? outcomes.next().value ?? { status: "failed", output: "" };
       const previous = own(attempts, action.key);
       const attempt = endAttempt(previous, action, outcome, startedAt, model.state.now);
       if (attempt) attempts[action.key] = attempt;

@@ -3,6 +3,7 @@ import type { Progress } from "../api/cluster.ts";
 import { own } from "../api/json.ts";
 import { keyOf, type Named } from "../api/names.ts";
 import {
+  type AttemptResult,
   absentWorkload,
   type ClusterView,
   type ObservedPod,
@@ -49,6 +50,8 @@ export interface ModelState extends Mutable<Omit<ClusterView, "workloads">> {
   notifications?: string;
 }
 
+export type HookFailure = Pick<AttemptResult, "output" | "unheard">;
+
 /** What goes wrong in the model. With none of these, everything that is started works. */
 export interface Behaviour {
   /** Why this Pod is not Ready. */
@@ -58,8 +61,7 @@ export interface Behaviour {
     pod: ObservedPod,
     blueprint: Blueprint | undefined,
   ): string | undefined;
-  /** What this hook prints as it fails. */
-  hookFailure?(workload: Named, call: HookCall): string | undefined;
+  hookFailure?(workload: Named, call: HookCall): HookFailure | undefined;
   resizeTrouble?(workload: Named, instance: string): "Infeasible" | "Deferred" | undefined;
 }
 

@@ -16,8 +16,8 @@ export function runHook(state: ModelState, behaviour: Behaviour, id: Named, call
   const { hook, subject, host, candidate } = call;
   const pod = own(parts.pods, host);
   const reachable = pod?.running && state.nodes?.find(({ name }) => name === pod.node)?.ready !== false;
-  const failure = reachable ? behaviour.hookFailure?.(id, call) : `${host} is not running`;
-  if (failure !== undefined) return { status: "failed", output: failure };
+  const failure = reachable ? behaviour.hookFailure?.(id, call) : { output: `${host} is not running` };
+  if (failure) return { status: "failed", ...failure };
   if (call.part === "until") {
     return call.accepted || own(system.lastHooks, subject) === hook
       ? answer()

@@ -50,7 +50,8 @@ export class Simulation {
         this.surprises.unlessKnown(pod.uid, brokenImage(blueprint) ?? this.podProblem(name, pod)),
       hookFailure: (workload, call) => {
         this.surprises.hookRuns(workload, call);
-        return this.surprises.unlessKnown(this.callKey(workload, call), this.hookFailure(workload, call));
+        const output = this.surprises.unlessKnown(this.callKey(workload, call), this.hookFailure(workload, call));
+        return output === undefined ? undefined : { output };
       },
       resizeTrouble: (workload, name) =>
         this.surprises.unlessKnown(`resize ${this.podOf(workload, name).uid}`, this.resizeTrouble),
