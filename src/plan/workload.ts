@@ -14,6 +14,7 @@ import {
   type Facts,
   indexClaims,
   isHalted,
+  isRecordLost,
   type Known,
   podOf,
   type World,
@@ -133,9 +134,10 @@ function open(world: World, seen: ObservedWorkload, declared: Workload | undefin
 }
 
 /** Why pawl may not touch it, whatever its form. */
-function obstacleTo({ seen, record, observed, form }: Declared, { name, naming }: Workload): Obstacle | undefined {
+function obstacleTo(facts: Declared, { name, naming }: Workload): Obstacle | undefined {
+  const { record, observed } = facts;
   const { unreadable } = observed.witness;
-  if (!seen.record && unreadable !== undefined && Object.keys(seen.sets).length > 0 && !form.takesOver) {
+  if (unreadable !== undefined && isRecordLost(facts)) {
     const message = `${name} is left alone: its record is lost, and the status branch's copy could not be read (${unreadable})`;
     return { kind: "blocked", code: "WitnessUnreadable", message };
   }

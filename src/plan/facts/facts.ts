@@ -118,6 +118,11 @@ export interface Shortfall {
   readonly text: string;
 }
 
+/** Its instances ran under a record that is gone. */
+export function isRecordLost({ seen, form }: Declared): boolean {
+  return !seen.record && Object.keys(seen.sets).length > 0 && !form.takesOver;
+}
+
 type Subject = { readonly name: string };
 
 export function podOf({ seen }: Known, { name }: Subject): ObservedPod | undefined {

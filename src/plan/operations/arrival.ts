@@ -4,7 +4,7 @@ import { compareText, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Output } from "../effects/output.ts";
 import type { Work } from "../effects/work.ts";
-import type { Declared } from "../facts/facts.ts";
+import { type Declared, isRecordLost } from "../facts/facts.ts";
 import { declaredValue, sameField, standingOverrides } from "../goal/overrides.ts";
 import type { OperationEntry } from "../record/draft.ts";
 import { archive, isFinished, type Ledger, operationDigest } from "./ledger.ts";
@@ -72,8 +72,7 @@ function admit(work: Work<Declared>, operations: readonly Operation[], ledger: L
   const { record, out, observed } = work;
   const arrival = Math.max(0, ...record.operations.map((entry) => entry.arrival)) + 1;
   const entries = new Map(record.operations.map((entry) => [entry.name, entry]));
-  const { seen } = work;
-  const recordLost = !seen.record && Object.keys(seen.sets).length > 0 && !work.form.takesOver;
+  const recordLost = isRecordLost(work);
   const forgotten = recordLost && !own(observed.witness.records, keyOf(work.id));
   const arrived: OperationEntry[] = [];
   for (const operation of operations) {

@@ -4,7 +4,7 @@ import { advance } from "../effects/hooks.ts";
 import { reloadStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
-import { blueprintOf, type Facts, isHalted, isRestartPending, livePodOf } from "../facts/facts.ts";
+import { blueprintOf, type Facts, isHalted, isRecordLost, isRestartPending, livePodOf } from "../facts/facts.ts";
 import { isAvailable, isBeingAsked, isFaulty, isParked } from "../facts/health.ts";
 import { isReloading, watchMs } from "../facts/reloads.ts";
 import { firstToGo } from "../gate/order.ts";
@@ -18,8 +18,9 @@ import { Gate } from "./ask-gate.ts";
 export function noteChangedConfig(work: Work): void {
   const { record, reloadable, pendingObject } = work;
   // What has only now come under a rule may have changed in the same commit. One reload too many is the lesser fault.
+  const hasPast = work.seen.record !== undefined || isRecordLost(work);
   const before = (now: ConfigVersion): ConfigVersion =>
-    findConfig(record.reloadable, now) ?? (work.seen.record ? { ...now, digest: "" } : now);
+    findConfig(record.reloadable, now) ?? (hasPast ? { ...now, digest: "" } : now);
   const changed = reloadable
     .map(before)
     .filter((had, index) => had.digest !== reloadable[index]?.digest || findConfig(record.changing, had));
