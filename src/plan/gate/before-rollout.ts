@@ -1,9 +1,8 @@
-import { hashOf } from "../../api/stateful-set.ts";
 import { type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
 import { isFaulty } from "../facts/health.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import type { Move } from "../rollout/moves.ts";
+import { hasWorked, type Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
 import type { Need } from "./intent.ts";
 import { STARTING_MS } from "./ordinals.ts";
@@ -42,11 +41,6 @@ function needsHealing(facts: Facts, move: Move): boolean {
   if (!isStarted(instance) || !isFaulty(facts, instance)) return false;
   if (isFailing(facts, instance) || (!instance.creating && !hasWorked(move))) return true;
   return (startingUntil(facts, instance) ?? Number.POSITIVE_INFINITY) <= facts.now;
-}
-
-/** On its template, that is: the Pod of a gated StatefulSet takes new configuration with any restart. */
-function hasWorked({ instance: { readyRevision }, from }: Move): boolean {
-  return readyRevision !== undefined && hashOf(readyRevision) === hashOf(from);
 }
 
 /** A member's time begins with its next Pod, however long the last one takes to end. */

@@ -17,7 +17,7 @@ import { barriers } from "../goal/nodes.ts";
 import { describeWaveHold, type WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
 import { isRestartingToMove, isStarted } from "../record/life.ts";
-import { droppedData, neverWorked, withinCanary } from "../rollout/moves.ts";
+import { droppedData, isBrokenByRevision, neverWorked, withinCanary } from "../rollout/moves.ts";
 import { awaiting, held, later, type Need, type Verdict } from "./intent.ts";
 import { answerAfresh } from "./quorum.ts";
 
@@ -54,7 +54,7 @@ export function waitForWave(hold: WaveHold, waiting: string): Waiting {
 export const waveHasCome: Need<"move"> = (facts, { subject, move }) => {
   if (!facts.behindWave || isRestartingToMove(subject)) return undefined;
   const reverts = move.target.revision === subject.formerRevision;
-  const cures = isStarted(subject) && isSurelyFaulty(facts, subject) && (reverts || neverWorked(facts, move));
+  const cures = isStarted(subject) && isSurelyFaulty(facts, subject) && (reverts || isBrokenByRevision(facts, move));
   return cures ? undefined : later(waitForWave(facts.behindWave, "the rollout waits"));
 };
 

@@ -1,6 +1,7 @@
 import { compareQuantities } from "../../api/bodies/quantity.ts";
 import { volumeClass, volumeName, volumeSize } from "../../api/bodies/volumes.ts";
 import { memoised } from "../../api/memo.ts";
+import { hashOf } from "../../api/stateful-set.ts";
 import { blueprintOf, claimFor, type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { whyInfeasible } from "../goal/resources.ts";
@@ -99,9 +100,25 @@ function mismatchesOf(facts: Facts, instance: Instance, target: Target): readonl
   return found;
 }
 
-/** It is down and has never been Ready on its revision, so replacing it can take nothing away. */
-export function neverWorked(facts: Facts, { instance, from }: Move): boolean {
-  return !isUp(facts, instance) && instance.readyRevision !== from;
+/** It has been Ready on its template. The Pod of a gated StatefulSet takes new configuration with any restart. */
+export function hasWorked({ instance: { readyRevision }, from }: Move): boolean {
+  return readyRevision !== undefined && hashOf(readyRevision) === hashOf(from);
+}
+
+/** It is down and has never been Ready on its template, or fails on new configuration: replacing it takes nothing away. */
+export function neverWorked(facts: Facts, move: Move): boolean {
+  const { instance, from } = move;
+  return (
+    !isUp(facts, instance) && (!hasWorked(move) || (isFailing(facts, instance) && instance.readyRevision !== from))
+  );
+}
+
+/** It has never worked, and is not merely starting on a template that has worked for another, as a held newcomer is. */
+export function isBrokenByRevision(facts: Facts, move: Move): boolean {
+  if (!neverWorked(facts, move)) return false;
+  return (
+    isFailing(facts, move.instance) || !facts.record.instances.some((instance) => hasWorked({ ...move, instance }))
+  );
 }
 
 export function withinCanary(facts: Facts, { moved }: Rollout, move: Move): boolean {

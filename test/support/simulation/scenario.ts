@@ -101,6 +101,18 @@ export class Player {
     return lines;
   }
 
+  /** The image of each Pod of `db`, by name. */
+  images() {
+    const { workloads, systems } = this.simulation.state;
+    const imageOf = ({ revision }) => systems["default/db"].blueprints[revision]?.template.spec.containers[0].image;
+    const { pods } = workloads["default/db"];
+    return Object.fromEntries(
+      Object.keys(pods)
+        .sort()
+        .map((name) => [name, imageOf(pods[name])]),
+    );
+  }
+
   show(what) {
     const workloads = Object.values(this.simulation.state.workloads);
     const entries = (key) => workloads.flatMap((workload) => Object.entries(workload[key])).sort();
@@ -113,13 +125,9 @@ export class Player {
     if (what === "restarts")
       return [...this.simulation.invariants.deletions].sort().map(([name, count]) => `${name}: ${count}`);
     if (what === "set") {
-      const [{ statefulSet: set, pods }] = workloads.filter(({ statefulSet }) => statefulSet?.uid);
-      const image = ({ revision }) =>
-        this.simulation.state.systems["default/db"].blueprints[revision]?.template.spec.containers[0].image;
+      const [{ statefulSet: set }] = workloads.filter(({ statefulSet }) => statefulSet?.uid);
       const hold = set.partition === HELD ? "held" : `partition ${set.partition ?? "none"}`;
-      const running = Object.keys(pods)
-        .sort()
-        .map((name) => `${name} ${image(pods[name])}`);
+      const running = Object.entries(this.images()).map((pair) => pair.join(" "));
       return [`${set.replicas} replicas, ${hold}, gated by ${set.gatedBy ?? "nobody"}: ${running.join(", ")}`];
     }
     if (what === "copies") return entries("copies").map(([name]) => name);
