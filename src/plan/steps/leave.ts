@@ -5,7 +5,14 @@ import type { Work } from "../effects/work.ts";
 import { isActing, taskResult } from "../facts/answers.ts";
 import { claimsOf, deadlineMs, type Facts, instanceNamed, isFailing, isHalted, podOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
-import { exitIntents, goesAtOnce, hasNeededData, isScaledAway, neverWasMember } from "../gate/order.ts";
+import {
+  exitIntents,
+  goesAtOnce,
+  hasNeededData,
+  isScaledAway,
+  leavesAsNonMember,
+  neverWasMember,
+} from "../gate/order.ts";
 import type { Instance } from "../record/draft.ts";
 import { amendExit, clearExit, isMember, phaseOf, stay } from "../record/life.ts";
 import type { Rollout } from "../rollout/moves.ts";
@@ -26,7 +33,7 @@ export function dismissLeavers(work: Work, rollout: Rollout): void {
       return false;
     if (phase.is === "forcingOut" || (goesAtOnce(work, subject) && isForced(work, subject)))
       forceRemove(work, gate, subject);
-    else if (phase.is === "leaving" && !neverWasMember(work, subject)) return true;
+    else if (phase.is === "leaving" && !leavesAsNonMember(work, subject)) return true;
     else if (phase.is === "leaving" && gate.allows({ disruption: "removeNonMember", subject }))
       clear(work, subject, false);
     return false;
@@ -62,7 +69,7 @@ function beginExit(work: Work, gate: Gate, subject: Instance): void {
   if (isUp(work, subject) && !subject.exit?.lost) subject.switchover &&= undefined;
   if (isForced(work, subject)) {
     forceRemove(work, gate, subject);
-  } else if (!work.workload.hooks.decommission || !isMember(subject) || isLast(work, subject)) {
+  } else if (!work.workload.hooks.decommission || neverWasMember(work, subject) || isLast(work, subject)) {
     clear(work, subject, false);
   } else if (gate.allows({ disruption: "decommission", subject })) {
     work.record.slot = { instance: subject.name, decommission: { since: work.now } };
