@@ -104,13 +104,18 @@ export type NamedClaim = ObservedClaim & { readonly name: string };
 /**
  * An instance is up while its Pod is Ready and not terminating; no hook has a say in that. One that is up is
  * `available`, `unproven` for want of an answer or of time, or `unwell`. One that is `parked` is down with no node
- * to run on, and holds nothing up. A fault is `inDoubt` while `healthy` has failed only a few times in a row, and
- * `unheard` for as long as pawl only fails to ask.
+ * to run on, and holds nothing up.
  */
 export type Health =
   | { readonly state: "available"; readonly why?: undefined }
   | { readonly state: "unproven" | "down" | "parked"; readonly why: Hindrance }
-  | { readonly state: "unwell"; readonly why: Hindrance; readonly inDoubt?: boolean; readonly unheard?: true };
+  | ({ readonly state: "unwell"; readonly why: Hindrance } & Doubt);
+
+/** A fault is `inDoubt` while its hook has failed only a few times in a row, and `unheard` while pawl only fails to ask. */
+export interface Doubt {
+  readonly inDoubt?: boolean;
+  readonly unheard?: true;
+}
 
 export interface Shortfall {
   readonly pool: string;

@@ -1,6 +1,6 @@
 import type { Instance } from "../record/draft.ts";
-import { answerOf, lastWords } from "./answers.ts";
-import { type Declared, type Facts, type Health, livePodOf, podOf, setOf, spreadOf } from "./facts.ts";
+import { answerOf, attemptAt, type Call, lastWords, prepare } from "./answers.ts";
+import { type Declared, type Doubt, type Facts, type Health, livePodOf, podOf, setOf, spreadOf } from "./facts.ts";
 import { type Hindrance, hindrance, type Question, type Remarks } from "./waits.ts";
 
 export const TERMINATING = hindrance("Terminating", "is terminating", "transit");
@@ -15,7 +15,7 @@ export function assessHealth(facts: Declared): Pick<Facts, "health"> & Remarks {
   const assess = (instance: Instance, readySince: number): Health => {
     if (instance.membership !== "joined") {
       const text = instance.membership === "left" ? "has left" : "has not joined";
-      return { state: "unwell", why: hindrance("NotJoined", text) };
+      return { state: "unwell", why: hindrance("NotJoined", text), ...doubtAboutJoining(facts, instance) };
     }
     const dueAt = readySince + minReadySeconds * 1000;
     if (minReadySeconds > 0 && dueAt > facts.now) {
@@ -38,6 +38,16 @@ export function assessHealth(facts: Declared): Pick<Facts, "health"> & Remarks {
     if (readySince !== undefined) health.set(instance.name, assess(instance, readySince));
   }
   return { health, questions };
+}
+
+/** An `afterJoin` hook whose answer is outstanding or lost may have made it a member that the others count on. */
+function doubtAboutJoining(facts: Declared, instance: Instance): Doubt {
+  const [hook, { name, afterJoin, membership, state }] = [facts.workload.hooks.afterJoin, instance];
+  if (!hook || !afterJoin || membership !== "possible" || state !== "active") return {};
+  const call: Call = { hook: "afterJoin", part: afterJoin.accepted ? "until" : "hook", subject: name };
+  if ([hook, hook.until].some((probe) => probe && prepare(facts, call, probe, instance, "").obstacle)) return {};
+  const { failures = 0, unheard } = attemptAt(facts, "afterJoin", name, call.part)?.result ?? {};
+  return { inDoubt: failures < LASTING_FAILURES, unheard };
 }
 
 export function healthOf(facts: Facts, instance: Instance): Health {

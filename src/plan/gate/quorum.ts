@@ -129,7 +129,7 @@ export const commandHasHurtNobody: Need<"run"> = (facts, { subject, earlier }) =
   return awaiting(facts, subject, hurt) ?? answerAfresh(facts, subject, (other) => earlier.has(other.name));
 };
 
-/** One lost answer must not win an instance what only the faulty are allowed, so `healthy` has to fail for a few seconds. */
+/** One lost answer must not win an instance what only the faulty are allowed, so its hook has to fail for a few seconds. */
 export const faultHasLasted: Need = (facts, { subject }) => {
   if (isReloading(facts, subject)) return later();
   const health = healthOf(facts, subject);

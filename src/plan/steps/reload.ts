@@ -5,7 +5,7 @@ import { reloadStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
 import { blueprintOf, type Facts, isHalted, isRecordLost, isRestartPending, livePodOf } from "../facts/facts.ts";
-import { isAvailable, isBeingAsked, isFaulty, isParked } from "../facts/health.ts";
+import { isAvailable, isBeingAsked, isFaulty, isParked, isSurelyFaulty } from "../facts/health.ts";
 import { isReloading, watchMs } from "../facts/reloads.ts";
 import { firstToGo } from "../gate/order.ts";
 import { referencesOf } from "../goal/originals.ts";
@@ -78,7 +78,9 @@ export function reloadOutdated(work: Work, rollout: Rollout): void {
   // One that settles does so in a write of its own, after which the gate asks for its health again.
   const candidates = begun.length > 0 ? waiting.filter((one) => isFaulty(work, one)) : waiting;
   const reverting = candidates.findLast((one) => one.reload?.reverts);
-  const faulty = candidates.findLast((one) => isFaulty(work, one));
+  // One whose fault is in doubt waits, and must not hold up the cure of another.
+  const faulty =
+    candidates.findLast((one) => isSurelyFaulty(work, one)) ?? candidates.findLast((one) => isFaulty(work, one));
   const next = faulty ?? reverting ?? work.out.note(firstToGo(work, candidates, "the reload")).first;
   if (next?.reload && allows(gate, next)) {
     next.reload = { ...next.reload, task: { since: work.now }, heals: isFaulty(work, next) || undefined };
