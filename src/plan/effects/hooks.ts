@@ -13,7 +13,7 @@ import {
 } from "../facts/answers.ts";
 import type { WaitCode } from "../facts/codes.ts";
 import type { Declared } from "../facts/facts.ts";
-import { hindrance, type WaitKind, waitBecause } from "../facts/waits.ts";
+import { hindrance, noPodBefore, type WaitKind, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { instanceStep } from "./steps.ts";
 import type { Work } from "./work.ts";
@@ -69,7 +69,7 @@ export function advance(
   const cannotRun = (still: Task, probe: Probe, text: string): Task => {
     const peer = peerBehind(work, probe, subject);
     return peer
-      ? waiting(still, "StartsInOrder", `hook needs ${peer.name}, which gets no Pod before ${subject.name} is Ready`)
+      ? waiting(still, "StartsInOrder", `hook needs ${peer.name}, which ${noPodBefore(subject)}`)
       : waiting(still, "HookCannotRun", text);
   };
 

@@ -27,6 +27,11 @@ export function hindrance(code: WaitCode, text: string, kind: WaitKind = "progre
   return { kind, code, text };
 }
 
+/** The words of `StartsInOrder`. */
+export function noPodBefore(lower: { readonly name: string }): string {
+  return `gets no Pod before ${lower.name} is Ready`;
+}
+
 /** A hook to run now, or the time at which an answer has to be renewed. */
 export type Question = Action | { readonly dueAt: number };
 

@@ -4,7 +4,7 @@ import { healthOf, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { runningOperation } from "../facts/operations.ts";
 import { isReloading } from "../facts/reloads.ts";
 import { chooseCandidate, freshRoles, heirsOf, leadersOf } from "../facts/roles.ts";
-import { type Hindrance, hindrance, trouble, waitBecause, waitFor } from "../facts/waits.ts";
+import { type Hindrance, hindrance, noPodBefore, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
 import { awaiting, type GateFacts, type Intent, later, type Need, type Verdict } from "./intent.ts";
@@ -70,7 +70,7 @@ export const othersAvailable: Need = (facts, intent) => {
     if (!why) continue;
     // Nothing mends an instance that is due for a rebuild.
     const isStuck = subject.exit?.to === "rebuilt" && isFailing(facts, subject) && startsAfter(facts, other, subject);
-    const behind = isStuck && hindrance("StartsInOrder", `gets no Pod before ${subject.name} is Ready`);
+    const behind = isStuck && hindrance("StartsInOrder", noPodBefore(subject));
     return later(waitFor(subject, other, behind || why));
   }
   return undefined;
@@ -213,6 +213,6 @@ export const majorityStands: Need = (facts, { subject }) => {
     missed.find((one) => one.exit && !isUp(facts, one)) ??
     missed.find((one) => (one.creating && isStaying(one)) || (!majority && !isGoing(facts.record, one)));
   if (!first || first.exit || !startsAfter(facts, first, subject)) return awaiting(facts, subject, first);
-  const text = `is needed for a majority, and gets no Pod before ${subject.name} is Ready`;
+  const text = `is needed for a majority, and ${noPodBefore(subject)}`;
   return later(waitFor(subject, first, hindrance("StartsInOrder", text, "transit")));
 };
