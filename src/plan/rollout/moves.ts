@@ -138,13 +138,19 @@ export function isInPlace(facts: Facts, { instance, approach }: Move): boolean {
 export function needsTrial(facts: Facts, move: Move): boolean {
   const { instance, approach, target } = move;
   if (approach.method !== "Progressive") return false;
-  if (approach.droppedVolumes.length > 0 || isHalted(facts)) return true;
+  if (dropsUsedVolume(facts, move) || isHalted(facts)) return true;
   const failing = isFailing(facts, instance);
   // The template's fix goes in first, since no trial may be able to join while it is down.
   if (approach.needsNewVolumes) return !(failing && move.from !== target.revision && neverWorked(facts, move));
   if (neverWorked(facts, move)) return !failing && instance.waking === true;
   const untried = facts.record.upgrade?.failedTrial?.revision !== target.revision;
   return !(failing && untried && facts.workload.hooks.join);
+}
+
+/** One that came with a revision on which it never worked is not in use. */
+function dropsUsedVolume(facts: Facts, { instance, approach }: Move): boolean {
+  const used = blueprintOf(facts, instance.readyRevision)?.volumes.map(volumeName);
+  return approach.droppedVolumes.some((volume) => used?.includes(volume) ?? true);
 }
 
 /** A move that concerns only the volumes is no step of the instance's. */
