@@ -3,7 +3,7 @@ import { keyOf } from "../../api/names.ts";
 import type { Dependent, Drain } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
 import type { Facts, Known } from "../facts/facts.ts";
-import { isMissed } from "../facts/health.ts";
+import { isMissed, isSurelyFaulty } from "../facts/health.ts";
 import { asDependent, dependentId, scalableName } from "../facts/pauses.ts";
 import { awaitsBeforeRollout } from "../gate/before-rollout.ts";
 import { awaitedOpening } from "../gate/window.ts";
@@ -28,8 +28,10 @@ export function pauseDependents(work: Work, rollout: Rollout): string | undefine
   const failed = record.upgrade?.failedTrial?.revision;
   const remaining = open.filter(({ target }) => target.revision !== failed || workload.rollout.promote === failed);
   const careful = inService ? remaining.filter(isCareful) : [];
+  // `beforeRollout` goes before the pause, but after a cure, and every move waits for the pause.
+  const cures = remaining.some((move) => isSurelyFaulty(work, move.instance) && !awaitsBeforeRollout(work, move));
   const wanted =
-    careful.some((move) => !awaitedOpening(work, move) && !awaitsBeforeRollout(work, move)) &&
+    careful.some((move) => !awaitedOpening(work, move) && (cures || !awaitsBeforeRollout(work, move))) &&
     !workload.rollout.paused &&
     !work.pendingObject &&
     !work.behindWave;
