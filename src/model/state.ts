@@ -122,6 +122,9 @@ export function stateOf(view: ClusterView, now: number, prefix: string): ModelSt
     if (typeof set === "object") {
       for (const [revision, { template }] of [...Object.entries(system.blueprints), [set.updateHash, set] as const])
         system.blueprints[hashOf(revision)] = { template, volumes: set.volumes, configs: [] };
+      // A Pod on a revision that pawl does not know mounts the same claims.
+      for (const hash of [set.currentHash, ...Object.values(workload.pods).map(({ revision }) => revision)])
+        system.blueprints[hash] ??= { template: {}, volumes: set.volumes, configs: [] };
     }
     const misplaced = misplacedPods(workload);
     for (const [instance, { uid, role, node }] of Object.entries(workload.pods)) {
