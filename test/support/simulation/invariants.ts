@@ -41,6 +41,9 @@ export class Invariants {
     for (const workload of Object.values(truth.workloads)) {
       for (const { name, membership, exit } of workload.record?.instances ?? []) {
         if (membership === "joined" && !exit?.cleared && isUp(workload.pods[name])) this.members.add(name);
+        // It has left, and someone else has deleted the StatefulSet whose deletion would have said so.
+        const isGone = exit?.cleared && !workload.record.statefulSet && !workload.sets[name];
+        if (isGone && this.left.has(name)) this.members.delete(name);
       }
     }
   }
