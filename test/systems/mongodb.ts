@@ -7,11 +7,10 @@ import { cached } from "../support/tools.ts";
 import type { Site } from "./site.ts";
 import type { System } from "./system.ts";
 
-/** Neither Debian nor conda-forge has the shell, so it is its makers' package, run by this machine's Node. */
+/** Neither Debian nor conda-forge has the shell, so it is its makers' package. */
 const SHELL = "mongosh@2.12.0";
 
-/** Node takes its C++ library from the conda prefix, whose programs end the PATH. */
-const WRAPPER = `#!/bin/sh\nLD_LIBRARY_PATH=\${PATH##*:}/../lib exec node /opt/node_modules/.bin/mongosh "$@"\n`;
+const WRAPPER = '#!/bin/sh\nexec node /opt/node_modules/.bin/mongosh "$@"\n';
 
 const instanceAt = (host: string) => host.split(".")[0];
 
@@ -27,7 +26,7 @@ export const mongodb: System = {
   image: {
     names: ["mongo:8.3.7", "localhost/mongo:next"],
     debian: [],
-    conda: ["mongodb=8.3.7"],
+    conda: ["mongodb=8.3.7", "nodejs=24"],
     files: { "usr/local/bin/mongosh": WRAPPER },
     async fill(root) {
       const flags = ["--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund"];
@@ -35,7 +34,6 @@ export const mongodb: System = {
         promisify(execFile)("npm", ["install", "--prefix", folder, ...flags, SHELL]),
       );
       cpSync(join(shell, "node_modules"), join(root, "opt/node_modules"), { recursive: true, verbatimSymlinks: true });
-      cpSync(process.execPath, join(root, "usr/local/bin/node"));
     },
     config: { Cmd: ["mongod"], Env: ["HOME=/data/db"] },
   },
