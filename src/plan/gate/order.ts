@@ -76,11 +76,6 @@ function staysDown(facts: Facts, instance: Instance): boolean {
   return !expected || isFailing(facts, instance) || Boolean(instance.exit?.lost);
 }
 
-/** It needs no turn at the gate. A rebuild always does, since it loses data. */
-export function leavesAsNonMember(facts: Facts, instance: Instance): boolean {
-  return instance.exit?.to !== "rebuilt" && neverWasMember(facts, instance);
-}
-
 export function neverWasMember(facts: Facts, instance: Instance): boolean {
   if (!isMember(instance)) return true;
   // Founders count each other as members from the start, whether or not each has run.

@@ -4,7 +4,7 @@ import { hindrance, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isGoing, isStarted } from "../record/life.ts";
 import { type GateFacts, held, later, type Need } from "./intent.ts";
-import { goesAtOnce, leavesAsNonMember } from "./order.ts";
+import { goesAtOnce, neverWasMember } from "./order.ts";
 
 // What a StatefulSet that all instances share asks of their order. With a StatefulSet each, these always hold.
 
@@ -36,7 +36,7 @@ export const lowerOrdinalsStay: Need = (facts, { subject }) => {
  */
 function leavesInTurn(facts: GateFacts, leaver: Instance): boolean {
   if (!facts.form.contiguous || leaver.state !== "leaving" || isGoing(facts.record, leaver)) return false;
-  return !facts.workload.hooks.decommission || !goesAtOnce(facts, leaver) || leavesAsNonMember(facts, leaver);
+  return !facts.workload.hooks.decommission || !goesAtOnce(facts, leaver) || neverWasMember(facts, leaver);
 }
 
 /** It is down or has left, and can go no further before the leaver above it has. So it must not hold that one. */

@@ -149,8 +149,9 @@ export function needsTrial(facts: Facts, move: Move): boolean {
 
 /** One that came with a revision on which it never worked is not in use. */
 function dropsUsedVolume(facts: Facts, { instance, approach }: Move): boolean {
-  const used = blueprintOf(facts, instance.readyRevision)?.volumes.map(volumeName);
-  return approach.droppedVolumes.some((volume) => used?.includes(volume) ?? true);
+  return approach.droppedVolumes.some(
+    (dropped) => blueprintOf(facts, instance.readyRevision)?.volumes.some((one) => volumeName(one) === dropped) ?? true,
+  );
 }
 
 /** A move that concerns only the volumes is no step of the instance's. */

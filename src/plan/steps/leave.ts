@@ -5,14 +5,7 @@ import type { Work } from "../effects/work.ts";
 import { isActing, taskResult } from "../facts/answers.ts";
 import { claimsOf, deadlineMs, type Facts, instanceNamed, isFailing, isHalted, podOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
-import {
-  exitIntents,
-  goesAtOnce,
-  hasNeededData,
-  isScaledAway,
-  leavesAsNonMember,
-  neverWasMember,
-} from "../gate/order.ts";
+import { exitIntents, goesAtOnce, hasNeededData, isScaledAway, neverWasMember } from "../gate/order.ts";
 import type { Instance } from "../record/draft.ts";
 import { amendExit, clearExit, isMember, phaseOf, stay } from "../record/life.ts";
 import type { Rollout } from "../rollout/moves.ts";
@@ -33,9 +26,10 @@ export function dismissLeavers(work: Work, rollout: Rollout): void {
       return false;
     if (phase.is === "forcingOut" || (goesAtOnce(work, subject) && isForced(work, subject)))
       forceRemove(work, gate, subject);
-    else if (phase.is === "leaving" && !leavesAsNonMember(work, subject)) return true;
-    else if (phase.is === "leaving" && gate.allows({ disruption: "removeNonMember", subject }))
-      clear(work, subject, false);
+    else if (phase.is !== "leaving") return false;
+    // A rebuild takes its turn even if the instance never was a member, since it loses data.
+    else if (phase.exit.to === "rebuilt" || !neverWasMember(work, subject)) return true;
+    else if (gate.allows({ disruption: "removeNonMember", subject })) clear(work, subject, false);
     return false;
   });
   for (const intent of exitIntents(work, waiting)) if (gate.allows(intent)) beginExit(work, gate, intent.subject);
