@@ -145,8 +145,8 @@ export class GatedRules {
     if (cause === "tick" && this.held && !this.exposed && guarded && !scaledByOthers && this.fateOf(name, set))
       throw new Violation("nothing ungated", `Kubernetes ended ${name}, which pawl had not let go`);
     const recorded = record?.instances.find((one) => one.name === name)?.revision;
-    // One that another tool's apply has scaled away or rolled is not lost.
-    const byOthers = scaledByOthers || (this.exposed && this.fateOf(name, set));
+    // One that another tool's apply has scaled away or rolled is not lost, nor is one that rolls after a hand-back.
+    const byOthers = scaledByOthers || ((this.exposed || !gated) && this.fateOf(name, set));
     this.lost.set(name, { ...pod, recorded, set, inPlace: !byOthers && this.isInItsPlace(name, pod) });
   }
 
