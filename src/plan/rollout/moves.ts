@@ -7,7 +7,7 @@ import { isUp } from "../facts/health.ts";
 import { whyInfeasible } from "../goal/resources.ts";
 import type { Target } from "../goal/revision.ts";
 import type { Instance } from "../record/draft.ts";
-import { isStaying } from "../record/life.ts";
+import { isMember, isStaying } from "../record/life.ts";
 import type { Difference } from "./diff.ts";
 import { type Approach, chooseApproach, chooseBlindly, fallBack } from "./strategy.ts";
 
@@ -34,7 +34,7 @@ export interface Rollout {
 export function rolloutOf(facts: Facts): Rollout {
   const rollout = { moves: new Map<Instance, Move>(), moved: new Set<Instance>(), newInstancesOnly: new Map() };
   for (const instance of facts.record.instances) {
-    if (!isStaying(instance)) continue;
+    if (!takesMoves(facts, instance)) continue;
     if (instance.moved) rollout.moved.add(instance);
     const target = facts.targets.get(instance.pool);
     if (!target || instance.trial || instance.revision === undefined) continue;
@@ -46,9 +46,20 @@ export function rolloutOf(facts: Facts): Rollout {
     for (const field of approach.needsNewVolumes ? [] : approach.fixedInClaims)
       if (!rollout.newInstancesOnly.has(field)) rollout.newInstancesOnly.set(field, target.pool.pointer);
     if (current && !approach.needsNewVolumes) continue;
-    rollout.moves.set(instance, { instance, from, target, approach: forInstance(facts, instance, target, approach) });
+    const move = { instance, from, target, approach: forInstance(facts, instance, target, approach) };
+    if (!instance.exit || !(needsTrial(facts, move) || isInPlace(facts, move))) rollout.moves.set(instance, move);
   }
   return rollout;
+}
+
+/** Nothing mends a leaver, unless all members are leaving and no peer is up on which to decommission one. */
+export function takesMoves(facts: Facts, instance: Instance): boolean {
+  const { state, exit, readyRevision } = instance;
+  if (state !== "leaving") return isStaying(instance);
+  if (exit?.lost || !readyRevision || !facts.workload.hooks.decommission || !isFailing(facts, instance)) return false;
+  const members = facts.record.instances.filter(isMember);
+  const isNoPeer = (one: Instance): boolean => !isUp(facts, one) || one.name === facts.record.slot?.instance;
+  return members.length > 1 && isMember(instance) && members.every((one) => one.exit && isNoPeer(one));
 }
 
 /** A target lasts as long as the Workload that it was made from, and so as long as its rules. */

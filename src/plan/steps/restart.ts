@@ -10,7 +10,7 @@ import { firstToGo } from "../gate/order.ts";
 import type { Host, Replacement } from "../hosts/host.ts";
 import type { Instance } from "../record/draft.ts";
 import { assign, isStarted, isStaying, setRestart } from "../record/life.ts";
-import { changesPod, isInPlace, type Move, needsTrial, type Rollout } from "../rollout/moves.ts";
+import { changesPod, isInPlace, type Move, needsTrial, type Rollout, takesMoves } from "../rollout/moves.ts";
 import { Gate } from "./ask-gate.ts";
 import { beginMove } from "./upgrade.ts";
 
@@ -67,7 +67,7 @@ class Restarts {
 
   private dueOf(subject: Instance): Due | undefined {
     const { work, gate } = this;
-    if (!isStaying(subject) || !isStarted(subject)) return undefined;
+    if (!takesMoves(work, subject) || !isStarted(subject)) return undefined;
     const planned = this.rollout.moves.get(subject);
     // A Pod that goes anyway takes a change in place along.
     const carried =
