@@ -36,4 +36,8 @@ export function labelRoles(work: Work): void {
     const took = role === leader ? role : undefined;
     labelPod(work, "label the role", instance, pod, { labels: { [LABELS.role]: role ?? null }, took });
   }
+  // A Pod that another tool has scaled away is asked nothing, but takes traffic until Kubernetes comes to it.
+  for (const [name, pod] of led.has("") ? Object.entries(work.seen.pods) : [])
+    if (pod.role === leader && !pod.terminating && !instances.some((one) => one.name === name))
+      labelPod(work, "remove the role label", { name }, pod, { labels: { [LABELS.role]: null } });
 }

@@ -132,6 +132,7 @@ export class Player {
     }
     if (what === "copies") return entries("copies").map(([name]) => name);
     if (what === "nodes") return entries("pods").map(([name, pod]) => `${name} on ${pod.node}`);
+    if (what === "labels") return entries("pods").map(([name, pod]) => `${name}: ${pod.role ?? "no role"}`);
     if (what === "budget") return workloads.map(({ name, budget }) => `${name}: minAvailable ${budget?.minAvailable}`);
     if (what === "resources")
       return entries("pods").map(([name, pod]) => `${name}: ${JSON.stringify(pod.resources.main.requests)}`);
