@@ -1,32 +1,37 @@
+import type { Desired } from "../api/desired.ts";
 import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, ObservedPod } from "../api/observed.ts";
 import { isJoining, probeActions } from "../plan/index.ts";
-import { type Behaviour, type HookFailure, type ModelState, misplacedPods, systemOf } from "./state.ts";
+import { type Behaviour, type HookFailure, type ModelState, misplacedPods } from "./state.ts";
+import { learnRoles } from "./system.ts";
 
 /**
  * What a forecast takes for granted: whatever pawl starts will work, and whatever is at fault now stays so until
  * pawl replaces it. It also tells the model the roles that the hooks have just reported.
  */
-export function assume(observed: Observed, state: ModelState): Behaviour {
+export function assume(desired: Desired, observed: Observed, state: ModelState): Behaviour {
   const pods = Object.values(observed.workloads).flatMap((workload) => Object.values(workload.pods));
   const problems = new Map(pods.map(({ uid, problem }) => [uid, problem]));
   const misplaced = new Set(Object.values(observed.workloads).flatMap((workload) => [...misplacedPods(workload)]));
   const failures = new Map<string, HookFailure>();
+  const roles = new Map<string, Map<string, string>>();
   for (const { key, change } of probeActions(observed)) {
     const result = own(observed.attempts, key)?.result;
     if (change.type !== "RunHook" || !result) continue;
     const { hook, subject } = change.call;
+    const workload = keyOf(change.workload);
     if (result.ok) {
-      if (hook === "role" && result.value) systemOf(state, change.workload).roles[subject] = result.value;
+      if (hook === "role" && result.value)
+        roles.set(workload, (roles.get(workload) ?? new Map()).set(subject, result.value));
       continue;
     }
-    const workload = keyOf(change.workload);
     const asked = own(observed.workloads, workload)?.record?.instances.find(({ name }) => name === subject);
     const { output, unheard } = result;
     // One that has yet to join may well have no answer.
     if (asked && !isJoining(asked)) failures.set(`${workload} ${hook} ${subject}`, { output, unheard });
   }
+  for (const workload of desired.workloads) learnRoles(state, workload, roles.get(keyOf(workload)));
 
   const podNow = (key: string, instance: string): ObservedPod | undefined =>
     own(own(state.workloads, key)?.pods, instance);

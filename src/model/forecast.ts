@@ -61,7 +61,7 @@ class Run {
     this.observed = observed;
     this.withCanary = new Set(desired.workloads.filter(({ rollout }) => rollout.canary !== undefined).map(keyOf));
     this.withTimeout = new Set(desired.operations.filter((one) => one.timeoutSeconds !== undefined).map(keyOf));
-    this.model = new Model(state, assume(observed, state), desired.policy.source);
+    this.model = new Model(state, assume(desired, observed, state), desired.policy.source);
     this.attempts = Object.fromEntries(Object.entries(observed.attempts).filter(([, { result }]) => result?.refused));
   }
 

@@ -5,9 +5,9 @@ import { isObjectChange, type ObjectChange } from "../api/objects.ts";
 import type { ClusterView } from "../api/observed.ts";
 import { performObjectChanges } from "./objects.ts";
 import { performWrite } from "./perform.ts";
-import { type Behaviour, type ModelState, newUid, systemOf, viewOf } from "./state.ts";
+import { type Behaviour, type ModelState, newUid, viewOf } from "./state.ts";
 import { findStatefulSet, followObject, withoutUngated } from "./stateful-set.ts";
-import { runHook } from "./system.ts";
+import { declareRoles, runHook } from "./system.ts";
 import { tick } from "./tick.ts";
 
 /** A cluster as data. It is deterministic, does no I/O, and has a clock of its own. */
@@ -26,10 +26,7 @@ export class Model {
 
   observe(desired: Desired): ClusterView {
     for (const workload of desired.workloads) {
-      const system = systemOf(this.state, workload);
-      // A system does not forget its roles when a manifest stops naming them.
-      if (workload.roles.length > 0) system.order = workload.roles;
-      if (workload.roleScope === "Pool") system.sharded = true;
+      declareRoles(this.state, workload);
       findStatefulSet(this.state, workload);
     }
     return withoutUngated(viewOf(this.state), desired);

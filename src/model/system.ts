@@ -1,5 +1,6 @@
 import type { HookCall } from "../api/action.ts";
 import type { Outcome } from "../api/cluster.ts";
+import type { Workload } from "../api/desired.ts";
 import { own } from "../api/json.ts";
 import type { Named } from "../api/names.ts";
 import { type Behaviour, isUp, type ModelState, type Parts, partsOf, type System, systemOf } from "./state.ts";
@@ -59,6 +60,25 @@ function roleOf(parts: Parts, system: System, instance: string): string {
     roles[first.name] = leader;
   }
   return own(roles, instance) ?? follower;
+}
+
+/** Takes in what the `role` hooks have said. Where one says that it leads, another's label is out of date. */
+export function learnRoles(state: ModelState, workload: Workload, said?: ReadonlyMap<string, string>): void {
+  if (!said) return;
+  const [parts, system] = [partsOf(state, workload), declareRoles(state, workload)];
+  const leader = system.order.at(-1);
+  const led = new Set([...said].flatMap(([name, role]) => (role === leader ? [shardOf(parts, system, name)] : [])));
+  for (const [name, role] of Object.entries(system.roles))
+    if (role === leader && led.has(shardOf(parts, system, name))) delete system.roles[name];
+  for (const [name, role] of said) system.roles[name] = role;
+}
+
+/** A system does not forget its roles when a manifest stops naming them. */
+export function declareRoles(state: ModelState, workload: Workload): System {
+  const system = systemOf(state, workload);
+  if (workload.roles.length > 0) system.order = workload.roles;
+  if (workload.roleScope === "Pool") system.sharded = true;
+  return system;
 }
 
 /** A process forgets its role and any mode that it was put in; what the members have agreed about it stays. */
