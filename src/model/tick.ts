@@ -50,7 +50,11 @@ function tickInstance(scene: Scene, name: string): boolean {
   const { parts, system } = scene;
   const [set, pod] = [own(parts.sets, name), own(parts.pods, name)];
   if (set?.terminating) delete parts.sets[name];
-  else if (set && !set.settled) parts.sets[name] = { ...set, settled: true };
+  else if (set && !set.settled) {
+    parts.sets[name] = { ...set, settled: true };
+    // The controller sees a change sooner than a new Pod finds a node and starts.
+    if (pod && pod.node === undefined && pod.problem === undefined && !pod.terminating) return true;
+  }
   const wanted = set && !set.terminating && set.replicas > 0 && set.problem === undefined;
   const next = !pod
     ? wanted
