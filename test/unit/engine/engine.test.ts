@@ -112,3 +112,21 @@ test("a revision needs the Secret that only a volume's driver reads", async () =
   const { revisions } = recordOf(await played(`given {db: {template: {spec: {volumes: ${volumes}}}}}`));
   expect(Object.values(revisions).flatMap((one) => objectsNeeded("default", one))).toEqual(["/Secret/default/old"]);
 });
+
+test("a forecast lets a Pod that cannot be replaced start in its earlier place", async () => {
+  const east = "{name: east, nodeSelector: {topology.kubernetes.io/zone: east}, weight: 100}";
+  const player = await played(
+    "given {db: {replicas: 2}}",
+    "given {op/stop: {type: Stop}}",
+    "commit for 1s {op/start: {type: Start}}",
+    `commit for 0s {db: {placement: {mode: Spread, onePerNode: true, spreads: [${east}]}}}`,
+  );
+  const { desired, state } = player.simulation;
+  const observed = await observedBy(player);
+  const actions = plan(desired, observed, state.now).lanes.flatMap((lane) => lane.actions);
+  const check = actions.find(({ change }) => change.type === "CheckPod");
+  observed.attempts[check.key] = endAttempt(undefined, check, { status: "refused", output: "quota" }, 0, state.now);
+  const { steps, after } = forecast(desired, observed, state.now);
+  expect(steps).toEqual([]);
+  expect(after.workloads[0].instances.map(({ available }) => available)).toEqual([true, true]);
+});
