@@ -118,6 +118,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     rolloutNotPaused,
     reloadIsDue,
     objectsApplied,
+    noChangeIsDeferred,
     restartsGoFirst,
     othersAvailable,
     noResizeUnderWay,
@@ -127,7 +128,15 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     wholeIsHealthyOrReverts,
   ],
   // It is faulty, so a reload costs nothing, and may be the cure.
-  healByReload: [rolloutNotPaused, reloadIsDue, objectsApplied, faultHasLasted, contentHasHurtNobody, hasNewFiles],
+  healByReload: [
+    rolloutNotPaused,
+    reloadIsDue,
+    objectsApplied,
+    noChangeIsDeferred,
+    faultHasLasted,
+    contentHasHurtNobody,
+    hasNewFiles,
+  ],
   // The command of a Run. Its author knows what it does, and may need it while others are down.
   run: [notInTransit, commandHasHurtNobody],
 

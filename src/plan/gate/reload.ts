@@ -63,7 +63,10 @@ export const hasNewFiles: Need = (facts, { subject }) => {
   return { ...later(waitBecause(subject, why)), questions: [question] };
 };
 
-/** A change that waits for the reload under way is then laid to every Pod, also to one that has started with it. */
+/**
+ * A change that waits for the reload under way is then laid to every Pod, also to one that has started with it. Until
+ * then, a hook that is tried again could find either content.
+ */
 export const noChangeIsDeferred: Need = ({ record, pendingObject }) =>
   record.changing && !pendingObject ? later() : undefined;
 
