@@ -59,6 +59,8 @@ export class GatedRules {
     for (const { type, uid } of effects)
       if (["ScaleSet", "EvictPod", "DeletePod"].includes(type)) this.released.add(uid);
     if (change.type === "ReleaseSet") this.consented = this.simulation.policy.allowPrune;
+    // Whoever consents to a hand-back in mid-join takes on the join: a later takeover counts every Pod as joined.
+    if (change.type === "ReleaseSet" && this.consented) this.simulation.invariants.unjoined.clear();
     if (change.type === "SteerSet") this.exposed = this.heldByApply = false;
     if (change.type === "ApplyObject" && change.object.kind === "StatefulSet") this.heldByApply = true;
     if (!change.record?.statefulSet) return;
