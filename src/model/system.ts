@@ -46,6 +46,10 @@ function shardOf({ sets }: Parts, { sharded }: System, instance: string): string
   return sharded ? own(sets, instance)?.stamp.pool : undefined;
 }
 
+function depose({ roles, order }: System, isReplaced: (leader: string) => boolean): void {
+  for (const [name, role] of Object.entries(roles)) if (role === order.at(-1) && isReplaced(name)) delete roles[name];
+}
+
 /** Where no Ready member of the instance's shard has the last role, the first of them takes it. */
 function roleOf(parts: Parts, system: System, instance: string): string {
   const { roles, order } = system;
@@ -56,7 +60,7 @@ function roleOf(parts: Parts, system: System, instance: string): string {
   );
   const [first] = ready;
   if (first && !ready.some(({ name }) => own(roles, name) === leader)) {
-    for (const [name, role] of Object.entries(roles)) if (role === leader && isNear(name)) delete roles[name];
+    depose(system, isNear);
     roles[first.name] = leader;
   }
   return own(roles, instance) ?? follower;
@@ -68,8 +72,7 @@ export function learnRoles(state: ModelState, workload: Workload, said?: Readonl
   const [parts, system] = [partsOf(state, workload), declareRoles(state, workload)];
   const leader = system.order.at(-1);
   const led = new Set([...said].flatMap(([name, role]) => (role === leader ? [shardOf(parts, system, name)] : [])));
-  for (const [name, role] of Object.entries(system.roles))
-    if (role === leader && led.has(shardOf(parts, system, name))) delete system.roles[name];
+  depose(system, (name) => led.has(shardOf(parts, system, name)));
   for (const [name, role] of said) system.roles[name] = role;
 }
 

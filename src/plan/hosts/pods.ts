@@ -1,4 +1,5 @@
 import type { Step } from "../../api/action.ts";
+import { LABELS } from "../../api/names.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { type Work, write } from "../effects/work.ts";
 import type { Known } from "../facts/facts.ts";
@@ -40,4 +41,11 @@ export function labelPod(
   { labels, annotations = {}, took, step }: Labelling,
 ): void {
   write(work, `${what} of ${instance}`, { type: "LabelPod", instance, uid, labels, annotations, took }, { step });
+}
+
+/** Makes a live Pod's role label say `role`, or takes it off. */
+export function labelRole(work: Work<Known>, name: string, pod: ObservedPod, role?: string, leads = false): void {
+  if (pod.terminating || pod.role === role) return;
+  const what = role === undefined ? "remove the role label" : "label the role";
+  labelPod(work, what, { name }, pod, { labels: { [LABELS.role]: role ?? null }, took: leads ? role : undefined });
 }

@@ -1,10 +1,8 @@
-import { LABELS } from "../../api/names.ts";
 import type { Work } from "../effects/work.ts";
 import { answerOf } from "../facts/answers.ts";
-import { livePodOf } from "../facts/facts.ts";
 import { isUp } from "../facts/health.ts";
 import { shardOf } from "../facts/roles.ts";
-import { labelPod } from "../hosts/pods.ts";
+import { labelRole } from "../hosts/pods.ts";
 import type { Instance } from "../record/draft.ts";
 import { isMember } from "../record/life.ts";
 
@@ -27,17 +25,14 @@ export function labelRoles(work: Work): void {
   const led = new Set([...answers].flatMap(([instance, role]) => (role === leader ? shardOf(work, instance) : [])));
   for (const instance of progressAt + ELECTION_MS > work.now ? answers.keys() : [])
     if (!led.has(shardOf(work, instance))) work.out.ask(answerOf(work, "role", instance, 0, ELECTION_POLL_MS).question);
-  for (const instance of instances) {
-    const pod = livePodOf(work, instance);
+  const named = new Map(instances.map((one) => [one.name, one]));
+  for (const [name, pod] of Object.entries(work.seen.pods)) {
+    // A Pod that another tool has scaled away is no instance, but takes traffic until Kubernetes comes to it.
+    const instance = named.get(name);
+    const deposed = pod.role === leader && led.has(instance ? shardOf(work, instance) : "");
     // A hook that fails once must not cut a leader's traffic, so a label stays until it is known to be wrong.
-    const kept = hooks.role && !(pod?.role === leader && led.has(shardOf(work, instance))) ? pod?.role : undefined;
-    const role = answers.has(instance) ? answers.get(instance) : kept;
-    if (!pod || role === pod.role) continue;
-    const took = role === leader ? role : undefined;
-    labelPod(work, "label the role", instance, pod, { labels: { [LABELS.role]: role ?? null }, took });
+    const kept = hooks.role && !deposed ? pod.role : undefined;
+    const role = instance && answers.has(instance) ? answers.get(instance) : kept;
+    labelRole(work, name, pod, role, role === leader);
   }
-  // A Pod that another tool has scaled away is asked nothing, but takes traffic until Kubernetes comes to it.
-  for (const [name, pod] of led.has("") ? Object.entries(work.seen.pods) : [])
-    if (pod.role === leader && !pod.terminating && !instances.some((one) => one.name === name))
-      labelPod(work, "remove the role label", { name }, pod, { labels: { [LABELS.role]: null } });
 }

@@ -2,7 +2,6 @@ import { comparedBody } from "../../../api/bodies/object-body.ts";
 import { hasConsent } from "../../../api/bodies/retention.ts";
 import { partitionOf } from "../../../api/bodies/rollouts.ts";
 import { own } from "../../../api/json.ts";
-import { LABELS } from "../../../api/names.ts";
 import { gateHolder, type ObservedStatefulSet, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
 import { statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, type Work, write } from "../../effects/work.ts";
@@ -13,7 +12,7 @@ import type { ObjectPlan } from "../../objects/context.ts";
 import { describeHold } from "../../objects/guard.ts";
 import { isGoing } from "../../record/life.ts";
 import { deleteBudget } from "../budget.ts";
-import { labelPod } from "../pods.ts";
+import { labelRole } from "../pods.ts";
 
 /** Says why a StatefulSet is not handed back yet. What Kubernetes would then do with no gate, or leave undone, takes consent. */
 export function holdsHandBack(work: Work<Known>, objects: ObjectPlan): boolean {
@@ -64,9 +63,7 @@ function ungatedWork({ id, catalog, seen: { pods, record } }: Known, set: Observ
 export function handBack(work: Work<Known>, hasHeir: boolean): boolean {
   const { statefulSet: set, pods } = work.seen;
   deleteBudget(work);
-  for (const [name, pod] of Object.entries(pods))
-    if (pod.role !== undefined && !pod.terminating)
-      labelPod(work, "remove the role label", { name }, pod, { labels: { [LABELS.role]: null } });
+  for (const [name, pod] of Object.entries(pods)) labelRole(work, name, pod);
   if (typeof set !== "object" || set.terminating || set.gatedBy !== gateHolder(work.policy.source, work.id))
     return !work.out.working;
   // Until the record says so, the StatefulSet is applied with the hold.
