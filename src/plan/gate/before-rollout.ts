@@ -1,25 +1,24 @@
 import { type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
 import { isFaulty } from "../facts/health.ts";
-import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { hasWorked, type Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
-import type { Need } from "./intent.ts";
-import { STARTING_MS } from "./ordinals.ts";
+import { later, type Need, type Verdict } from "./intent.ts";
 import { faultHasLasted } from "./quorum.ts";
+import { minuteToStart } from "./starting.ts";
 
 /** The hook begins only once the rollout could, so that a backup is fresh. Whoever is missed says why meanwhile. */
 export const beforeRolloutIsDone: Need<"move"> = (facts, intent) => {
-  const { subject, move } = intent;
+  const { move } = intent;
   if (!isOwed(facts, move)) return undefined;
-  if (needsHealing(facts, move)) return faultHasLasted(facts, intent);
-  if (facts.record.beforeRollout || facts.census.missed.length === 0) return { go: "afterBeforeRollout" };
-  const dueAt = startingUntil(facts, subject);
-  return { go: "later", questions: dueAt === undefined ? [] : [{ dueAt }] };
+  const noCure = whyNoCure(facts, move);
+  if (!noCure) return faultHasLasted(facts, intent);
+  const mayRun = facts.record.beforeRollout || facts.census.missed.length === 0;
+  return mayRun ? { ...noCure, go: "afterBeforeRollout" } : noCure;
 };
 
 export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
-  return isOwed(facts, move) && !needsHealing(facts, move);
+  return isOwed(facts, move) && whyNoCure(facts, move) !== undefined;
 }
 
 /** The hook counts once the stored record has it, so that the gate's other questions are asked after it. */
@@ -36,16 +35,11 @@ function isOwed(facts: Facts, move: Move): boolean {
  * No instance gets the new revision just for starting: not a newcomer that was given the old one to wait for the hook,
  * and not one whose Pod was lost or restarted. One that a rollout has broken does not wait.
  */
-function needsHealing(facts: Facts, move: Move): boolean {
+function whyNoCure(facts: Facts, move: Move): Verdict | undefined {
   const { instance } = move;
-  if (!isStarted(instance) || !isFaulty(facts, instance)) return false;
-  if (isFailing(facts, instance) || (!instance.creating && !hasWorked(move))) return true;
-  return (startingUntil(facts, instance) ?? Number.POSITIVE_INFINITY) <= facts.now;
-}
-
-/** A member's time begins with its next Pod, however long the last one takes to end. */
-function startingUntil(facts: Facts, instance: Instance): number | undefined {
-  const announcedAt = instance.creating && (facts.record.progressAt ?? facts.now);
-  const since = livePodOf(facts, instance)?.createdAt ?? announcedAt;
-  return since === undefined ? undefined : since + STARTING_MS;
+  if (!isStarted(instance) || !isFaulty(facts, instance)) return later();
+  if (isFailing(facts, instance) || (!instance.creating && !hasWorked(move))) return undefined;
+  // A member's time begins with its next Pod, however long the last one takes to end.
+  const announcedAt = instance.creating && facts.record.progressAt;
+  return minuteToStart(instance, livePodOf(facts, instance)?.createdAt ?? announcedAt, facts.now);
 }

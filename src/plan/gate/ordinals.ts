@@ -5,11 +5,9 @@ import type { Instance } from "../record/draft.ts";
 import { isGoing, isStarted } from "../record/life.ts";
 import { type GateFacts, held, later, type Need } from "./intent.ts";
 import { goesAtOnce, neverWasMember } from "./order.ts";
+import { minuteToStart } from "./starting.ts";
 
 // What a StatefulSet that all instances share asks of their order. With a StatefulSet each, these always hold.
-
-/** How long a Pod that shows no fault may take to start before it is moved out of turn. */
-export const STARTING_MS = 60_000;
 
 /**
  * Its Pod can exist only once all with lower ordinals do. One that has been wiped since the subject was announced keeps
@@ -76,10 +74,7 @@ export const notMerelyStarting: Need<"heal"> = (facts, { subject, move }) => {
     isFailing(facts, subject)
   )
     return undefined;
-  const dueAt = (livePodOf(facts, subject)?.createdAt ?? Number.POSITIVE_INFINITY) + STARTING_MS;
-  if (dueAt <= facts.now) return undefined;
-  const starting = waitBecause(subject, hindrance("Starting", "its Pod gets a minute to start", "timer"));
-  return Number.isFinite(dueAt) ? { ...later(starting), questions: [{ dueAt }] } : later();
+  return minuteToStart(subject, livePodOf(facts, subject)?.createdAt, facts.now);
 };
 
 export const canBeStopped: Need<"stop"> = ({ form, id }) =>

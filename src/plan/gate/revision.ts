@@ -12,7 +12,7 @@ import {
 } from "../facts/facts.ts";
 import { healthOf, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { operationOn } from "../facts/operations.ts";
-import { hindrance, trouble, type Waiting, waitFor } from "../facts/waits.ts";
+import { hindrance, trouble, type Waiting, waitBecause, waitFor } from "../facts/waits.ts";
 import { barriers } from "../goal/nodes.ts";
 import { describeWaveHold, type WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
@@ -140,7 +140,8 @@ export const restartsGoFirst: Need = ({ earlierAsks, record, now }, { disruption
   if (earlierAsks) return later();
   const since = record.instances.find(({ switchover }) => switchover)?.switchover?.since;
   const dueAt = since === undefined ? now : since + HAND_OVER_MS;
-  return now < dueAt ? { ...later(), questions: [{ dueAt }] } : undefined;
+  const why = hindrance("Queued", "a role is being handed over", "timer");
+  return now < dueAt ? { ...later(waitBecause(subject, why)), questions: [{ dueAt }] } : undefined;
 };
 
 /**
