@@ -39,12 +39,12 @@ function nextReload(facts: Facts, instance: Instance, changed: readonly ConfigVe
   const pod = livePodOf(facts, instance);
   if (!pod) return undefined;
   const last = instance.reload?.podUid === pod.uid ? instance.reload : undefined;
-  const had = last?.had.filter((config) => findConfig(facts.reloadable, config)) ?? [];
   const blueprint = blueprintOf(facts, pod.revision);
-  const fresh = changed.filter(
-    (config) =>
-      blueprint && findConfig(referencesOf(blueprint.template), config) && !findConfig(blueprint.configs, config),
-  );
+  // A revision that pawl does not know may become the target again, and then no restart brings the change.
+  const mayRead = (config: ConfigVersion): boolean =>
+    !blueprint || (!!findConfig(referencesOf(blueprint.template), config) && !findConfig(blueprint.configs, config));
+  const had = last?.had.filter((config) => findConfig(facts.reloadable, config) && mayRead(config)) ?? [];
+  const fresh = changed.filter(mayRead);
   const noted = facts.pendingObject && !last?.task && fresh.every((config) => findConfig(had, config));
   if (fresh.length === 0 || noted) return last && had.length > 0 ? { ...last, had } : undefined;
   const owed = last?.doneAt === undefined ? had : [];

@@ -90,7 +90,9 @@ export function podsOf(
     const blueprint = template && blueprintFor(template, had);
     const revision = revisionFor(hash, blueprint?.configs ?? []);
     if (blueprint) blueprints[revision] = blueprint;
-    if (blueprint?.configs.length) noted[name] = { uid: pod.uid, configs: blueprint.configs };
+    // A template that pawl does not know may read any of it, and may come back.
+    const kept = blueprint?.configs ?? had;
+    if (kept.length > 0) noted[name] = { uid: pod.uid, configs: kept };
     if (own(before?.spent, name) === pod.uid && isAwaited.has(name)) spent[name] = pod.uid;
     shown[name] =
       name in spent ? { ...pod, revision, terminating: true } : revision === hash ? pod : { ...pod, revision };
