@@ -70,10 +70,10 @@ export const hasNewFiles: Need = (facts, { subject }) => {
 export const noChangeIsDeferred: Need = ({ record, pendingObject }) =>
   record.changing && !pendingObject ? later() : undefined;
 
-/** A faulty instance that has new configuration tries that before a restart, unless its files or its hook are late. */
+/** One that is up but faulty tries its new configuration before it is replaced, unless its files or its hook are late. */
 export const reloadHasHadItsTurn: Need = (facts, intent) => {
   const { subject } = intent;
-  if (!subject.reload || !isFaulty(facts, subject)) return undefined;
+  if (!subject.reload || !isUp(facts, subject) || !isFaulty(facts, subject)) return undefined;
   const { since, task, doneAt } = subject.reload;
   const dueAt = doneAt === undefined ? (task?.since ?? since + FILES_MS) + CURE_MS : doneAt + watchMs(facts);
   if (facts.now >= dueAt) return task || isHeldUp(facts, intent) ? undefined : later();
