@@ -1,6 +1,6 @@
 import { freshAnswers, isActing, lastWords } from "../facts/answers.ts";
 import { type Facts, instanceNamed, isFailing, isRestartPending, startsAfter, targetRevision } from "../facts/facts.ts";
-import { healthOf, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
+import { healthOf, isAvailable, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { runningOperation } from "../facts/operations.ts";
 import { isReloading } from "../facts/reloads.ts";
 import { chooseCandidate, freshRoles, heirsOf, leadersOf } from "../facts/roles.ts";
@@ -13,6 +13,7 @@ import { awaitsExitOf } from "./ordinals.ts";
 // What the rest of the system needs in order to carry on without the subject.
 
 const ON_TRIAL = hindrance("OnTrial", "is on trial");
+const RESTARTING = hindrance("Restarting", "is restarting");
 
 /**
  * Whether additions and removals go before this disruption. They themselves wait for an instance that is faulty, so
@@ -34,7 +35,7 @@ function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hi
   const canLeave = other.state === "leaving" && !(other.exit?.replaced && facts.census.stranded);
   if (yielding && canLeave) return hindrance("BeingRemoved", "is being removed");
   if (yielding && other.trial) return ON_TRIAL;
-  if (other.restart) return hindrance("Restarting", "is restarting");
+  if (other.restart) return RESTARTING;
   if (isReloading(facts, other)) return hindrance("Reloading", "is reloading");
   return isResizing(facts, other) ? hindrance("Resizing", "is being resized") : undefined;
 }
@@ -114,7 +115,7 @@ export const noRunUnderWay: Need = (facts, { disruption, subject }) => {
 
 /** It is not about to restart, nor on its way up. One that is failing may be what the command is for. */
 export const notInTransit: Need = (facts, { subject }) => {
-  if (isRestartPending(facts, subject)) return later(trouble(subject, hindrance("Restarting", "is restarting")));
+  if (isRestartPending(facts, subject)) return later(trouble(subject, RESTARTING));
   const starting = (subject.creating ?? subject.waking ?? subject.restart) && !isFailing(facts, subject);
   const { why } = healthOf(facts, subject);
   return why && (!isFaulty(facts, subject) || (starting && !isUp(facts, subject)))
@@ -178,11 +179,15 @@ export const roleHandedOver: Need = (facts, { subject }) => {
   if (!roles) return { go: "later", waits, questions };
   const leaders = leadersOf(facts, roles, subject);
   if (leaders.includes(subject)) {
+    const heirs = heirsOf(facts, subject, roles);
+    // A restart that has begun does not yield, so it would end the new leader.
+    const restarting = heirs.find((one) => isAvailable(facts, one) && isRestartPending(facts, one));
+    if (restarting) return { ...later(waitFor(subject, restarting, RESTARTING)), questions };
     const heir = instanceNamed(facts, subject.switchover?.candidate);
     const candidate = heir && isStaying(heir) && isUp(facts, heir) ? heir : chooseCandidate(facts, subject, roles);
     if (candidate) return { go: "afterSwitchover", candidate, questions };
-    // One answer that is late or lost does not show that nobody could.
-    const unproven = heirsOf(facts, subject, roles).find((one) => !isSurelyFaulty(facts, one));
+    // Neither a restart nor one answer that is late or lost shows that nobody could.
+    const unproven = heirs.find((one) => !isSurelyFaulty(facts, one) || isComingBack(facts, one));
     return { ...(awaiting(facts, subject, unproven) ?? { go: "now" }), questions };
   }
   if (!subject.switchover || (leaders.length > 0 && !isActing(facts, subject))) return { go: "now", questions };
@@ -191,6 +196,10 @@ export const roleHandedOver: Need = (facts, { subject }) => {
     questions,
   };
 };
+
+function isComingBack(facts: Facts, one: Instance): boolean {
+  return one.restart !== undefined && healthOf(facts, one).state === "down" && !isFailing(facts, one);
+}
 
 /** One that is down, or declared lost, has no role to hand over and adds nothing to the health of the whole. */
 function isAlive(facts: Facts, subject: Instance): boolean {
