@@ -5,7 +5,7 @@ import { reloadStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
 import { blueprintOf, type Facts, isHalted, isRecordLost, isRestartPending, livePodOf } from "../facts/facts.ts";
-import { isAvailable, isBeingAsked, isFaulty, isParked, isSurelyFaulty } from "../facts/health.ts";
+import { healthOf, isAvailable, isBeingAsked, isFaulty, isParked, isSurelyFaulty } from "../facts/health.ts";
 import { isReloading, watchMs } from "../facts/reloads.ts";
 import { firstToGo } from "../gate/order.ts";
 import { referencesOf } from "../goal/originals.ts";
@@ -78,14 +78,20 @@ export function reloadOutdated(work: Work, rollout: Rollout): void {
   // One that settles does so in a write of its own, after which the gate asks for its health again.
   const candidates = begun.length > 0 ? waiting.filter((one) => isFaulty(work, one)) : waiting;
   const reverting = candidates.findLast((one) => one.reload?.reverts);
-  // One whose fault is in doubt waits, and must not hold up the cure of another.
   const faulty =
-    candidates.findLast((one) => isSurelyFaulty(work, one)) ?? candidates.findLast((one) => isFaulty(work, one));
+    candidates.findLast((one) => keepsItsTurn(work, one)) ?? candidates.findLast((one) => isFaulty(work, one));
   const next = faulty ?? reverting ?? work.out.note(firstToGo(work, candidates, "the reload")).first;
   if (next?.reload && allows(gate, next)) {
     next.reload = { ...next.reload, task: { since: work.now }, heals: isFaulty(work, next) || undefined };
     follow(work, gate, next);
   }
+}
+
+/** A doubt about a member's health ends in seconds. Any other may last, and must not hold up the cure of another. */
+function keepsItsTurn(facts: Facts, instance: Instance): boolean {
+  const health = healthOf(facts, instance);
+  const isSoonKnown = instance.membership === "joined" && health.state === "unwell" && health.inDoubt;
+  return isSoonKnown || isSurelyFaulty(facts, instance);
 }
 
 /** A new Pod reads the new files as it starts. One that is faulty does not wait for that. */
