@@ -35,13 +35,13 @@ ENABLED = false
 `,
   );
 
-  // Gitea runs only as an ordinary user, who cannot read a program in root's home.
+  // Gitea runs only as an ordinary user, who cannot read a program in root's home, nor perhaps the checkout.
   const command = [installed, "--config", config];
   if (process.getuid() === 0) {
     command[0] = join(dir, "gitea");
     copyFileSync(installed, command[0]);
     for (const path of [dir, config]) chownSync(path, NOBODY, NOBODY);
-    command.unshift("setpriv", `--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups");
+    command.unshift("env", `--chdir=${dir}`, "setpriv", `--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups");
   }
   const [program, ...args] = command;
   const env = { PATH: process.env.PATH, HOME: dir };
