@@ -30,6 +30,7 @@ import {
 import {
   commandHasHurtNobody,
   faultHasLasted,
+  majorityIsSure,
   majorityStands,
   noReloadUnderWay,
   noResizeUnderWay,
@@ -151,7 +152,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     backupIsReady,
   ],
   // Asked again before each attempt at the hook.
-  join: [hasNode, lowerOrdinalsStay, majorityStands],
+  join: [hasNode, lowerOrdinalsStay, majorityStands, majorityIsSure],
 
   // Whether an exit may go on at all. One that has not begun then takes one of the next five rows.
   leave: [notLastCopy, othersAreRunning, higherOrdinalsGone],

@@ -14,6 +14,7 @@ import { awaitsExitOf } from "./ordinals.ts";
 
 const ON_TRIAL = hindrance("OnTrial", "is on trial");
 const RESTARTING = hindrance("Restarting", "is restarting");
+const RESIZING = hindrance("Resizing", "is being resized");
 
 /**
  * Whether additions and removals go before this disruption. They themselves wait for an instance that is faulty, so
@@ -37,7 +38,7 @@ function hindranceFrom(facts: GateFacts, other: Instance, yielding: boolean): Hi
   if (yielding && other.trial) return ON_TRIAL;
   if (other.restart) return RESTARTING;
   if (isReloading(facts, other)) return hindrance("Reloading", "is reloading");
-  return isResizing(facts, other) ? hindrance("Resizing", "is being resized") : undefined;
+  return isResizing(facts, other) ? RESIZING : undefined;
 }
 
 function isResizing(facts: Facts, instance: Instance): boolean {
@@ -216,8 +217,7 @@ export const stayersAreUp: Need = (facts, { subject }) => {
 /** A joiner counts towards the quorum before it runs, so it is added only where a majority stands without it. */
 export const majorityStands: Need = (facts, { subject }) => {
   const missed = facts.census.missedMembers.filter((one) => one !== subject);
-  const members = facts.census.members.size - Number(facts.census.members.has(subject));
-  const majority = members - missed.length > (members + 1) / 2;
+  const majority = isMajorityWithout(facts, subject, missed.length);
   const first =
     missed.find((one) => one.exit && !isUp(facts, one)) ??
     missed.find((one) => (one.creating && isStaying(one)) || (!majority && !isGoing(facts.record, one)));
@@ -225,3 +225,18 @@ export const majorityStands: Need = (facts, { subject }) => {
   const text = `is needed for a majority, and ${noPodBefore(subject)}`;
   return later(waitFor(subject, first, hindrance("StartsInOrder", text, "transit")));
 };
+
+/** That majority does not rest on a member that a new size may hurt, nor, at the hook, on an old answer. */
+export const majorityIsSure: Need = (facts, { subject }) => {
+  const counts = (one: Instance): boolean => isMember(one) && isAvailable(facts, one);
+  const resizing = facts.record.instances.filter((one) => counts(one) && isResizing(facts, one));
+  const missed = facts.census.missedMembers.filter((one) => one !== subject);
+  if (resizing[0] && !isMajorityWithout(facts, subject, missed.length + resizing.length))
+    return later(waitFor(subject, resizing[0], RESIZING));
+  return subject.join && answerAfresh(facts, subject, counts);
+};
+
+function isMajorityWithout({ census }: GateFacts, joiner: Instance, absent: number): boolean {
+  const members = census.members.size - Number(census.members.has(joiner));
+  return members - absent > (members + 1) / 2;
+}
