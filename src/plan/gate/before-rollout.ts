@@ -1,5 +1,5 @@
 import { type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
-import { isFaulty } from "../facts/health.ts";
+import { isBeingAsked, isFaulty, isSurelyFaulty } from "../facts/health.ts";
 import { isStarted } from "../record/life.ts";
 import { hasWorked, type Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
@@ -18,7 +18,14 @@ export const beforeRolloutIsDone: Need<"move"> = (facts, intent) => {
 };
 
 export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
-  return isOwed(facts, move) && whyNoCure(facts, move) !== undefined;
+  return isOwed(facts, move) && (whyNoCure(facts, move) !== undefined || !isSurelyFaulty(facts, move.instance));
+}
+
+/** Whether it waits for the hook hangs on a fault that is not confirmed yet. */
+export function mayProveACure(facts: Facts, move: Move): boolean {
+  const { instance } = move;
+  const isSuspect = isFaulty(facts, instance) && !isSurelyFaulty(facts, instance);
+  return isOwed(facts, move) && (isSuspect || isBeingAsked(facts, instance));
 }
 
 /** The hook counts once the stored record has it, so that the gate's other questions are asked after it. */

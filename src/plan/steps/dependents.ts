@@ -5,7 +5,7 @@ import type { Work } from "../effects/work.ts";
 import type { Facts, Known } from "../facts/facts.ts";
 import { isMissed, isSurelyFaulty } from "../facts/health.ts";
 import { asDependent, dependentId, scalableName } from "../facts/pauses.ts";
-import { awaitsBeforeRollout } from "../gate/before-rollout.ts";
+import { awaitsBeforeRollout, mayProveACure } from "../gate/before-rollout.ts";
 import { awaitedOpening } from "../gate/window.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, type Move, type Rollout, withinCanary } from "../rollout/moves.ts";
@@ -38,7 +38,9 @@ export function pauseDependents(work: Work, rollout: Rollout): string | undefine
   const continues = stored?.phase === "rolling" && !workload.stopped && (remaining.length > 0 || !isSettled(work));
 
   if (!wanted && !continues) {
-    if (stored) resumeDependents(work);
+    // Each new process has to confirm the fault that a pause was begun for, and must not call the pause off meanwhile.
+    const stands = stored?.phase === "pausing" && work.seen.record?.declared === work.digest;
+    if (!(stands && remaining.some((move) => mayProveACure(work, move)))) resumeDependents(work);
     return inService && open.some(isCareful) ? "its dependents have not been paused" : undefined;
   }
   for (const { approach } of careful) keepStrategy(work, approach);
