@@ -1,6 +1,6 @@
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
-import { freshAnswers, lastWords } from "./answers.ts";
+import { attemptAt, freshAnswers, lastWords } from "./answers.ts";
 import { type Declared, type Facts, targetRevision } from "./facts.ts";
 import { isAvailable, isUp } from "./health.ts";
 import type { Remarks, Waiting } from "./waits.ts";
@@ -70,4 +70,11 @@ export function chooseCandidate(facts: Facts, leader: Instance, roles: Roles): I
     .sort(
       (a, b) => near(b) - near(a) || rankOf(facts, roles, b) - rankOf(facts, roles, a) || settled(b) - settled(a),
     )[0];
+}
+
+/** After the hook has failed, an heir whose role has become nearer than the chosen one's. The system may take no other. */
+export function betterCandidate(facts: Facts, leader: Instance, roles: Roles, chosen: Instance): Instance | undefined {
+  const attempt = attemptAt(facts, "switchover", leader.name);
+  const best = attempt?.result?.ok === false && !attempt.running ? chooseCandidate(facts, leader, roles) : undefined;
+  return best && rankOf(facts, roles, best) > rankOf(facts, roles, chosen) ? best : undefined;
 }

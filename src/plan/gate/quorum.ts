@@ -3,7 +3,7 @@ import { type Facts, instanceNamed, isFailing, isRestartPending, startsAfter, ta
 import { healthOf, isAvailable, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { runningOperation } from "../facts/operations.ts";
 import { isReloading } from "../facts/reloads.ts";
-import { chooseCandidate, freshRoles, heirsOf, leadersOf } from "../facts/roles.ts";
+import { betterCandidate, chooseCandidate, freshRoles, heirsOf, leadersOf } from "../facts/roles.ts";
 import { type Hindrance, hindrance, noPodBefore, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
@@ -185,7 +185,10 @@ export const roleHandedOver: Need = (facts, { subject }) => {
     const restarting = heirs.find((one) => isAvailable(facts, one) && isRestartPending(facts, one));
     if (restarting) return { ...later(waitFor(subject, restarting, RESTARTING)), questions };
     const heir = instanceNamed(facts, subject.switchover?.candidate);
-    const candidate = heir && isStaying(heir) && isUp(facts, heir) ? heir : chooseCandidate(facts, subject, roles);
+    const candidate =
+      heir && isStaying(heir) && isUp(facts, heir)
+        ? (betterCandidate(facts, subject, roles, heir) ?? heir)
+        : chooseCandidate(facts, subject, roles);
     if (candidate) return { go: "afterSwitchover", candidate, questions };
     // Neither a restart nor one answer that is late or lost shows that nobody could.
     const unproven = heirs.find((one) => !isSurelyFaulty(facts, one) || isComingBack(facts, one));

@@ -4,8 +4,8 @@ import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
 import { instanceNamed, isHalted } from "../facts/facts.ts";
 import { healthOf, isUp } from "../facts/health.ts";
-import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
-import { amend, type OperationEntry } from "../record/draft.ts";
+import { betterCandidate, chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
+import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { fail, finish, type KeepWaiting, refuse } from "./progress.ts";
 
@@ -33,15 +33,16 @@ export function startSwitchover(work: Work, entry: OperationEntry, named: string
     const noHeir = trouble ? `${heir.name} ${trouble.text}` : "no other instance is available";
     wait("progress", "NoCandidate", leader ? noHeir : `no instance is ${work.workload.roles.at(-1)}`);
   } else {
-    const switchover: Switchover = {
-      since: work.now,
-      candidate: heir.name,
-      named: named === undefined ? undefined : true,
-    };
-    const participants = [leader, heir].map(({ name }): Participant => ({ name, part: "change" }));
-    amend(entry, { phase: "Running", startedAt: work.now, message: undefined, switchover, participants });
-    work.out.working = true;
+    amend(entry, { phase: "Running", startedAt: work.now, message: undefined });
+    handOver(work, entry, leader, heir, named !== undefined);
   }
+}
+
+function handOver(work: Work, entry: OperationEntry, leader: Instance, heir: Instance, named: boolean): void {
+  const switchover: Switchover = { since: work.now, candidate: heir.name, named: named || undefined };
+  const participants = [leader, heir].map(({ name }): Participant => ({ name, part: "change" }));
+  amend(entry, { switchover, participants });
+  work.out.working = true;
 }
 
 export function followSwitchover(work: Work, entry: OperationEntry): void {
@@ -64,8 +65,10 @@ export function followSwitchover(work: Work, entry: OperationEntry): void {
     else fail(work, entry, `the role went to ${movedTo.name}, not to ${heir.name}`);
   } else if (!isUp(work, heir)) {
     work.out.wait("progress", "NotReady", `Operation ${entry.name} waits: ${heir.name} is not ready`);
-  } else if (leaders.includes(leader)) {
-    runSwitchover(work, leader, task, entry.name);
+  } else if (roles && leaders.includes(leader)) {
+    const better = task.named ? undefined : betterCandidate(work, leader, roles, heir);
+    if (better) handOver(work, entry, leader, better, false);
+    else runSwitchover(work, leader, task, entry.name);
   } else if (roles) {
     work.out.wait("transit", "RoleNotMoved", `Operation ${entry.name} waits: nobody has taken the role yet`);
   }

@@ -122,6 +122,10 @@ export const EVENTS = {
     for (const name of Object.keys(roles)) if (!sharded || poolOf(name) === poolOf(instance)) delete roles[name];
     roles[instance] = "leader";
   },
+  /** The system gives the instance a role other than the last. */
+  role(simulation, [instance, role]) {
+    simulation.state.systems[`default/${partsOf(simulation, instance).name}`].roles[instance] = role;
+  },
   /** Each pool of the Workload elects a leader, whatever its manifest says. */
   shards({ state }, [name]) {
     state.systems[`default/${name}`].sharded = true;
