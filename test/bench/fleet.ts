@@ -12,6 +12,10 @@ export const pawlFleet = (workloads: number, image: string) =>
 export const stockFleet = (workloads: number, image: string) =>
   fleetOf(workloads, (name) => statefulSet(name, podOf(image), { replicas: REPLICAS }));
 
+/** The form that pawl gives a Workload's instances, with no pawl: what the control plane alone makes it cost. */
+const singlesFleet = (workloads: number, image: string) =>
+  fleetOf(workloads * REPLICAS, (name) => statefulSet(name, podOf(image), { replicas: 1 }));
+
 const gatedFleet = (workloads: number, image: string) =>
   fleetOf(workloads, (name) => gatedSet(name, podOf(image), { replicas: REPLICAS }));
 
@@ -43,6 +47,10 @@ async function createAndRoll(defer: Defer, fleet, apply: (project: Project) => P
 /** Each side has a new cluster, so that neither pays for the other's Pods. */
 export default async function fleet(defer: Defer) {
   const stock = await createAndRoll(defer, stockFleet, (project) => project.kubectl("apply"));
+  const singles = await createAndRoll(defer, singlesFleet, (project) => project.kubectl("apply"));
+  note("kubectl creating a StatefulSet for each Pod, against stock", against(singles.created.ms, stock.created.ms));
+  note("its rollout to all of those at once", against(singles.rolled.ms, stock.rolled.ms));
+
   const { rolled } = await createAndRoll(defer, gatedFleet, (project) => project.pawl(["reconcile"]));
   const [ratio, figure] = [rolled.ms / stock.rolled.ms, against(rolled.ms, stock.rolled.ms)];
   atMost(1.5, `a rollout of ${WORKLOADS} gated StatefulSets, against stock ones`, ratio, figure);
