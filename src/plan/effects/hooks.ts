@@ -1,5 +1,6 @@
 import type { Step } from "../../api/action.ts";
 import type { Hook, HookName, Probe } from "../../api/desired.ts";
+import type { AttemptResult } from "../../api/observed.ts";
 import type { Switchover, Task } from "../../api/record.ts";
 import {
   type Call,
@@ -34,6 +35,11 @@ function run(
   const { obstacle, question } = prepare(work, call, probe, subject, token);
   work.out.ask(question && step && !obstacle ? { ...question, step } : question);
   return obstacle;
+}
+
+/** A probe that pawl could not ask has not said that the work is unfinished. */
+function isHeard(answer: AttemptResult | undefined): boolean {
+  return answer !== undefined && !answer.unheard;
 }
 
 interface TaskOptions {
@@ -81,7 +87,7 @@ export function advance(
   const answer = hook.until && resultOf(work, probe, probeToken);
   if (hook.until ? answer?.ok : next.accepted) return { ...next, done: true };
   // Each attempt at the hook needs an answer of its own; once the hook has succeeded, only the probe is repeated.
-  if (hook.until && (!answer || next.accepted)) {
+  if (hook.until && (!isHeard(answer) || next.accepted)) {
     const obstacle = run(work, probe, hook.until, subject, probeToken);
     if (obstacle) return cannotRun(next, hook.until, `hook cannot be checked: ${obstacle}`);
     return answer
@@ -102,11 +108,14 @@ export function isComplete(work: Work, name: HookName, subject: Instance, since:
   if (!until) return false;
   const call: Call = { hook: name, part: "until", subject: subject.name };
   const answer = resultOf(work, call, `${since} check`);
-  if (answer) return answer.ok;
+  if (isHeard(answer)) return answer?.ok;
   const obstacle = isActing(work, subject)
     ? `its ${name} hook is running`
     : run(work, call, until, subject, `${since} check`);
-  work.out.say(waitBecause(subject, hindrance("HookRunning", obstacle ?? `its ${name} is being checked`)));
+  const why = answer
+    ? hindrance("HookCannotRun", `its ${name} cannot be checked: ${lastWords(answer)}`)
+    : hindrance("HookRunning", obstacle ?? `its ${name} is being checked`);
+  work.out.say(waitBecause(subject, why));
   return undefined;
 }
 

@@ -1,8 +1,9 @@
 const FAILED = { status: "failed", output: "connection reset", unheard: true };
 
-/** The outcome of a hook that a scenario has made `unreachable`. */
+/** The outcome of a hook, or of its `until` alone, that a scenario has made `unreachable`. */
 export function unreached({ unreachable }, { call }) {
-  return call && unreachable.has(`${call.hook} ${call.subject}`) ? FAILED : undefined;
+  const names = call ? [call.hook, `${call.hook}.${call.part}`] : [];
+  return names.some((name) => unreachable.has(`${name} ${call.subject}`)) ? FAILED : undefined;
 }
 
 /**
