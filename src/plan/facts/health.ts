@@ -77,6 +77,11 @@ export function isSurelyFaulty(facts: Facts, instance: Instance): boolean {
   return !health || (health.state === "unwell" && !health.inDoubt && !health.unheard);
 }
 
+/** Faulty, but one wrong answer or pawl's own connection may yet explain it. */
+export function isSuspect(facts: Facts, instance: Instance): boolean {
+  return isFaulty(facts, instance) && !isSurelyFaulty(facts, instance);
+}
+
 export function isAnyInDoubt({ health }: Facts): boolean {
   return [...health.values()].some((one) => one.state === "unwell" && one.inDoubt);
 }

@@ -72,9 +72,9 @@ export function chooseCandidate(facts: Facts, leader: Instance, roles: Roles): I
     )[0];
 }
 
-/** After the hook has failed, an heir whose role has become nearer than the chosen one's. The system may take no other. */
-export function betterCandidate(facts: Facts, leader: Instance, roles: Roles, chosen: Instance): Instance | undefined {
+/** The chosen one stays, unless the hook has failed and another's role has become nearer. The system may take no other. */
+export function reviewCandidate(facts: Facts, leader: Instance, roles: Roles, chosen: Instance): Instance {
   const attempt = attemptAt(facts, "switchover", leader.name);
   const best = attempt?.result?.ok === false && !attempt.running ? chooseCandidate(facts, leader, roles) : undefined;
-  return best && rankOf(facts, roles, best) > rankOf(facts, roles, chosen) ? best : undefined;
+  return best && rankOf(facts, roles, best) > rankOf(facts, roles, chosen) ? best : chosen;
 }

@@ -1,5 +1,5 @@
 import { type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
-import { isBeingAsked, isFaulty, isSurelyFaulty } from "../facts/health.ts";
+import { isBeingAsked, isFaulty, isSurelyFaulty, isSuspect } from "../facts/health.ts";
 import { isStarted } from "../record/life.ts";
 import { hasWorked, type Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
@@ -24,8 +24,7 @@ export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
 /** Whether it waits for the hook hangs on a fault that is not confirmed yet. */
 export function mayProveACure(facts: Facts, move: Move): boolean {
   const { instance } = move;
-  const isSuspect = isFaulty(facts, instance) && !isSurelyFaulty(facts, instance);
-  return isOwed(facts, move) && (isSuspect || isBeingAsked(facts, instance));
+  return isOwed(facts, move) && (isSuspect(facts, instance) || isBeingAsked(facts, instance));
 }
 
 /** The hook counts once the stored record has it, so that the gate's other questions are asked after it. */

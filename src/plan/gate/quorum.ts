@@ -3,7 +3,7 @@ import { type Facts, instanceNamed, isFailing, isRestartPending, startsAfter, ta
 import { healthOf, isAvailable, isFaulty, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { runningOperation } from "../facts/operations.ts";
 import { isReloading } from "../facts/reloads.ts";
-import { betterCandidate, chooseCandidate, freshRoles, heirsOf, leadersOf } from "../facts/roles.ts";
+import { chooseCandidate, freshRoles, heirsOf, leadersOf, reviewCandidate } from "../facts/roles.ts";
 import { type Hindrance, hindrance, noPodBefore, trouble, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
@@ -187,7 +187,7 @@ export const roleHandedOver: Need = (facts, { subject }) => {
     const heir = instanceNamed(facts, subject.switchover?.candidate);
     const candidate =
       heir && isStaying(heir) && isUp(facts, heir)
-        ? (betterCandidate(facts, subject, roles, heir) ?? heir)
+        ? reviewCandidate(facts, subject, roles, heir)
         : chooseCandidate(facts, subject, roles);
     if (candidate) return { go: "afterSwitchover", candidate, questions };
     // Neither a restart nor one answer that is late or lost shows that nobody could.
@@ -220,7 +220,7 @@ export const stayersAreUp: Need = (facts, { subject }) => {
 /** A joiner counts towards the quorum before it runs, so it is added only where a majority stands without it. */
 export const majorityStands: Need = (facts, { subject }) => {
   const missed = facts.census.missedMembers.filter((one) => one !== subject);
-  const majority = isMajorityWithout(facts, subject, missed.length);
+  const majority = isMajorityWithout(facts, subject);
   const first =
     missed.find((one) => one.exit && !isUp(facts, one)) ??
     missed.find((one) => (one.creating && isStaying(one)) || (!majority && !isGoing(facts.record, one)));
@@ -233,13 +233,14 @@ export const majorityStands: Need = (facts, { subject }) => {
 export const majorityIsSure: Need = (facts, { subject }) => {
   const counts = (one: Instance): boolean => isMember(one) && isAvailable(facts, one);
   const resizing = facts.record.instances.filter((one) => counts(one) && isResizing(facts, one));
-  const missed = facts.census.missedMembers.filter((one) => one !== subject);
-  if (resizing[0] && !isMajorityWithout(facts, subject, missed.length + resizing.length))
+  if (resizing[0] && !isMajorityWithout(facts, subject, resizing.length))
     return later(waitFor(subject, resizing[0], RESIZING));
   return subject.join && answerAfresh(facts, subject, counts);
 };
 
-function isMajorityWithout({ census }: GateFacts, joiner: Instance, absent: number): boolean {
+/** The joiner counts towards the whole, but neither it nor the missed and the `unsure` members towards the majority. */
+function isMajorityWithout({ census }: GateFacts, joiner: Instance, unsure = 0): boolean {
+  const absent = census.missedMembers.filter((one) => one !== joiner).length + unsure;
   const members = census.members.size - Number(census.members.has(joiner));
   return members - absent > (members + 1) / 2;
 }

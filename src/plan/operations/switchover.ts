@@ -4,7 +4,7 @@ import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
 import { instanceNamed, isHalted } from "../facts/facts.ts";
 import { healthOf, isUp } from "../facts/health.ts";
-import { betterCandidate, chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
+import { chooseCandidate, freshRoles, leadersOf, reviewCandidate } from "../facts/roles.ts";
 import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { fail, finish, type KeepWaiting, refuse } from "./progress.ts";
@@ -66,9 +66,9 @@ export function followSwitchover(work: Work, entry: OperationEntry): void {
   } else if (!isUp(work, heir)) {
     work.out.wait("progress", "NotReady", `Operation ${entry.name} waits: ${heir.name} is not ready`);
   } else if (roles && leaders.includes(leader)) {
-    const better = task.named ? undefined : betterCandidate(work, leader, roles, heir);
-    if (better) handOver(work, entry, leader, better, false);
-    else runSwitchover(work, leader, task, entry.name);
+    const candidate = task.named ? heir : reviewCandidate(work, leader, roles, heir);
+    if (candidate === heir) runSwitchover(work, leader, task, entry.name);
+    else handOver(work, entry, leader, candidate, false);
   } else if (roles) {
     work.out.wait("transit", "RoleNotMoved", `Operation ${entry.name} waits: nobody has taken the role yet`);
   }
