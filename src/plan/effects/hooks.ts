@@ -90,9 +90,10 @@ export function advance(
   if (hook.until && (!isHeard(answer) || next.accepted)) {
     const obstacle = run(work, probe, hook.until, subject, probeToken);
     if (obstacle) return cannotRun(next, hook.until, `hook cannot be checked: ${obstacle}`);
-    return answer
+    if (!answer) return underWay(next);
+    return isHeard(answer)
       ? waiting(next, "HookIncomplete", `is not complete: ${lastWords(answer)}`, "transit")
-      : underWay(next);
+      : waiting(next, "HookCannotRun", `cannot be checked: ${lastWords(answer)}`, "transit");
   }
   const safe = options.isSafe?.() ?? true;
   const obstacle = safe ? run(work, call, hook, subject, token, options.step) : undefined;
