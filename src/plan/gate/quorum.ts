@@ -219,8 +219,8 @@ export const stayersAreUp: Need = (facts, { subject }) => {
 
 /** A joiner counts towards the quorum before it runs, so it is added only where a majority stands without it. */
 export const majorityStands: Need = (facts, { subject }) => {
-  const missed = facts.census.missedMembers.filter((one) => one !== subject);
-  const majority = isMajorityWithout(facts, subject);
+  const missed = missedBesides(facts, subject);
+  const majority = isMajorityWithout(facts, subject, missed);
   const first =
     missed.find((one) => one.exit && !isUp(facts, one)) ??
     missed.find((one) => (one.creating && isStaying(one)) || (!majority && !isGoing(facts.record, one)));
@@ -233,14 +233,17 @@ export const majorityStands: Need = (facts, { subject }) => {
 export const majorityIsSure: Need = (facts, { subject }) => {
   const counts = (one: Instance): boolean => isMember(one) && isAvailable(facts, one);
   const resizing = facts.record.instances.filter((one) => counts(one) && isResizing(facts, one));
-  if (resizing[0] && !isMajorityWithout(facts, subject, resizing.length))
+  if (resizing[0] && !isMajorityWithout(facts, subject, [...missedBesides(facts, subject), ...resizing]))
     return later(waitFor(subject, resizing[0], RESIZING));
   return subject.join && answerAfresh(facts, subject, counts);
 };
 
-/** The joiner counts towards the whole, but neither it nor the missed and the `unsure` members towards the majority. */
-function isMajorityWithout({ census }: GateFacts, joiner: Instance, unsure = 0): boolean {
-  const absent = census.missedMembers.filter((one) => one !== joiner).length + unsure;
+function missedBesides({ census }: GateFacts, joiner: Instance): Instance[] {
+  return census.missedMembers.filter((one) => one !== joiner);
+}
+
+/** The joiner counts towards the whole, but neither it nor the `absent` members towards the majority. */
+function isMajorityWithout({ census }: GateFacts, joiner: Instance, absent: readonly Instance[]): boolean {
   const members = census.members.size - Number(census.members.has(joiner));
-  return members - absent > (members + 1) / 2;
+  return members - absent.length > (members + 1) / 2;
 }
