@@ -8,6 +8,7 @@ import {
   firstInLine,
   hasComeUp,
   hasNode,
+  hasSomeoneToJoin,
   hasSuccessors,
   innerLinksResumed,
   leavesSomeoneToJoin,
@@ -149,6 +150,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
     noChangeIsDeferred,
     lowerOrdinalsStarted,
     earlierOnesAvailable,
+    hasSomeoneToJoin,
     backupIsReady,
   ],
   // Asked again before each attempt at the hook.

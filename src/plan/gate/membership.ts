@@ -18,6 +18,7 @@ import { selectorDigest } from "../goal/nodes.ts";
 import type { Instance } from "../record/draft.ts";
 import { isEmptied, isGoing, isMember, isStarted, isStaying, phaseOf } from "../record/life.ts";
 import { awaiting, held, later, type Need } from "./intent.ts";
+import { neverWasMember } from "./order.ts";
 
 // What an instance needs in order to come or go.
 
@@ -45,6 +46,14 @@ export const earlierOnesAvailable: Need<"create"> = (facts, { subject, busy }) =
   const earlier = first && first.ordinal < subject.ordinal ? first : joins && busy !== subject ? busy : undefined;
   if (!earlier || isStarted(earlier)) return awaiting(facts, subject, earlier);
   return later(waitFor(subject, earlier, hindrance("NotStarted", "has not started")));
+};
+
+/** Where every member is about to go with nothing to hand on, a newcomer waits for that, and is then a founder. */
+export const hasSomeoneToJoin: Need = (facts, { subject }) => {
+  if (subject.bootstrap !== "existing" || facts.census.members.size === 0) return undefined;
+  const isNobody = (one: Instance): boolean =>
+    one.state === "leaving" && (neverWasMember(facts, one) || (one.exit?.lost === true && !isUp(facts, one)));
+  return facts.record.instances.some((one) => isMember(one) && !isNobody(one)) ? undefined : later();
 };
 
 export function hasToJoin({ workload }: Facts, { bootstrap }: Instance): boolean {
