@@ -42,6 +42,7 @@ import {
   notPausing,
   othersAnswerAfresh,
   othersAvailable,
+  rebuildsGoFirst,
   roleHandedOver,
   stayersAreUp,
   wholeIsHealthy,
@@ -113,7 +114,15 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   relabel: [],
   resize: [oneResizeAtATime, restartsGoFirst, noReloadUnderWay, nextPodAdmitted, sizeHasHurtNobody],
   // A trial ends in a removal, so it begins only where a restart could, and restarts wait for it.
-  trial: [reloadHasHadItsTurn, othersAvailable, noRoleMoving, othersAnswerAfresh, notWaking, wholeIsHealthy],
+  trial: [
+    reloadHasHadItsTurn,
+    othersAvailable,
+    rebuildsGoFirst,
+    noRoleMoving,
+    othersAnswerAfresh,
+    notWaking,
+    wholeIsHealthy,
+  ],
 
   // Asked again before each attempt at the hook. The process stays, and so does its role.
   reload: [

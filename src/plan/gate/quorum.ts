@@ -95,6 +95,13 @@ export const noTrialAssessed: Need = (facts, { subject }) => {
   return tried && later(waitFor(subject, tried, ON_TRIAL));
 };
 
+/** A trial yields to a rebuild as it does to a removal, or whichever had its answers sooner would go first. */
+export const rebuildsGoFirst: Need = (facts, intent) => {
+  const isDue = (one: Instance): boolean => one !== intent.subject && one.exit?.to === "rebuilt";
+  const due = yields(facts, intent) ? facts.record.instances.find(isDue) : undefined;
+  return due && later(waitFor(intent.subject, due, hindrance("BeingRemoved", "is being rebuilt")));
+};
+
 export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
   // A hand-over that this plan calls off may have happened all the same. Once that is recorded, roles are asked again.
   const isCalledOff = ({ name, switchover }: Instance): boolean =>
