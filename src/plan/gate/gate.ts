@@ -79,6 +79,7 @@ import { insideWindow } from "./window.ts";
 const SPARES_QUORUM = [
   notPausing,
   othersAvailable,
+  rebuildsGoFirst,
   noRoleMoving,
   noRunUnderWay,
   othersAnswerAfresh,

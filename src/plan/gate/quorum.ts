@@ -95,11 +95,11 @@ export const noTrialAssessed: Need = (facts, { subject }) => {
   return tried && later(waitFor(subject, tried, ON_TRIAL));
 };
 
-/** A trial yields to a rebuild as it does to a removal, or whichever had its answers sooner would go first. */
+/** Restarts and trials yield to a rebuild as to a removal, or whichever had its answers sooner would go first. */
 export const rebuildsGoFirst: Need = (facts, intent) => {
-  const isDue = (one: Instance): boolean => one !== intent.subject && one.exit?.to === "rebuilt";
-  const due = yields(facts, intent) ? facts.record.instances.find(isDue) : undefined;
-  return due && later(waitFor(intent.subject, due, hindrance("BeingRemoved", "is being rebuilt")));
+  if (intent.subject.exit || !yields(facts, intent)) return undefined;
+  const due = facts.record.instances.find(({ exit }) => exit?.to === "rebuilt");
+  return due && later(waitFor(intent.subject, due, hindrance("BeingRemoved", "is rebuilt first")));
 };
 
 export const noRoleMoving: Need = ({ record, seen }, { subject }) => {
