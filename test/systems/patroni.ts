@@ -78,10 +78,10 @@ export const patroni: System = {
   async breakReplication(site, follower) {
     const [primary] = await patroni.leaders(site);
     const mend = await site.cutOff(follower);
-    // Both ends would notice by themselves, after a minute.
+    // Both ends would notice by themselves, after a minute. The receiver goes first: the sender's goodbye may reach it.
+    await site.exec(follower, "sh", "-c", "kill `psql -XAtc 'select pid from pg_stat_wal_receiver'`");
     const sender = `pg_stat_replication where application_name = '${site.podName(follower)}'`;
     await psql(site, primary, `select pg_terminate_backend(pid) from ${sender}`);
-    await site.exec(follower, "sh", "-c", "kill `psql -XAtc 'select pid from pg_stat_wal_receiver'`");
     return mend;
   },
 

@@ -103,7 +103,7 @@ export class Site extends Story {
     return (await running).stdout;
   }
 
-  /** Parts an instance from the others, but not from the Node, pawl or the tests. Returns what joins them again. */
+  /** Drops what an instance sends to the others, but not to the Node, pawl or the tests. Returns the cure. */
   async cutOff(instance: string) {
     const { status } = await this.livePod(instance);
     const others = (await this.pods()).map((pod) => pod.status.podIP).filter((address) => address !== status.podIP);
