@@ -1,4 +1,5 @@
 import type { ConfigReference } from "./bodies/references.ts";
+import type { Counts } from "./counts.ts";
 import type { Diagnostic, Origin } from "./diagnostic.ts";
 import type { SourceBinding } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
@@ -52,6 +53,8 @@ export interface Workload extends WorkloadId {
   readonly pools: readonly Pool[];
   /** The names of the pools whose `replicas` is not written, and so a default. */
   readonly uncounted?: readonly string[];
+  /** Absent where the pools' own `replicas` are all that is written. */
+  readonly counts?: Counts;
   readonly roles: readonly string[];
   /** Absent where the whole Workload has one holder of the last role. */
   readonly roleScope?: "Pool";

@@ -1,3 +1,5 @@
+import type { Counts } from "./counts.ts";
+
 export const INVENTORY_VERSION = 1;
 
 /** What one `--name` owns. An entry is written before the first apply, and stays until the thing is gone. */
@@ -38,6 +40,8 @@ export interface InventoryEntry {
   readonly removal?: Removal;
   /** The source has changed since this was last as declared, so what it loses needs consent. */
   readonly rebound?: SourcePart;
+  /** The counts that one file stated and another overrode, when it last had no more replicas than were declared. */
+  readonly overridden?: Counts;
 }
 
 export interface InventoryObject extends InventoryEntry {

@@ -1,3 +1,4 @@
+import type { Counts } from "./counts.ts";
 import type { Origin } from "./diagnostic.ts";
 import { type Inventory, inventoryName } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
@@ -23,6 +24,8 @@ export interface DeclaredObject extends ObjectName {
   /** The Chart that it was rendered from, as `namespace/name`, and that Chart's wave. */
   readonly release?: string;
   readonly wave?: number;
+  /** Absent where its own `replicas` is all that is written. */
+  readonly counts?: Counts;
   /** Why its encrypted values could not be decrypted. The body has stand-ins, and is never applied. */
   readonly withheld?: string;
   /** The body with a chart's random values in place of their stand-ins. */

@@ -95,7 +95,9 @@ function parseRun(value: Json | undefined): JobRun | undefined {
 function parseEntry(value: Json | undefined): InventoryEntry {
   const [prune, removal] = [at(value, "prune"), parseRemoval(at(value, "removal"))];
   const rebound = oneOf(at(value, "rebound"), "repository", "branch", "path");
+  const overridden = at(value, "overridden");
   return {
+    ...(isList(overridden) && { overridden: overridden.map(Number) }),
     ...(prune !== undefined && { prune: prune === true }),
     ...(removal && { removal }),
     ...(rebound && { rebound }),

@@ -1,3 +1,4 @@
+import type { Counts } from "../../api/counts.ts";
 import type { Handler, Hook, Hooks, OrdinalRange, Placement, Pool, Probe, Rule, Workload } from "../../api/desired.ts";
 import { ROLE_INTERVAL_SECONDS } from "../../api/desired.ts";
 import type { Origin } from "../../api/diagnostic.ts";
@@ -13,6 +14,7 @@ export const PEER_HOOKS: readonly string[] = ["join", "forceRemove"];
 export interface WorkloadManifest {
   readonly written: Pick<Written.Workload, "metadata" | "spec">;
   readonly body: JsonObject;
+  readonly counts?: Counts;
 }
 
 /** The part of a Workload's `spec` that a profile may supply. */
@@ -56,6 +58,7 @@ export function toWorkload(manifest: WorkloadManifest, origin: Origin, defaultNa
     uncounted: [{ name: UNNAMED_POOL, replicas: spec.replicas }, ...(spec.pools ?? [])].flatMap(({ name, replicas }) =>
       replicas === undefined ? name : [],
     ),
+    ...(manifest.counts && { counts: manifest.counts }),
     ...conduct,
     ...(roleIntervalSeconds !== ROLE_INTERVAL_SECONDS && { roleIntervalSeconds }),
     peerFormat: spec.peerFormat ?? "$(PAWL_INSTANCE)",

@@ -147,7 +147,7 @@ async function declareOwn(manifest: Manifest, options: ReadOptions, found: Decla
     return;
   }
   checkRepeats({ ...manifest, report }, refTo(kind), ["containers", "initContainers", "volumes"]);
-  const source = { written: written as Workload, body };
+  const source = { written: written as Workload, body, counts: manifest.counts };
   const workload = toWorkload(source, manifest.origin(), options.namespace);
   const newFields = faults.filter((fault) => fault.kubernetes).flatMap((fault) => pointerKeys(fault.pointer).slice(-1));
   checkWorkload(workload, source, newFields, report);

@@ -1,3 +1,4 @@
+import type { Counts } from "../../api/counts.ts";
 import { type Diagnostic, type Origin, originAt, type Place, placeOf } from "../../api/diagnostic.ts";
 import { at, isList, isObject, type Json, type JsonObject, objectAt, stringAt } from "../../api/json.ts";
 import { pointerTo } from "../../api/pointer.ts";
@@ -15,6 +16,7 @@ export interface Manifest {
   readonly kind: string;
   readonly body: JsonObject;
   readonly place: Place;
+  readonly counts?: Counts;
   /** The place with its fields, which takes a second pass over the document. */
   origin(): Origin;
   readonly report: Report;
@@ -116,7 +118,7 @@ function manifestsOf(document: Document, found: Parsed, rendered: boolean): Mani
       );
     }
     const origin = () => originAt({ ...document.place, fields: fields() }, base);
-    return [{ apiVersion, kind, body: objectAt(withHookName(value)), place, origin, report }];
+    return [{ apiVersion, kind, body: objectAt(withHookName(value)), place, counts: document.counts, origin, report }];
   };
   return unwrap(document.value, "");
 }

@@ -1,4 +1,5 @@
 import type { Capabilities } from "../../api/capabilities.ts";
+import type { Counts } from "../../api/counts.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { Json } from "../../api/json.ts";
 import type { Folders } from "../read/folders.ts";
@@ -32,7 +33,10 @@ export interface Surroundings {
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-export type Document = Omit<YamlDocument, "root">;
+export interface Document extends Omit<YamlDocument, "root"> {
+  /** Absent where its own `replicas` are all that is written. */
+  readonly counts?: Counts;
+}
 
 export interface Output {
   readonly documents: readonly Document[];

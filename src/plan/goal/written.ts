@@ -23,7 +23,7 @@ export function manifestDigest(manifest: Workload, catalog: Catalog): string {
   const targets = targetsOf(declared, catalog);
   const known = manifestDigests(targets);
   known.value ??= digest([
-    digest({ ...declared, origin: undefined, uncounted: undefined }),
+    digest({ ...declared, origin: undefined, uncounted: undefined, counts: undefined }),
     [...targets.values()].map(({ revision }) => revision),
     ...reloadableOf(declared, targets, catalog),
   ]);

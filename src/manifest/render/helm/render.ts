@@ -15,6 +15,7 @@ import {
 import { revealValues } from "../sops.ts";
 import { assemble } from "./assemble.ts";
 import { fillBlanks, withBlanks } from "./blanks.ts";
+import { withCounts } from "./counts.ts";
 import type { ChartSources } from "./gather.ts";
 import type { InlineValues, Release } from "./release.ts";
 import { CHART_FOLDER, type Staged, template } from "./template.ts";
@@ -60,7 +61,10 @@ export function renderWithStandIns(job: Job): Promise<Output> {
     const [first, other] = await early;
     const broken = [first, again, other].find((output) => output && hasErrors(output.diagnostics));
     if (broken) return failed(...broken.diagnostics);
-    return { ...withBlanks(job.release, first, again, other), encrypted: values.encrypted.map(({ file }) => file) };
+    const counted = await withCounts(first, withDummies(values, 0), values, (probed) =>
+      template(stage, { values: probed, dummies: true }),
+    );
+    return { ...withBlanks(job.release, counted, again, other), encrypted: values.encrypted.map(({ file }) => file) };
   });
 }
 

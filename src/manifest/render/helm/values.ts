@@ -19,6 +19,8 @@ export interface ValuesFile {
 export interface Values {
   /** It may hold ciphertext. */
   readonly merged: JsonObject;
+  /** What went into it. */
+  readonly layers: readonly JsonObject[];
   /** Where each layer was written, last first. */
   readonly origins: readonly Origin[];
   readonly encrypted: readonly { readonly file: string; readonly text: string }[];
@@ -53,8 +55,14 @@ export function readValues(layers: readonly (ValuesFile | InlineValues)[]): Valu
       return { values, origin };
     });
   });
-  const merged = all.map(({ values }) => values).reduce(mergeValues, {});
-  return { merged, origins: all.map(({ origin }) => origin).reverse(), encrypted, diagnostics };
+  const parts = all.map(({ values }) => values);
+  return {
+    merged: parts.reduce(mergeValues, {}),
+    layers: parts,
+    origins: all.map(({ origin }) => origin).reverse(),
+    encrypted,
+    diagnostics,
+  };
 }
 
 function checkCiphertext(value: Json | undefined, pointer: string, origin: Origin, decryptable: boolean): Diagnostic[] {

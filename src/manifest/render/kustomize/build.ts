@@ -11,6 +11,7 @@ import { inPrivateFolder, oneLine, placeIn, runProgram } from "../program.ts";
 import { failed, type Output, type Rendering } from "../renderer.ts";
 import { withChartPathsFrom } from "./charts.ts";
 import { privateCopy } from "./copy.ts";
+import { withCounts } from "./counts.ts";
 import { itemsOf, type Kustomization, type Layer, layersOf } from "./gather.ts";
 import { readInputs } from "./inputs.ts";
 import { followRenames } from "./renames.ts";
@@ -57,8 +58,10 @@ export async function build(
   const objects = (hasOwnKinds ? followRenames(built, namespace) : built)
     .map((object) => withoutStrayFields(object, setsReplicas))
     .map((object) => withChartPathsFrom(kustomization.folder, inputs, object));
+  const documents = objects.map((value) => ({ value, place, fields: () => ({}) }));
+  const rendered = outputs.flatMap((output) => output.documents);
   return {
-    documents: objects.map((value) => ({ value, place, fields: () => ({}) })),
+    documents: withCounts(documents, kustomization, inputs, rendered),
     diagnostics: [...diagnostics, ...yaml.diagnostics.map((diagnostic) => ({ ...diagnostic, ...place }))],
     encrypted: [
       ...inputs.flatMap(({ path, encrypted }) => (encrypted ? path : [])),
