@@ -27,8 +27,11 @@ interface Scene {
   readonly nodes: ReadonlyMap<string, ObservedNode> | undefined;
 }
 
-/** Lets the controllers and kubelets take one step each. False, with the clock left alone, if they have none to take. */
-export function tick(state: ModelState, behaviour: Behaviour): boolean {
+/**
+ * Lets the controllers and kubelets take one step each. False, with the clock left alone, if they have none to take.
+ * `only` picks one instance's kubelet and StatefulSet by its name, or the controllers that all share by an empty one.
+ */
+export function tick(state: ModelState, behaviour: Behaviour, only?: string): boolean {
   const objects = settleObjects(state.objects);
   let changed = objects !== state.objects;
   state.objects = objects;
@@ -37,7 +40,8 @@ export function tick(state: ModelState, behaviour: Behaviour): boolean {
   for (const parts of Object.values(state.workloads)) {
     const scene = { state, behaviour, parts, system: systemOf(state, parts), nodes };
     for (const name of new Set([...Object.keys(parts.sets), ...Object.keys(parts.pods)]))
-      changed = tickInstance(scene, name) || changed;
+      if ((only ?? name) === name) changed = tickInstance(scene, name) || changed;
+    if (only) continue;
     const shared = statefulSetOf(parts);
     if (shared) changed = syncStatefulSet(state, parts, shared) || changed;
     changed = tickClaims(scene) || changed;

@@ -42,7 +42,7 @@ export interface Ended {
 export class Executor {
   readonly #cluster: Cluster;
   readonly #onEnded: (ended: Ended) => void;
-  readonly #attempts = new Map<string, Attempt>();
+  readonly #attempts: Map<string, Attempt>;
   readonly #busyLanes = new Set<string>();
   /** What is in flight, and whether it may change anything. */
   readonly #work = new Map<Promise<void>, { readonly writes: boolean }>();
@@ -52,7 +52,9 @@ export class Executor {
   /** Writes cause a stream of changes, and planning after each would take the processor from them. */
   #breath = 0;
 
-  constructor(cluster: Cluster, onEnded: (ended: Ended) => void = () => {}) {
+  /** `attempts` is all that it remembers between rounds, by the key of each action. */
+  constructor(cluster: Cluster, onEnded: (ended: Ended) => void = () => {}, attempts = new Map<string, Attempt>()) {
+    this.#attempts = attempts;
     this.#cluster = cluster;
     this.#onEnded = onEnded;
   }

@@ -5,10 +5,10 @@ import { build } from "esbuild";
 import { ROOT } from "../pawl.ts";
 
 /**
- * Bundles the explorer, which then runs much faster than under the test runner, and gives its URL to `use`.
+ * Bundles the simulation, which then runs much faster than under the test runner, and gives its URL to `use`.
  * Each of the `edits` replaces the text `guard` in one `file` of the source by `broken`.
  */
-export async function withExplorer(use, edits = []) {
+export async function withBundle(use, edits = []) {
   const sources = new Map();
   for (const { file, guard, broken } of edits) {
     const path = join(ROOT, "src", file);
@@ -30,7 +30,7 @@ export async function withExplorer(use, edits = []) {
   const outfile = join(folder, "explore.mjs");
   try {
     await build({
-      entryPoints: [join(ROOT, "test/support/simulation/explore.ts")],
+      entryPoints: [join(ROOT, "test/support/simulation/bundled.ts")],
       outfile,
       bundle: true,
       format: "esm",

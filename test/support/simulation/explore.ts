@@ -144,3 +144,9 @@ export async function shrink(seed, failure) {
   const why = `Seed ${seed}. ${error.invariant ? error.message : error.stack}`.split("\n").map((line) => `# ${line}`);
   return `${[...why, ...["hurry", ...lines, ...ending].map((line) => `> ${line}`)].join("\n")}\n`;
 }
+
+/** The scenario of the seed's failure, if it has one. */
+export async function failureOf(seed) {
+  const failure = await exploreMixed(seed);
+  return { scenario: failure && (await shrink(seed, failure)) };
+}

@@ -1,4 +1,4 @@
-import { withExplorer } from "./bundle.ts";
+import { withBundle } from "./bundle.ts";
 
 const MOST_SEEDS = 1500;
 
@@ -116,7 +116,7 @@ export const BREAKAGES = [
 /** Explores with an engine built without one guard. Returns the first seed that notices, and how it shrinks. */
 export async function exploreBroken({ invariant, seed: start, edits }) {
   const first = start.commands ?? start;
-  const { explore, shrink } = await withExplorer((url) => import(url), edits);
+  const { explore, shrink } = await withBundle((url) => import(url), edits);
   for (let seed = first; seed < first + MOST_SEEDS; seed++) {
     const failure = await explore(seed, "own", start !== first);
     if (failure?.error.invariant === invariant) return { seed, shrink: () => shrink(seed, failure) };

@@ -4,6 +4,7 @@ import { EVENTS } from "./events.ts";
 import { checkForecast } from "./promise.ts";
 import { merge } from "./repository.ts";
 import { Simulation } from "./simulation.ts";
+import { Stepper } from "./stepper.ts";
 import { diagnosticLine, standingLines, stepLines } from "./transcript.ts";
 import { Violation } from "./violation.ts";
 
@@ -32,13 +33,15 @@ export class Player {
     const { simulation } = this;
     const { verb, words, value } = parseCommand(text);
     const seconds = words[0] === "for" ? Number.parseInt(words[1], 10) : undefined;
+    if (verb === "stepwise") this.stepper = new Stepper(simulation);
+    if (this.stepper?.[verb]) return this.step(verb, words);
     if (verb === "run") return this.run(seconds);
     if (verb === "converges") return this.converges();
     if (verb === "show") return this.show(words[0]);
     if (!["given", "commit", "push", "revert"].includes(verb)) {
       const said = await EVENTS[verb](simulation, words, value);
       simulation.gated.watch(verb);
-      if (!["faults", "policy", "hurry"].includes(verb)) simulation.settles();
+      if (!["faults", "policy", "hurry"].includes(verb) && !this.stepper) simulation.settles();
       return said ? [said] : [];
     }
     const errors = await simulation.commit(
@@ -51,6 +54,15 @@ export class Player {
       ...errors.map(diagnosticLine),
       ...(verb === "given" ? lines.filter((line) => /^(=|error| )/.test(line)) : lines),
     ];
+  }
+
+  async step(verb, words) {
+    const { simulation, stepper } = this;
+    const startedAt = simulation.state.now;
+    simulation.steps = [];
+    await stepper[verb](...words);
+    const told = verb === "work" ? standingLines(stepper.standing, this.told) : [];
+    return [...stepLines(simulation.steps, startedAt), ...told];
   }
 
   /** Reconciles. Unless pawl itself is set to fail, it also holds the forecast to its promise. */

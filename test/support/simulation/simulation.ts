@@ -13,7 +13,7 @@ import { Violation } from "./violation.ts";
 
 const EPOCH = 1_700_000_000_000;
 const MOST_ROUNDS = 6000;
-const HELD = new AbortController().signal;
+export const HELD = new AbortController().signal;
 
 /** The real executor and engine on the model, with faults that a scenario or a seed chooses. */
 export class Simulation {
@@ -62,17 +62,22 @@ export class Simulation {
       { name: "fast", expandable: true },
       { name: "fixed", expandable: false },
     ];
+    this.behaviour = behaviour;
     this.cluster = new ModelCluster({ source: "default", state, behaviour });
     const tick = this.cluster.waitForChange.bind(this.cluster);
     this.cluster.waitForChange = (until, signal) => {
       const waited = tick(until, signal);
-      this.gated.watch("tick");
-      this.commands.watch();
-      this.surprises.ticked();
+      this.ticked();
       return waited;
     };
     this.invariants.reset();
     this.processes = [this.spawn()];
+  }
+
+  ticked() {
+    this.gated.watch("tick");
+    this.commands.watch();
+    this.surprises.ticked();
   }
 
   podOf({ name }, instance) {
@@ -130,15 +135,14 @@ export class Simulation {
     return this.history.at(-1) ?? {};
   }
 
-  spawn() {
-    const connection = connect(this);
-    const executor = new Executor(connection, ({ action, ok }) => {
+  spawn(connection = connect(this), attempts = undefined) {
+    const onEnded = ({ action, ok }) => {
       if (!ok || !action.step) return;
       this.invariants.view = connection.view;
       this.invariants.stepped(action.step);
       this.steps.push({ ...action.step, round: this.round, at: this.state.now });
-    });
-    return { connection, executor };
+    };
+    return { connection, executor: new Executor(connection, onEnded, attempts) };
   }
 
   /** Returns the diagnostics of an invalid commit, which changes nothing. */

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { withExplorer } from "../../support/simulation/bundle.ts";
+import { withBundle } from "../../support/simulation/bundle.ts";
 import { BREAKAGES, exploreBroken } from "../../support/simulation/guards.ts";
 
 const BATCH = 75;
-const { exploreMixed, shrink } = await withExplorer((url) => import(url));
+const { exploreMixed, shrink } = await withBundle((url) => import(url));
 
 test.each(Array.from({ length: 6 }, (_, batch) => batch * BATCH))("no invariant breaks from seed %i", async (first) => {
   for (let seed = first; seed < first + BATCH; seed++) {
