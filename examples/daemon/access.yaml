@@ -88,7 +88,7 @@ kind: ClusterRole
 metadata: { name: pawl-surroundings }
 rules:
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, persistentvolumes]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]

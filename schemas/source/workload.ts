@@ -34,7 +34,11 @@ const probe: Definitions = {
   exec: ref("Runs a command. Give this or `http`.", "Exec"),
   http: ref("Sends a request. Give this or `exec`.", "Http"),
   label: field("For `role` only, in place of those: reads this label of the Pod.", { ...TEXT, minLength: 1 }),
-  timeoutSeconds: count("How long one attempt may take.", 1, 30),
+  timeoutSeconds: count(
+    "How long one attempt may take. A hook that changes something is then overdue, and is still awaited.",
+    1,
+    30,
+  ),
   output: field(
     "A JavaScript regular expression that the output must match. `^` and `$` match at each line, and a `$(PAWL_…)` variable matches its value.",
     TEXT,

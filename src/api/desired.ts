@@ -130,6 +130,10 @@ export interface Rule {
 export const PROBE_HOOKS = ["role", "memberId", "healthy", "clusterHealthy"] as const;
 export type ProbeHookName = (typeof PROBE_HOOKS)[number];
 
+export function isProbeHook(hook: string): hook is ProbeHookName {
+  return PROBE_HOOKS.some((name) => name === hook);
+}
+
 /** The hooks that change something. */
 export const ACTING_HOOKS = [
   "join",

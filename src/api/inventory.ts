@@ -56,6 +56,8 @@ export interface InventoryObject extends InventoryEntry {
   readonly adopting?: true;
   /** For a hook Job, and a Job that expires: how it went, which has to outlast the Job. */
   readonly run?: JobRun;
+  /** For one with generated values: the key of the Workload whose volumes were made with them. */
+  readonly madeFor?: string;
   /** The fields that the last apply was to remove, and did not. */
   readonly stayed?: readonly { readonly field: string; readonly manager?: string }[];
 }
@@ -76,7 +78,8 @@ export interface JobRun {
  * consent would be gone before a slow removal ends.
  */
 export type Removal =
-  | { readonly verdict: "allowed" }
+  /** With `consented`, a Workload may also hand its StatefulSet back in the middle of its work. */
+  | { readonly verdict: "allowed"; readonly consented?: true }
   /** It stays in the cluster, and another `--name` may take it. */
   | { readonly verdict: "kept" }
   | HeldRemoval;

@@ -41,6 +41,8 @@ export interface Attempt {
   readonly token: string;
   /** Another attempt is under way. */
   readonly running: boolean;
+  /** When that one began. */
+  readonly since?: number;
   /** The last one that ended with this token. */
   readonly result?: AttemptResult;
 }
@@ -87,6 +89,8 @@ export interface ObservedWorkload extends Named {
   /** Its config copies, by `<kind>/<name>`. */
   readonly copies: Readonly<Record<string, ObservedPart>>;
   readonly budget?: ObservedBudget;
+  /** The disruption budgets over its Pods that are not pawl's. */
+  readonly otherBudgets?: readonly OtherBudget[];
   /** `<kind>/<name>` of StatefulSets, Services and Pods named `<workload>-…`, and a budget of its name, that are not its own. */
   readonly taken: readonly string[];
 }
@@ -146,6 +150,8 @@ export interface ObservedPod extends ObservedPart {
   readonly stopped?: readonly string[];
   /** Some container has started at some time. */
   readonly hasRun: boolean;
+  /** How often the kubelet has restarted its containers, if it has. */
+  readonly restarts?: number;
   readonly node?: string;
   readonly role?: string;
   /** The value of the label that the `role` hook reads, where it reads one. */
@@ -167,6 +173,11 @@ export interface ObservedClaim extends ObservedPart {
   readonly storageClass?: string;
   readonly requested: string;
   readonly capacity?: string;
+  /**
+   * The node selector of its volume, which is empty if any node can mount that. It is read only while the Pod's node
+   * takes no new Pods.
+   */
+  readonly reach?: JsonObject;
   /** Why it is not bound, or not growing. */
   readonly problem?: string;
   /** Names of the unfinished Pods that mount it, apart from its instance's own. */
@@ -182,6 +193,15 @@ export interface Budget {
 }
 
 export interface ObservedBudget extends ObservedPart, Budget {}
+
+/** The two limits are numbers or percentages, as in its `spec`. */
+export interface OtherBudget {
+  readonly name: string;
+  readonly minAvailable?: number | string;
+  readonly maxUnavailable?: number | string;
+  /** How many Pods it covers beside the Workload's. */
+  readonly others: number;
+}
 
 export interface ObservedNode {
   readonly name: string;

@@ -9,7 +9,7 @@ import type { InstanceState, Membership, OperationPhase, Override } from "./reco
 export interface Plan {
   readonly lanes: readonly Lane[];
   readonly standing: Standing;
-  /** The Workloads and objects whose loss the guard holds for want of consent. */
+  /** The Workloads and objects whose loss the guard holds for want of consent, or has yet to look at. */
   readonly awaitConsent: readonly Named[];
   /** When to plan again even if nothing is seen to change. */
   readonly wakeAt?: number;

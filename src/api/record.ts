@@ -59,13 +59,21 @@ export interface StatefulSetRecord {
   readonly pods?: Readonly<Record<string, PodNote>>;
   /** The hash on which a lost Pod is to return, while the StatefulSet's own status says otherwise. */
   readonly returnTo?: string;
+  /** The digest of the immutable fields for which the StatefulSet with this UID was deleted, until one has them. */
+  readonly renewal?: { readonly of: string; readonly uid: string };
   /** By instance: the UID of a Pod whose member has left, and which runs on only until its successor may start. */
   readonly spent?: Readonly<Record<string, string>>;
 }
 
+/** The digest of configuration of which a Pod's containers may have read more than one version. */
+export const MIXED = "mixed";
+
 export interface PodNote {
   readonly uid: string;
+  /** The digest is `MIXED` where a container has restarted since the content changed. */
   readonly configs: readonly ConfigVersion[];
+  /** The Pod's `restarts` just before its configuration changed under it. */
+  readonly restarts?: number;
 }
 
 export interface PoolTarget {
@@ -145,6 +153,8 @@ export interface Task {
   readonly since: number;
   /** The hook itself succeeded, so it is not repeated while its `until` is awaited. */
   readonly accepted?: true;
+  /** An attempt has been running for long. A later process, which cannot see its end, starts no other before this time. */
+  readonly busyUntil?: number;
   readonly done?: true;
 }
 

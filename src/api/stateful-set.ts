@@ -34,6 +34,8 @@ export interface StatefulSetSpec {
   readonly minReadySeconds: number;
   readonly service: string;
   readonly selector: JsonObject;
+  /** The type of its `updateStrategy`, if that is neither `RollingUpdate` nor `OnDelete`. */
+  readonly otherStrategy?: string;
   /** Absent under `OnDelete`. */
   readonly partition?: number;
   /** Kubernetes itself deletes the claims of Pods that are scaled away. */
@@ -62,6 +64,11 @@ export interface ObservedStatefulSet extends StatefulSetSpec {
   readonly controller?: string;
   /** Another field manager that would set the partition again at its next apply. */
   readonly partitionDeclaredBy?: string;
+  /** What the record of the Helm release that applies it client-side shows. No field manager tells that. */
+  readonly release?: { readonly name: string } & (
+    | { readonly partitionIn: readonly string[] }
+    | { readonly unreadable: string }
+  );
   /** The field managers that last set these, where that was not pawl. */
   readonly partitionSetBy?: string;
   readonly scaledBy?: string;
@@ -90,7 +97,9 @@ const declaredSpec = memoised((body: JsonObject) => readSpec(body));
 
 function readSpec(body: JsonObject, hidden?: StringMap): StatefulSetSpec {
   const spec = objectAt(withStandIns(body, hidden), "spec");
+  const strategy = stringAt(spec, "updateStrategy", "type") || "RollingUpdate";
   return {
+    ...(strategy !== "RollingUpdate" && strategy !== "OnDelete" && { otherStrategy: strategy }),
     replicas: numberAt(spec, "replicas") ?? 1,
     firstOrdinal: numberAt(spec, "ordinals", "start") ?? 0,
     ordered: spec.podManagementPolicy !== "Parallel",
@@ -111,11 +120,10 @@ const DEFAULTS = new Map<string, Json>(
     defaultMode: 420,
     divisor: "0",
     dnsPolicy: "ClusterFirst",
+    expirationSeconds: 3600,
     failureThreshold: 3,
-    initialDelaySeconds: 0,
     periodSeconds: 10,
     protocol: "TCP",
-    readOnly: false,
     schedulerName: "default-scheduler",
     scheme: "HTTP",
     successThreshold: 1,
@@ -126,14 +134,22 @@ const DEFAULTS = new Map<string, Json>(
     volumeMode: "Filesystem",
   }),
 );
+/** For these the server takes `false` or 0 to mean that nothing is set. Others, such as `runAsUser`, keep that value. */
+const VOID_ZEROS = [
+  ...["hostIPC", "hostNetwork", "hostPID", "stdin", "stdinOnce", "tty", "readOnly", "hostPort", "partition"],
+  ...["failureThreshold", "initialDelaySeconds", "periodSeconds", "successThreshold", "timeoutSeconds"],
+  ...["chapAuthDiscovery", "chapAuthSession", "sslEnabled", "divisor"],
+];
 const USER_MAPS = ["labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes"];
 const MEANINGFUL_BLANKS = ["emptyDir", "labelSelector", "namespaceSelector", "storageClassName"];
 
 function isDefault(parent: JsonObject, key: string, value: Json): boolean {
   if (key === "imagePullPolicy") return value === defaultPullPolicy(parent);
   if (key === "restartPolicy") return value === "Always" && parent.containers !== undefined;
-  if (key === "serviceAccount") return value === parent.serviceAccountName;
+  if (key === "serviceAccount") return true;
   const blank = value === null || value === "" || (typeof value === "object" && Object.keys(value).length === 0);
+  if (value === false || value === 0) return VOID_ZEROS.includes(key);
+  if (key === "path" && value === "/") return parent.port !== undefined;
   return blank ? !MEANINGFUL_BLANKS.includes(key) : DEFAULTS.get(key) === value;
 }
 
@@ -147,7 +163,11 @@ function withoutDefaults(object: JsonObject, name = ""): JsonObject {
       (name === "requests" || name === "limits" || key === "sizeLimit" ? canonicalQuantity(value) : undefined) ?? value
     );
   };
-  const members = Object.entries(object).map(([key, value]) => [key, plain(value ?? null, key)] as const);
+  // The server fills each of the two names of the account from the other.
+  const named = object.containers && object.serviceAccount && !object.serviceAccountName;
+  const members = Object.entries(named ? { ...object, serviceAccountName: object.serviceAccount } : object).map(
+    ([key, value]) => [key, plain(value ?? null, key)] as const,
+  );
   return Object.fromEntries(members.filter(([key, value]) => !isDefault(object, key, value)));
 }
 
@@ -197,11 +217,15 @@ export function gatedKey(workload: WorkloadId): string | undefined {
   return workload.statefulSet && statefulSetKey(workload, workload.statefulSet);
 }
 
-const joined = memoised((manifest: Workload) => memoised((body: JsonObject) => withSpec(manifest, specOf(body))));
+const joined = memoised((manifest: Workload) =>
+  memoised(
+    (object: DeclaredObject): Workload => ({ ...withSpec(manifest, specOf(object.body)), counts: object.counts }),
+  ),
+);
 
 /** The Workload as the commit has it: with its StatefulSet, if that is declared too. */
 export function withDeclaredSet(manifest: Workload, object: DeclaredObject | undefined): Workload {
-  return object ? joined(manifest)(object.body) : manifest;
+  return object ? joined(manifest)(object) : manifest;
 }
 
 export function declaredSet(workload: WorkloadId, objects: readonly DeclaredObject[]): DeclaredObject | undefined {

@@ -21,6 +21,7 @@ import { Election, type Tenure } from "./state/lease.ts";
 import { Writer } from "./wire/writer.ts";
 import { WorkloadObserver } from "./workload/observe.ts";
 import { performWorkloadChange } from "./workload/perform.ts";
+import { withReach } from "./workload/reach.ts";
 import { observeSurroundings } from "./workload/surroundings.ts";
 
 export class KubernetesCluster implements Cluster {
@@ -62,8 +63,9 @@ export class KubernetesCluster implements Cluster {
       this.#documents.observeSuspensions(),
       this.#workloads.prefetch(desired),
     ]);
-    const workloads = await this.#workloads.observe(desired, inventoryWorkloads(objects));
-    const surroundings = await observeSurroundings(this.#session, desired, Object.values(workloads));
+    const seen = await this.#workloads.observe(desired, inventoryWorkloads(objects));
+    const surroundings = await observeSurroundings(this.#session, desired, Object.values(seen));
+    const workloads = await withReach(this.#session, seen, surroundings.nodes);
     const live = memoryOf(this.#session).last?.live ?? [];
     return this.#secrecy.observed(desired, live, { workloads, objects, suspensions, ...surroundings });
   }

@@ -118,7 +118,7 @@ function createClaim(state: ModelState, parts: Parts, { name, instance, template
   const storageClass = volumeClass(template) ?? state.storageClasses?.find((one) => one.isDefault)?.name;
   const requested = volumeSize(template);
   const owner = parts.statefulSet ? "none" : "ours";
-  parts.claims[name] = { uid: newUid(state), owner, instance, bound: false, storageClass, requested };
+  parts.claims[name] = { uid: newUid(state), owner, instance, bound: false, storageClass, requested, reach: {} };
   return DONE;
 }
 

@@ -80,6 +80,7 @@ function createPod(
       bound: false,
       storageClass,
       requested: volumeSize(volume),
+      reach: {},
     };
   }
   const resources = resourcesOf(own(systemOf(state, parts).blueprints, revision)?.template ?? {});

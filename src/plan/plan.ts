@@ -5,11 +5,9 @@ import { compareText, extend } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { Observed, Suspension } from "../api/observed.ts";
 import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
-import { gatedKey } from "../api/stateful-set.ts";
 import { Output } from "./effects/output.ts";
 import type { World } from "./facts/facts.ts";
 import { Pauses } from "./facts/pauses.ts";
-import { objectsNeeded } from "./goal/needs.ts";
 import { catalogOf } from "./goal/revision.ts";
 import { gatedObjects } from "./hosts/shared/manifest.ts";
 import { type ObjectPlan, planObjects } from "./objects/index.ts";
@@ -81,10 +79,6 @@ function planPlainObjects(
   const seen = Object.values(observed.workloads);
   const keys = [...new Set([...declared.keys(), ...Object.keys(observed.workloads)])].sort();
   const workloads = keys.map((key) => workloadFacts(world, key, declared.get(key)));
-  const inUse = seen.flatMap(({ namespace, record, sets }) => {
-    const blueprints = Object.keys(sets).length > 0 ? Object.values(record?.revisions ?? {}) : [];
-    return blueprints.flatMap((blueprint) => objectsNeeded(namespace, blueprint));
-  });
   const refused = desired.operations.find((operation) => ledger.isRefused(operation));
   // Without its record, nothing shows which objects its instances still use.
   const unrecorded = seen.find(
@@ -96,7 +90,6 @@ function planPlainObjects(
     ...gating,
     workloads,
     referenced: new Set(workloads.flatMap(({ refers = [] }) => refers)),
-    inUse: new Set([...inUse, ...desired.workloads.flatMap((one) => gatedKey(one) ?? [])]),
     scaledByPause: world.pauses.scaledToZero(),
     holdPruning:
       (refused && `Operation ${refused.name} was refused`) ??

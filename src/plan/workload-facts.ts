@@ -1,7 +1,13 @@
+import { type Counts, without } from "../api/counts.ts";
 import type { Workload } from "../api/desired.ts";
-import { own } from "../api/json.ts";
+import { extend, own } from "../api/json.ts";
+import { parseKey } from "../api/names.ts";
 import type { ObservedWorkload } from "../api/observed.ts";
+import { gatedKey, withDeclaredSet } from "../api/stateful-set.ts";
 import type { World } from "./facts/facts.ts";
+import { owesReload } from "./facts/reloads.ts";
+import { belongingsOf } from "./goal/belongings.ts";
+import type { Catalog } from "./goal/revision.ts";
 import { manifestDigest, objectsOf } from "./goal/written.ts";
 import type { WorkloadFacts } from "./objects/index.ts";
 
@@ -23,6 +29,38 @@ function isMidRollout({ record, pods }: ObservedWorkload): boolean {
   });
 }
 
+function isOutdated({ record, pods, statefulSet: set }: ObservedWorkload): boolean {
+  const targets = new Map(record?.targets.map(({ pool, revision }) => [pool, revision]));
+  return (record?.instances ?? []).some((instance) => {
+    const pod = own(pods, instance.name);
+    if (instance.state !== "active" || pod?.readySince === undefined) return false;
+    const behindSet = typeof set === "object" && pod.revision !== set.updateHash;
+    return behindSet || instance.revision !== targets.get(instance.pool) || owesReload(instance);
+  });
+}
+
+function hasVolumes({ claims, statefulSet }: ObservedWorkload): boolean {
+  return Object.values(claims).some(({ owner, instance }) => (statefulSet ? instance !== undefined : owner === "ours"));
+}
+
+/** While a scale-in is held, the counts of before it must not be forgotten. */
+function overriddenCounts(
+  declared: Workload,
+  seen: ObservedWorkload | undefined,
+  catalog: Catalog,
+): Counts | undefined {
+  const object = catalog.get(gatedKey(declared) ?? "");
+  const { counts, pools, uncounted } = withDeclaredSet(declared, object);
+  if (!counts) return [];
+  const active = seen?.record?.instances.filter(({ state }) => state === "active") ?? [];
+  if (pools.some(({ name, replicas }) => active.filter(({ pool }) => pool === name).length > replicas))
+    return undefined;
+  return without(
+    counts,
+    pools.flatMap(({ name, replicas }) => (uncounted?.includes(name) ? [] : replicas)),
+  );
+}
+
 /** What the planner of plain objects is told of a Workload. It runs first, so this goes by the stored record. */
 export function workloadFacts(
   { observed, catalog }: World,
@@ -30,20 +68,22 @@ export function workloadFacts(
   declared: Workload | undefined,
 ): WorkloadFacts {
   const seen = own(observed.workloads, key);
-  const present = seen !== undefined && exists(seen);
-  if (!declared) {
-    const hasVolumes = Object.values(seen?.claims ?? {}).some(({ owner }) => owner === "ours");
-    return { key, declared: false, exists: present, hasVolumes };
-  }
-  const changed = seen?.record?.declared !== manifestDigest(declared, catalog);
-  return {
+  const facts = {
     key,
-    declared: true,
-    exists: present,
-    hasVolumes: false,
+    declared: declared !== undefined,
+    exists: seen !== undefined && exists(seen),
+    hasVolumes: seen !== undefined && hasVolumes(seen),
+    suspended: observed.suspensions.some(({ workload }) => workload === key),
+    belongings: belongingsOf(parseKey(key), declared, observed, catalog),
+  };
+  if (!declared) return facts;
+  const changed = seen?.record?.declared !== manifestDigest(declared, catalog);
+  return extend(facts, {
     changed,
     settled: !changed && seen?.record?.progressAt === undefined,
+    outdated: seen !== undefined && isOutdated(seen),
     midRollout: seen !== undefined && isMidRollout(seen),
     refers: objectsOf(declared, catalog),
-  };
+    overridden: overriddenCounts(declared, seen, catalog),
+  });
 }

@@ -29,7 +29,7 @@ import { manifestDigest, objectsOf } from "./goal/written.ts";
 import type { Hosting, Obstacle } from "./hosts/host.ts";
 import { hostingOf, idOf, witnessedRecord } from "./hosts/hosting.ts";
 import { holdsHandBack } from "./hosts/shared/hand-back.ts";
-import type { ObjectPlan } from "./objects/context.ts";
+import { type ObjectPlan, objectWait } from "./objects/context.ts";
 import { receiveOperations, settleOverrides } from "./operations/arrival.ts";
 import type { Ledger } from "./operations/ledger.ts";
 import { runOperations } from "./operations/queue.ts";
@@ -54,6 +54,7 @@ import { runCommand } from "./steps/run.ts";
 import { forgetGone, tearDown } from "./steps/teardown.ts";
 import { forgetUnusedRevisions, noteTargets, trackMembers, trackPods } from "./steps/track.ts";
 import { runTrials } from "./steps/trial.ts";
+import { reportUnseenConfig } from "./steps/unseen-config.ts";
 import { endUpgrade, warnOfStop, warnOfVolumes } from "./steps/upgrade.ts";
 
 const DEFAULT_DEADLINE_MS = 600_000;
@@ -88,6 +89,7 @@ function planWorkload(
   holdBackLeavers(work);
   noteTargets(work);
   noteChangedConfig(work);
+  reportUnseenConfig(work);
   const outdated = rolloutOf(work);
   warnOfVolumes(work, outdated);
   warnOfStop(work);
@@ -178,16 +180,18 @@ export function planDeclared(
   const goal = form.goal([]);
   const reloadable = reloadableOf(declared, goal.targets, world.catalog);
   const originals = reloadable.map((config) => coreKey(config.kind, namespace, config.name));
+  const awaited =
+    objects.pending.size > 0
+      ? [...objectsOf(manifest, world.catalog), ...originals, ...limits].find(whyPending)
+      : undefined;
   const work = Object.assign(known, {
     declared,
     form,
     ...goal,
     reloadable,
     digest: manifestDigest(manifest, world.catalog),
-    pendingObject:
-      objects.pending.size > 0
-        ? [...objectsOf(manifest, world.catalog), ...originals, ...limits].map(whyPending).find(Boolean)
-        : undefined,
+    pendingObject: awaited && whyPending(awaited),
+    objectWait: objectWait(objects, awaited),
     behindWave: objects.behindWave.get(keyOf(declared)),
     rebound: objects.rebound.get(keyOf(declared)),
     emptySpreads: spreadsWithNoNode(declared, world.observed.nodes),
@@ -206,8 +210,9 @@ export function planDeclared(
   }
   const noNamespace = seen.record ? undefined : whyPending(namespaceKey(namespace));
   if (!noNamespace && objects.enrolled.has(keyOf(declared))) return planWorkload(work, hosting, operations, ledger);
-  known.out.wait("objects", "ObjectPending", `${name} waits: ${noNamespace ?? "it is not in the inventory yet"}`);
-  return leaveAlone(known, "Progressing");
+  const kind = objectWait(objects, namespaceKey(namespace));
+  known.out.wait(kind, "ObjectPending", `${name} waits: ${noNamespace ?? "it is not in the inventory yet"}`);
+  return standStill(known);
 }
 
 export function planUndeclared(
@@ -251,7 +256,11 @@ function refuse(work: Work<Known>, obstacle: Obstacle): WorkloadPlan {
 /** Leaves it alone for the waits that it has. */
 function standStill(work: Work<Known>): WorkloadPlan {
   const { kinds } = work.out;
-  return { ...leaveAlone(work, kinds.has("blocked") ? "Stalled" : "Progressing"), moving: kinds.has("transit") };
+  const isOnHold = work.out.waits.every(({ code, kind }) => kind === "hold" && code === "ObjectPending");
+  // In a moment it is planned in full, and may then need the consent that this run has.
+  work.out.awaitsConsent ||= kinds.has("transit");
+  const phase = kinds.has("blocked") ? "Stalled" : isOnHold ? "Converged" : "Progressing";
+  return { ...leaveAlone(work, phase), moving: kinds.has("transit") };
 }
 
 /** Reports a Workload as it was last recorded, and does nothing to it. */

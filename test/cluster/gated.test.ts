@@ -179,8 +179,15 @@ describe("a StatefulSet that another tool applies", () => {
     expect(await budgetsIn(stage)).toEqual(["theirs"]);
 
     await apply({ image: "v2" });
+    const stalled = await stage.reconcile({ code: 1 });
+    expect(stalled.status.workloads[0].waits).toContainEqual(expect.objectContaining({ code: "BudgetForbids" }));
+
+    // It also covers a Pod that is down, so it allows nothing for now.
+    const stranger = { name: "stranger", labels: { app: "db" } };
+    const containers = [{ name: "main", image: "broken" }];
+    await stage.cluster.api.create(at("pods", stage.namespace), { metadata: stranger, spec: { containers } });
     const meanwhile = async (watcher, { seen }) => {
-      await until("the budget to be in the way", () => seen.stderr.includes("disruption budget"));
+      await until("the budget to be in the way", () => seen.stderr.includes("cannot evict db-2"));
       expect((await watcher.sync()).deleted("pods")).toEqual([]);
       await stage.cluster.api.patch(`${path}/theirs`, { spec: { minAvailable: 2 } });
     };

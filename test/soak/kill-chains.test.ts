@@ -3,9 +3,6 @@ import { sharedCluster } from "../support/cluster/index.ts";
 import { rehearse } from "../support/faults/kills.ts";
 import { STORIES } from "../support/faults/stories.ts";
 
-// A fault in pawl fails two stories: the takeover, and the growth of claims. While the inventory has yet to note the
-// StatefulSet's update, each run sets or clears the record's `progressAt` first, and is killed for that write. A run
-// that is spared converges.
 describe.concurrent("pawl reconcile, killed after the first new write of every run", () => {
   it.for(Object.keys(STORIES))("ends %s as if it had not been", async (name, { onTestFinished }) => {
     const { writes, playKilled } = await rehearse(sharedCluster(), STORIES[name], onTestFinished);

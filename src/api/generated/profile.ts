@@ -117,7 +117,7 @@ export interface Probe {
    */
   label?: string;
   /**
-   * How long one attempt may take.
+   * How long one attempt may take. A hook that changes something is then overdue, and is still awaited.
    */
   timeoutSeconds?: number;
   /**
@@ -192,7 +192,7 @@ export interface Hook {
    */
   label?: string;
   /**
-   * How long one attempt may take.
+   * How long one attempt may take. A hook that changes something is then overdue, and is still awaited.
    */
   timeoutSeconds?: number;
   /**

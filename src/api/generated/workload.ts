@@ -1202,7 +1202,7 @@ export interface Probe {
    */
   label?: string;
   /**
-   * How long one attempt may take.
+   * How long one attempt may take. A hook that changes something is then overdue, and is still awaited.
    */
   timeoutSeconds?: number;
   /**
@@ -1277,7 +1277,7 @@ export interface Hook {
    */
   label?: string;
   /**
-   * How long one attempt may take.
+   * How long one attempt may take. A hook that changes something is then overdue, and is still awaited.
    */
   timeoutSeconds?: number;
   /**

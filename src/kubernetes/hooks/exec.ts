@@ -7,6 +7,8 @@ import { type Address, objectPath } from "../wire/resource.ts";
 import { BoundedOutput, type HookResult } from "./output.ts";
 
 const PROTOCOLS = ["v5.channel.k8s.io", "v4.channel.k8s.io"];
+/** A load balancer drops a connection that is quiet for a minute, as that of a backup may be. */
+const KEEP_ALIVE_MS = 15_000;
 /** The first byte of each message. */
 const CHANNEL = { stdout: 1, stderr: 2, status: 3 };
 
@@ -29,6 +31,7 @@ export async function execInPod(
     [CHANNEL.stderr, stderr],
     [CHANNEL.status, status],
   ]);
+  const keepAlive = setInterval(() => socket.readyState === WebSocket.OPEN && socket.ping(), KEEP_ALIVE_MS);
   const interruption = await new Promise<string>((resolve) => {
     signal.addEventListener("abort", () => resolve(messageOf(signal.reason)), { once: true });
     socket.on("message", (data) => {
@@ -43,6 +46,7 @@ export async function execInPod(
     socket.on("error", (error) => resolve(error.message));
     socket.on("close", () => resolve("the connection closed before the command ended"));
   });
+  clearInterval(keepAlive);
   const hangs = signal.aborted && socket.readyState === WebSocket.OPEN;
   socket.terminate();
   const report = decode(status.text);

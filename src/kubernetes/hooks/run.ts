@@ -1,5 +1,6 @@
 import type { HookCall } from "../../api/action.ts";
 import { annotationOf } from "../../api/bodies/object-body.ts";
+import { isProbeHook } from "../../api/desired.ts";
 import { type JsonObject, objectsAt } from "../../api/json.ts";
 import { LABELS, podName } from "../../api/names.ts";
 import type { Client } from "../wire/client.ts";
@@ -9,7 +10,10 @@ import { isPodOf } from "../workload/stateful-set.ts";
 import { requestFromPod } from "./http.ts";
 import type { HookResult } from "./output.ts";
 
-/** Runs a hook once: it may not be safe to repeat, and the engine decides when to try again. */
+/**
+ * Runs a hook once: it may not be safe to repeat, and the engine decides when to try again. Kubernetes cannot stop a
+ * command, so one that changes something is awaited past its timeout. Otherwise the next attempt would run beside it.
+ */
 export async function runHook(
   client: Client,
   owner: Owner,
@@ -18,10 +22,9 @@ export async function runHook(
 ): Promise<HookResult> {
   const stop = new AbortController();
   const interrupt = () => stop.abort(new Error("interrupted, because pawl is stopping"));
-  const timer = setTimeout(
-    () => stop.abort(new Error(`timed out after ${call.timeoutSeconds}s`)),
-    call.timeoutSeconds * 1000,
-  );
+  const timeOut = () => stop.abort(new Error(`timed out after ${call.timeoutSeconds}s`));
+  const timer =
+    call.part === "hook" && !isProbeHook(call.hook) ? undefined : setTimeout(timeOut, call.timeoutSeconds * 1000);
   const signals = ended ? [client.closed, ended] : [client.closed];
   for (const signal of signals) signal.addEventListener("abort", interrupt);
   try {

@@ -63,6 +63,7 @@ export function formatInventory(inventory: Inventory): StoredInventory {
 
 function parseRemoval(value: Json | undefined): Removal | undefined {
   const verdict = stringAt(value, "verdict");
+  if (verdict === "allowed" && at(value, "consented") === true) return { verdict, consented: true };
   if (verdict === "allowed" || verdict === "kept") return { verdict };
   if (verdict === undefined) return undefined;
   return {
@@ -105,8 +106,8 @@ function parseEntry(value: Json | undefined): InventoryEntry {
 }
 
 function parseObject(key: string, value: Json | undefined): InventoryObject {
-  const [apiVersion, uid, applied, intent] = ["apiVersion", "uid", "applied", "intent"].map((field) =>
-    stringAt(value, field),
+  const [apiVersion, uid, applied, intent, madeFor] = ["apiVersion", "uid", "applied", "intent", "madeFor"].map(
+    (field) => stringAt(value, field),
   );
   if (apiVersion === undefined || !/^[^/]*\/[^/]+\/[^/]*\/./.test(key))
     throw new Failure(`its entry ${key} is damaged`);
@@ -120,6 +121,7 @@ function parseObject(key: string, value: Json | undefined): InventoryObject {
     ...(uid && { uid }),
     ...(applied && { applied }),
     ...(intent && { intent }),
+    ...(madeFor && { madeFor }),
     ...(at(value, "adopting") === true && { adopting: true }),
   };
 }

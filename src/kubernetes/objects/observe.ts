@@ -27,13 +27,11 @@ import { readInventories } from "./inventory.ts";
 import { memoryOf } from "./memory.ts";
 import { managedBody } from "./projection.ts";
 import { locate, type Reading, readKind } from "./read.ts";
-import { hasSurroundings, scaleOf, withSurroundings } from "./surroundings.ts";
+import { hasSurroundings, scaleOf, type Wanted, withSurroundings } from "./surroundings.ts";
 import { usersOf } from "./users.ts";
 import { stillThere } from "./verify.ts";
 
 type Kinds = NonNullable<ObservedObjects["kinds"]>;
-/** A declared object, or only the name of one in the inventory. */
-type Wanted = ObjectName & Partial<Pick<DeclaredObject, "body">>;
 
 const kindsDeclaredIn = memoised(
   (objects: readonly DeclaredObject[]) => new Map(objects.map((object) => [kindKey(object), object])),

@@ -4,7 +4,14 @@ import { groupBy } from "../../api/groups.ts";
 import { at, compareText, type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { groupKind, type Health, type ObjectName, type ObservedObject, objectKey } from "../../api/objects.ts";
+import {
+  type DeclaredObject,
+  groupKind,
+  type Health,
+  type ObjectName,
+  type ObservedObject,
+  objectKey,
+} from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
 import {
@@ -19,6 +26,9 @@ import {
 } from "../wire/resource.ts";
 import { podProblem, UNSEEN } from "./health.ts";
 import { controllerOf } from "./users.ts";
+
+/** A declared object, or only the name of one in the inventory. */
+export type Wanted = ObjectName & Partial<Pick<DeclaredObject, "body">>;
 
 const TARGETS: Selection = { significant: (autoscaler) => objectAt(autoscaler, "spec", "scaleTargetRef") };
 
@@ -71,13 +81,21 @@ function needsPods(name: ObjectName, object: ObservedObject, live: JsonObject): 
   return isDependent(object, live) || (object.health !== undefined && WITH_PODS.has(groupKind(name)));
 }
 
-export function hasSurroundings(name: ObjectName, object: ObservedObject, live: JsonObject): boolean {
-  return needsPods(name, object, live) || scalersOf(live).length > 0;
+/** An autoscaler leaves no mark if it has changed nothing so far, nor if it writes 0, as KEDA does. */
+function mayBeAutoscaled({ body }: Wanted, object: ObservedObject, live: JsonObject): boolean {
+  const declared = numberAt(body, "spec", "replicas");
+  return (
+    scalersOf(live).length > 0 ||
+    (object.scale !== undefined && (declared ?? object.scale.replicas) !== object.scale.replicas)
+  );
+}
+
+export function hasSurroundings(name: Wanted, object: ObservedObject, live: JsonObject): boolean {
+  return needsPods(name, object, live) || mayBeAutoscaled(name, object, live);
 }
 
 /** A manager's entry outlives its autoscaler, so it decides only where autoscalers cannot be listed. */
 async function isAutoscaled({ cache }: Session, name: ObjectName, live: JsonObject): Promise<boolean> {
-  if (scalersOf(live).length === 0) return false;
   const listing = await cache.list(AUTOSCALERS, name.namespace, TARGETS);
   if ("unreadable" in listing) return scalersOf(live).includes("kube-controller-manager");
   const targets = [...listing.items.values()].map((autoscaler) => objectAt(autoscaler, "spec", "scaleTargetRef"));
@@ -129,11 +147,12 @@ function withStuckPod(name: ObjectName, live: JsonObject, health: Health, pods: 
 /** Adds what only an object's Pods and autoscaler can tell. */
 export async function withSurroundings(
   session: Session,
-  name: ObjectName,
+  name: Wanted,
   observed: ObservedObject,
   live: JsonObject,
 ): Promise<ObservedObject | { readonly unreadable: string }> {
-  const object = (await isAutoscaled(session, name, live)) ? leftToAutoscaler(observed) : observed;
+  const autoscaled = mayBeAutoscaled(name, observed, live) && (await isAutoscaled(session, name, live));
+  const object = autoscaled ? leftToAutoscaler(observed) : observed;
   if (!needsPods(name, object, live)) return object;
   const listing = await session.cache.list(PODS, name.namespace, POD_SUMMARIES);
   // The status leaves terminating Pods out, so without the list a dependent might pass for drained.

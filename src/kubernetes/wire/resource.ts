@@ -33,6 +33,7 @@ export const AUTOSCALERS = builtIn("autoscaling/v2", "HorizontalPodAutoscaler", 
 export const BUDGETS = builtIn("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 export const LEASES = builtIn("coordination.k8s.io/v1", "Lease", "leases");
 export const STORAGE_CLASSES = builtIn("storage.k8s.io/v1", "StorageClass", "storageclasses", false);
+export const VOLUMES = builtIn("v1", "PersistentVolume", "persistentvolumes", false);
 export const VOLUME_SNAPSHOTS = builtIn("snapshot.storage.k8s.io/v1", "VolumeSnapshot", "volumesnapshots");
 
 export function groupVersionPath(apiVersion: string): string {

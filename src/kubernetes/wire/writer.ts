@@ -154,7 +154,7 @@ export function outcomeOf(reply: Reply): Outcome {
   const output = reply.message;
   if (reply.status === 409) return { status: "conflict", output };
   // An apply whose body does not fit the kind's schema is answered with a 500.
-  const malformed = reply.status === 500 && /^failed to create typed patch object/.test(output);
+  const malformed = reply.status === 500 && /^failed to (create typed patch|convert new) object/.test(output);
   const passing = /is being terminated|exceeded quota/.test(output) || stringAt(reply.body, "reason") === "Timeout";
   const rejected = malformed || (!passing && [400, 403, 405, 413, 415, 422].includes(reply.status));
   return { status: rejected ? "refused" : "failed", output };

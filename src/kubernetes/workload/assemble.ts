@@ -4,6 +4,7 @@ import { LABELS, podName } from "../../api/names.ts";
 import type { ObservedClaim, ObservedPod, ObservedSet, ObservedWorkload } from "../../api/observed.ts";
 import type { Items } from "../wire/cache.ts";
 import { labelOf, nameOf, timeAt, uidOf, versionOf } from "../wire/resource.ts";
+import { otherBudgetsOver } from "./budgets.ts";
 import type { Contents } from "./contents.ts";
 import { isCopy } from "./copies.ts";
 import { podDrift } from "./drift.ts";
@@ -64,6 +65,7 @@ export function assembleWorkload(
     ),
     copies: Object.fromEntries(copies.map((copy) => [kindAndName(copy), readPart(copy)])),
     ...(budget && isOurs(budget) && { budget: readBudget(budget) }),
+    ...otherBudgetsOver(pods, undefined, contents, source),
     taken: taken.map(kindAndName),
     ...(gated !== undefined && assembleStatefulSet(owner, gated, declaredSet(gated), contents)),
   };

@@ -11,6 +11,7 @@ import { BUDGETS, CLAIMS, CONFIG_MAPS, EVENTS, PODS, SECRETS, SERVICES, STATEFUL
 import { assembleWorkload, explain, unexplained, withOwnRoles } from "./assemble.ts";
 import type { Contents } from "./contents.ts";
 import { CONFIG_MAP_SELECTION, SECRET_SELECTION } from "./copies.ts";
+import { releaseOf } from "./releases.ts";
 import { latestWarnings, WARNING_SELECTION } from "./warnings.ts";
 
 type Kind = keyof Contents;
@@ -60,13 +61,27 @@ export class WorkloadObserver {
     });
     const troubled = assembled.filter(({ held }) => held.size > 0).map(({ workload }) => workload.namespace);
     const events = await this.#session.cache.listIn(EVENTS, troubled, WARNING_SELECTION);
-    const entries = assembled.map(({ workload, held }): [string, ObservedWorkload] => {
+    const releases = await this.#releases(assembled, desired);
+    const entries = assembled.map(({ workload: seen, held }): [string, ObservedWorkload] => {
+      const [set, release] = [seen.statefulSet, releases.get(seen)];
+      const workload = release && typeof set === "object" ? { ...seen, statefulSet: { ...set, release } } : seen;
       const listing = held.size > 0 ? events.get(workload.namespace) : undefined;
       const explained =
         listing && "items" in listing ? explain(workload, held, latestWarnings(listing.items)) : workload;
       return [keyOf(workload), roundReadiness(explained, declared.get(keyOf(workload)))];
     });
     return Object.fromEntries(entries);
+  }
+
+  /** Of the gated StatefulSets that another tool applies. */
+  async #releases(assembled: readonly Assembled[], desired: Desired) {
+    const reads = assembled.flatMap(({ workload }) => {
+      const { namespace, statefulSet: set } = workload;
+      if (typeof set !== "object" || declaredSets(desired.objects).has(keyOf({ namespace, name: set.name }))) return [];
+      const live = this.#namespaces.get(namespace)?.contents.sets.get(set.name) ?? {};
+      return releaseOf(this.#session, live).then((release) => [workload, release] as const);
+    });
+    return new Map(await Promise.all(reads));
   }
 
   async #list(namespaces: readonly string[]): Promise<Record<Kind, ReadonlyMap<string, Listing>>> {

@@ -35,6 +35,7 @@ export const readPod = memoised((pod: JsonObject): ObservedPod => {
   const containers = hasFinished(pod) ? [] : objectsAt(pod, "status", "containerStatuses");
   const stopped = containers.filter((each) => !at(each, "state", "running")).map(({ name }) => String(name));
   const running = stopped.length < containers.length;
+  const restarts = statusesOf(pod).reduce((sum, status) => sum + (numberAt(status, "restartCount") ?? 0), 0);
   return extend(readPart(pod), {
     revision: labelOf(pod, LABELS.revision) ?? "",
     createdAt,
@@ -42,6 +43,7 @@ export const readPod = memoised((pod: JsonObject): ObservedPod => {
     running,
     ...(running && stopped.length > 0 && { stopped }),
     hasRun: ready || statusesOf(pod).some(hasStarted),
+    ...(restarts > 0 && { restarts }),
     ...(node !== undefined && { node }),
     ...(role !== undefined && { role }),
     ...(why !== undefined && { problem: why }),

@@ -1,6 +1,5 @@
 import { annotationOf, LAST_APPLIED } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER, isPawl, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
-import { selects } from "../../api/bodies/selector.ts";
 import { hiddenInLive } from "../../api/bodies/stand-ins.ts";
 import { volumeName } from "../../api/bodies/volumes.ts";
 import { at, extend, type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
@@ -8,12 +7,11 @@ import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS, LABELS } from "../../api/names.ts";
 import type { ObservedClaim, ObservedWorkload } from "../../api/observed.ts";
 import { type ObservedStatefulSet, ordinalOf, PARTITION, specOf, withValuesHidden } from "../../api/stateful-set.ts";
-import type { Items } from "../wire/cache.ts";
 import { decode } from "../wire/codec.ts";
 import { isTerminating, labelOf, nameOf, uidOf } from "../wire/resource.ts";
+import { otherBudgetsOver } from "./budgets.ts";
 import type { Contents } from "./contents.ts";
 import { isSettled, templateHashOf } from "./drift.ts";
-import { workloadOf } from "./note.ts";
 import type { Owner } from "./ownership.ts";
 import { readClaim } from "./parts.ts";
 import { readPod } from "./pod.ts";
@@ -27,18 +25,15 @@ export function assembleStatefulSet(
   name: string,
   declared: JsonObject | undefined,
   contents: Contents,
-): Pick<ObservedWorkload, "statefulSet" | "pods" | "claims"> {
+): Pick<ObservedWorkload, "statefulSet" | "pods" | "claims" | "otherBudgets"> {
   const object = contents.sets.get(name);
-  const pods = (bySet(contents.pods).get(name) ?? [])
-    .filter((pod) => isPodOf(pod, name))
-    .map((pod) => [nameOf(pod), readMember(pod)]);
+  const members = (bySet(contents.pods).get(name) ?? []).filter((pod) => isPodOf(pod, name));
+  const pods = members.map((pod) => [nameOf(pod), readMember(pod)]);
   if (!object) return { statefulSet: "missing", pods: Object.fromEntries(pods), claims: {} };
 
   const read = declared ? readShown(declared)(object) : readHidden(object);
   const labels = stringMapAt(object, "spec", "template", "metadata", "labels");
-  const hasBudget = usersBudgets(contents.budgets, owner.source).some((budget) =>
-    selects(at(budget, "spec", "selector"), labels),
-  );
+  const { otherBudgets } = otherBudgetsOver(members, labels, contents, owner.source);
   const claims = (claimsByWorkload(contents.claims).get(name) ?? []).flatMap((claim): [string, ObservedClaim][] => {
     const instances = read.volumes
       .map((volume) => `${volumeName(volume)}-`)
@@ -49,22 +44,11 @@ export function assembleStatefulSet(
     return instance === undefined ? [] : [[nameOf(claim), extend(readClaim(claim), { owner: "none", instance })]];
   });
   return {
-    statefulSet: hasBudget ? withBudget(read) : read,
+    statefulSet: otherBudgets ? withBudget(read) : read,
+    ...(otherBudgets && { otherBudgets }),
     pods: Object.fromEntries(pods),
     claims: Object.fromEntries(claims),
   };
-}
-
-const budgetsBySource = memoised((_budgets: Items) => new Map<string, readonly JsonObject[]>());
-
-/** Each Workload of a namespace asks, and most of the budgets there are pawl's own. */
-function usersBudgets(budgets: Items, source: string): readonly JsonObject[] {
-  const known = budgetsBySource(budgets);
-  const found =
-    known.get(source) ??
-    [...budgets.values()].filter((one) => workloadOf(one, source) === undefined && !isTerminating(one));
-  known.set(source, found);
-  return found;
 }
 
 /** It may have outlived its StatefulSet, and so have no owner. */
@@ -83,6 +67,22 @@ const readHidden = memoised((object: JsonObject): ObservedStatefulSet => {
 
 const readShown = memoised((declared: JsonObject) => memoised((object: JsonObject) => readSet(object, declared)));
 
+/** Some operators set no owner reference, so that a slip with their resource leaves the database alone. */
+function controllerOf(set: JsonObject): string | undefined {
+  const owner = objectsAt(set, "metadata", "ownerReferences").find((one) => one.controller === true);
+  if (owner) return `${owner.kind} ${owner.name}`;
+  const workload = labelOf(set, LABELS.instance) && labelOf(set, LABELS.workload);
+  if (workload) return `Workload ${workload}`;
+  const cluster =
+    labelOf(set, "application") === "spilo" && labelOf(set, "team") !== undefined && labelOf(set, "cluster-name");
+  if (cluster) return `Zalando's postgres-operator, as cluster ${cluster}`;
+  // Tools that only deliver manifests apply them server-side, or are Helm.
+  const writer = ownersOfField(ownersOfField(ownersOf(set), "spec"), "selector").find(
+    ({ manager, applies }) => !applies && /operator/i.test(manager) && !/helm/i.test(manager),
+  );
+  return writer && `the operator ${writer.manager}`;
+}
+
 function readSet(object: JsonObject, declared: JsonObject | undefined): ObservedStatefulSet {
   const managersOf = (path: readonly string[]) =>
     path.reduce((owners, key) => ownersOfField(owners, key), ownersOf(object));
@@ -90,8 +90,6 @@ function readSet(object: JsonObject, declared: JsonObject | undefined): Observed
     managersOf(path).some(isPawl) ? undefined : managersOf(path)[0]?.manager;
   const applied = decode(annotationOf(object, LAST_APPLIED) ?? "{}");
   const applier = managersOf(PARTITION).find(({ applies, manager }) => applies && manager !== FIELD_MANAGER)?.manager;
-  const controller = objectsAt(object, "metadata", "ownerReferences").find((one) => one.controller === true);
-  const workload = labelOf(object, LABELS.instance) && labelOf(object, LABELS.workload);
   const status = objectAt(object, "status");
   return extend(specOf(object, hiddenInLive(object, declared)), {
     name: nameOf(object),
@@ -102,7 +100,7 @@ function readSet(object: JsonObject, declared: JsonObject | undefined): Observed
     updateHash: stringAt(status, "updateRevision") ?? "",
     currentHash: stringAt(status, "currentRevision") ?? "",
     gatedBy: annotationOf(object, ANNOTATIONS.gatedBy),
-    controller: controller ? `${controller.kind} ${controller.name}` : workload && `Workload ${workload}`,
+    controller: controllerOf(object),
     partitionDeclaredBy: applier ?? (at(applied, ...PARTITION) === undefined ? undefined : "kubectl apply"),
     partitionSetBy: lastOther(PARTITION),
     scaledBy: lastOther(["spec", "replicas"]),

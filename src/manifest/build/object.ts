@@ -25,6 +25,8 @@ export function toObject(manifest: Manifest, defaultNamespace: string, hidden: b
     ...(counts && { counts }),
   };
   if (!known) return { ...object, scopeUnknown: true, origin: manifest.origin() };
+  // Its values are checked once they are decrypted.
+  if (hidden && (kind === "Secret" || kind === "ConfigMap")) return { ...object, origin: manifest.origin() };
   const depends = at(body, "metadata", "annotations", ANNOTATIONS.dependsOn) !== undefined;
   const fields = depends && { fields: { [DEPENDS_ON_POINTER]: placeOf(manifest.origin(), DEPENDS_ON_POINTER) } };
   return { ...object, origin: { ...place, ...fields } };

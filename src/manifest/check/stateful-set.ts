@@ -4,7 +4,7 @@ import type { Request, Workload } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { WorkloadSpec } from "../../api/generated/workload.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
-import { declaredSet, gatedKey, withDeclaredSet } from "../../api/stateful-set.ts";
+import { declaredSet, gatedKey, specOf, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { describePlace, type Report, reporter, withoutRepeats } from "../findings/report.ts";
 import { checkTargets } from "./hooks.ts";
@@ -67,6 +67,13 @@ export function checkGatedSets({ workloads, objects }: Manifests, diagnostics: D
     const [atSet, label] = [reporter(object.origin, diagnostics), `Workload ${workload.name} gates this StatefulSet`];
     if (annotationOf(object.body, ANNOTATIONS.dependsOn) !== undefined)
       atSet("", "NotWithStatefulSet", `${label}, so ${ANNOTATIONS.dependsOn} belongs in its spec.dependsOn.`);
+    const { otherStrategy } = specOf(object.body);
+    if (otherStrategy)
+      atSet(
+        "",
+        "NotWithStatefulSet",
+        `${label}, and cannot hold the update strategy ${otherStrategy}. Use RollingUpdate or OnDelete.`,
+      );
     if (partitionOf(object.body) > 0)
       atSet(
         "",

@@ -5,6 +5,7 @@ import { keyOf } from "../../api/names.ts";
 import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { checkCommit } from "../check/commit.ts";
+import { checkDecrypted } from "../check/config-data.ts";
 import { CustomKinds, isDefinition } from "../check/custom-resources.ts";
 import { withProblems } from "../check/operation-problems.ts";
 import { hasErrors, quote } from "../findings/report.ts";
@@ -100,6 +101,8 @@ export async function loadManifests(tree: Tree, options: LoadOptions): Promise<L
   if (options.reveal && all.some(({ encrypted, blanks }) => encrypted?.length || blanks)) {
     const real: DeclaredObject[] = [];
     for (const source of sources) real.push(...(await withRealValues(source)));
+    const faults = real.flatMap(checkDecrypted);
+    if (faults.length > 0) return { diagnostics: [...diagnostics, ...faults].sort(byPlace) };
     objects = settled(real);
   }
   return {

@@ -1,8 +1,9 @@
 import type { Step } from "../../api/action.ts";
 import type { Hook, HookName, Probe } from "../../api/desired.ts";
-import type { AttemptResult } from "../../api/observed.ts";
+import type { Attempt, AttemptResult } from "../../api/observed.ts";
 import type { Switchover, Task } from "../../api/record.ts";
 import {
+  attemptAt,
   type Call,
   isActing,
   lastWords,
@@ -13,13 +14,15 @@ import {
   taskToken,
 } from "../facts/answers.ts";
 import type { WaitCode } from "../facts/codes.ts";
-import type { Declared } from "../facts/facts.ts";
+import { type Declared, deadlineMs } from "../facts/facts.ts";
 import { hindrance, noPodBefore, type WaitKind, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import { instanceStep } from "./steps.ts";
 import type { Work } from "./work.ts";
 
 const SWITCHOVER_RETRY_MS = 300_000;
+/** A hook that ends sooner is not worth a write of the record. */
+const LONG_RUN_MS = 30_000;
 /** The role gets this long to move after the hook, even past the progress deadline. */
 const ROLE_MOVE_MS = 10_000;
 
@@ -40,6 +43,13 @@ function run(
 /** A probe that pawl could not ask has not said that the work is unfinished. */
 function isHeard(answer: AttemptResult | undefined): boolean {
   return answer !== undefined && !answer.unheard;
+}
+
+/** For an attempt that is running: whether it is past its timeout, and the `busyUntil` to record for it. */
+function watchAttempt(work: Work<Declared>, hook: Hook, { since = work.now }: Attempt) {
+  const timeoutAt = since + hook.timeoutSeconds * 1000;
+  if (work.out.reached(timeoutAt)) return { overdue: true, busyUntil: timeoutAt + deadlineMs(work) };
+  return { overdue: false, busyUntil: work.out.reached(since + LONG_RUN_MS) ? timeoutAt : undefined };
 }
 
 interface TaskOptions {
@@ -79,8 +89,17 @@ export function advance(
       : waiting(still, "HookCannotRun", text);
   };
 
+  const attempt = attemptAt(work, name, subject.name);
+  if (hook && attempt?.running && attempt.token === token) {
+    const { busyUntil = task.busyUntil, overdue } = watchAttempt(work, hook, attempt);
+    const text = `hook has run for longer than its ${hook.timeoutSeconds}s; pawl awaits its end, and starts no second one`;
+    const busy = busyUntil === task.busyUntil ? task : { ...task, busyUntil };
+    return overdue ? waiting(busy, "HookRunning", text) : underWay(busy);
+  }
   if (isActing(work, subject)) return underWay(task);
   if (!hook) return { ...task, done: true };
+  if (task.busyUntil !== undefined && isHeard(last))
+    return advance(work, name, subject, { ...task, busyUntil: undefined }, options);
   const next: Task = last?.ok ? { ...task, accepted: true } : task;
   const probe: Call = { ...call, part: "until", accepted: next.accepted };
   const probeToken = `${token} ${next.accepted ?? last?.finishedAt}`;
@@ -95,7 +114,9 @@ export function advance(
       ? waiting(next, "HookIncomplete", `is not complete: ${lastWords(answer)}`, "transit")
       : waiting(next, "HookCannotRun", `cannot be checked: ${lastWords(answer)}`, "transit");
   }
-  const safe = options.isSafe?.() ?? true;
+  const isUnseen = next.busyUntil !== undefined && !work.out.reached(next.busyUntil);
+  if (isUnseen) waiting(next, "HookRunning", "hook may still be running from before pawl lost sight of it", "timer");
+  const safe = !isUnseen && (options.isSafe?.() ?? true);
   const obstacle = safe ? run(work, call, hook, subject, token, options.step) : undefined;
   // The work may be done by hand while the hook cannot run.
   if ((obstacle || !safe) && hook.until) run(work, probe, hook.until, subject, probeToken);

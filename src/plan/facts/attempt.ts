@@ -24,8 +24,8 @@ export function resultFor(attempt: Attempt | undefined, token: string): AttemptR
   return attempt?.token === token ? attempt.result : undefined;
 }
 
-export function beginAttempt(previous: Attempt | undefined, action: Action): Attempt {
-  return { token: action.token, running: true, result: resultFor(previous, action.token) };
+export function beginAttempt(previous: Attempt | undefined, action: Action, since?: number): Attempt {
+  return { token: action.token, running: true, since, result: resultFor(previous, action.token) };
 }
 
 /** The changes whose success the cluster does not show. A webhook may alter what a resize asks for. */

@@ -62,6 +62,8 @@ export interface Form {
   readonly startsInOrder?: boolean;
   /** A new revision reaches the highest ordinal first. */
   readonly movesByOrdinal?: boolean;
+  /** Kubernetes deletes the claims of a Pod that is scaled away, whatever pawl would keep. */
+  readonly deletesClaims?: boolean;
   /** Why no change is made in place. */
   readonly restartsOnly?: string;
   readonly cannotEdit?: string;
@@ -84,6 +86,8 @@ export interface Declared extends Known, Goal {
   readonly reloadable: readonly ConfigVersion[];
   /** An object that the Pods refer to, and why it is not applied yet. */
   readonly pendingObject: string | undefined;
+  /** How that is waited for. */
+  readonly objectWait: "objects" | "hold";
   /** What an earlier wave has yet to finish. */
   readonly behindWave: WaveHold | undefined;
   /** The part of the source that has changed since the Workload was last as declared. */

@@ -3,6 +3,7 @@ import { isStaying } from "../record/life.ts";
 import { attemptAt, freshAnswers, lastWords } from "./answers.ts";
 import { type Declared, type Facts, targetRevision } from "./facts.ts";
 import { isAvailable, isUp } from "./health.ts";
+import { isOnClosedNode } from "./room.ts";
 import type { Remarks, Waiting } from "./waits.ts";
 
 const SWITCHOVER_POLL_MS = 500;
@@ -60,15 +61,23 @@ export function heirsOf(facts: Facts, leader: Instance, roles: Roles): readonly 
   return facts.record.instances.filter((one) => one !== leader && isStaying(one) && fits(one));
 }
 
-/** The best heir: one that is available, is of the leader's own pool, is closest to the last role, and is not due for a restart. */
+/**
+ * The best successor of a leader, among those that are available: of its own pool, then closest to the last role, then
+ * on a node that is not about to be drained, and then not due for a restart.
+ */
 export function chooseCandidate(facts: Facts, leader: Instance, roles: Roles): Instance | undefined {
   const near = (one: Instance): number => Number(one.pool === leader.pool);
+  const open = (one: Instance): number => Number(!isOnClosedNode(facts, one));
   const settled = (one: Instance): number =>
     Number(one.revision === targetRevision(facts, one) && !one.stale && !one.trial);
   return heirsOf(facts, leader, roles)
     .filter((one) => isAvailable(facts, one))
     .sort(
-      (a, b) => near(b) - near(a) || rankOf(facts, roles, b) - rankOf(facts, roles, a) || settled(b) - settled(a),
+      (a, b) =>
+        near(b) - near(a) ||
+        rankOf(facts, roles, b) - rankOf(facts, roles, a) ||
+        open(b) - open(a) ||
+        settled(b) - settled(a),
     )[0];
 }
 

@@ -1,5 +1,6 @@
 import { nextPodAdmitted } from "./admission.ts";
 import { beforeRolloutIsDone } from "./before-rollout.ts";
+import { budgetCanAllow } from "./budgets.ts";
 import type { Disruption, GateFacts, Intent, Need, Verdict } from "./intent.ts";
 import {
   allAreStopped,
@@ -104,7 +105,7 @@ const NEEDS: { readonly [D in Disruption]: readonly Need<D>[] } = {
   ],
   // Whether its Pod may be replaced at all, for a move, an Operation or drift. Then comes one of the next four.
   replace: [nodeCanEndPod, nodeTakesItBack],
-  restart: [notPausedForAnother, reloadHasHadItsTurn, nextPodAdmitted, ...SPARES_QUORUM],
+  restart: [notPausedForAnother, reloadHasHadItsTurn, nextPodAdmitted, budgetCanAllow, ...SPARES_QUORUM],
   // The same for a restart that has begun. Additions and removals now wait for it, and not it for them.
   finishRestart: [notPausedForAnother, ...SPARES_QUORUM],
   // It is down, so replacing it costs nothing. But a bad revision must not keep it down.

@@ -12,8 +12,8 @@ import {
 } from "../facts/facts.ts";
 import { healthOf, isParked, isSurelyFaulty, isUp } from "../facts/health.ts";
 import { operationOn } from "../facts/operations.ts";
+import { whyClosed, whyNowhereElse } from "../facts/room.ts";
 import { hindrance, trouble, type Waiting, waitBecause, waitFor } from "../facts/waits.ts";
-import { barriers } from "../goal/nodes.ts";
 import { describeWaveHold, type WaveHold } from "../objects/context.ts";
 import type { Instance } from "../record/draft.ts";
 import { isRestartingToMove, isStarted } from "../record/life.ts";
@@ -44,7 +44,7 @@ export function atCanary({ workload }: Facts): Verdict {
 
 export function waitForWave(hold: WaveHold, waiting: string): Waiting {
   return {
-    kind: hold.failed ? "blocked" : "wave",
+    kind: hold.state === "failed" ? "blocked" : hold.state === "held" ? "hold" : "wave",
     code: "EarlierWave",
     message: `${waiting}: ${describeWaveHold(hold)}`,
   };
@@ -69,10 +69,10 @@ export const waveAdmitsNewcomer: Need<"create"> = (facts, { subject }) => {
  * What its next Pod refers to is in place. A move that has run `beforeRestart` goes on regardless, and so does a newcomer
  * that its wave admits: it gets the old revision.
  */
-export const objectsApplied: Need = ({ pendingObject, behindWave }, { disruption, subject }) => {
+export const objectsApplied: Need = ({ pendingObject, objectWait, behindWave }, { disruption, subject }) => {
   if (!pendingObject || isRestartingToMove(subject) || (disruption === "create" && behindWave)) return undefined;
   const waiting = disruption === "create" ? "new instances wait" : "the rollout waits";
-  return held("objects", "ObjectPending", `${waiting}: ${pendingObject}`);
+  return held(objectWait, "ObjectPending", `${waiting}: ${pendingObject}`);
 };
 
 /** Under PauseAndDrain. What this very upgrade has broken is mended at once: a dependent may need it to drain. */
@@ -94,14 +94,16 @@ export const nodeCanEndPod: Need = (facts, { subject }) => {
   return node && !node.ready ? keptByNode(facts, subject, node, "NodeNotReady", "is not ready") : undefined;
 };
 
-/** An instance that is pinned to its node has nowhere else to go. */
+/** A Pod that works is not exchanged for one that would stay Pending. */
 export const nodeTakesItBack: Need<"replace"> = (facts, { subject, move }) => {
-  const [pod, node] = [livePodOf(facts, subject), facts.nodes?.get(subject.node ?? "")];
-  if (!node || pod?.node !== node.name || !isUp(facts, subject)) return undefined;
-  const template = (move?.target.blueprint ?? blueprintOf(facts, pod.revision))?.template;
-  const [taint] = template ? barriers(node, template) : [];
-  const why = taint ? `has the taint ${taint.key}` : node.cordoned && !subject.daemon ? "is cordoned" : undefined;
-  return why ? keptByNode(facts, subject, node, "NodeClosed", `${why}, and would not take it back`) : undefined;
+  const pod = livePodOf(facts, subject);
+  const node = facts.nodes?.get(pod?.node ?? "");
+  // A Pod that is being moved to another node does not need its own.
+  if (!node || (subject.node ?? node.name) !== node.name || !isUp(facts, subject)) return undefined;
+  const template = (move?.target.blueprint ?? blueprintOf(facts, pod?.revision))?.template ?? {};
+  const closed = whyClosed(node, subject, template);
+  const stranded = closed && whyNowhereElse(facts, subject, template);
+  return stranded ? keptByNode(facts, subject, node, "NodeClosed", `${closed}, and ${stranded}`) : undefined;
 };
 
 /** A restarted Pod would come back running, in the middle of another Workload's upgrade. */

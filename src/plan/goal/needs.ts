@@ -13,21 +13,29 @@ export function objectsNeeded(namespace: string, blueprint: Blueprint): readonly
   return needs.get(blueprint, [namespace], () => findNeeds(namespace, blueprint));
 }
 
-function findNeeds(namespace: string, { template, configs, volumes }: Blueprint): readonly string[] {
+function findNeeds(namespace: string, blueprint: Blueprint): readonly string[] {
+  const { template, configs } = blueprint;
   // What is read through a copy is not needed in the original.
   const spec = objectAt(
     renameConfigs(template, (one) => (findConfig(configs, one) ? "" : one.name)),
     "spec",
   );
-  const named = (kind: string, name: string | undefined): string[] => (name ? [`${kind}//${name}`] : []);
   return [
     ...new Set(
       podNeeds(namespace, spec)
         .map(({ key }) => key)
         .sort(),
     ),
-    ...named("scheduling.k8s.io/PriorityClass", stringAt(spec, "priorityClassName")),
-    ...named("node.k8s.io/RuntimeClass", stringAt(spec, "runtimeClassName")),
+    ...classesOf(blueprint),
+  ];
+}
+
+/** The keys of the priority, runtime and storage classes that it names. */
+export function classesOf({ template, volumes }: Pick<Blueprint, "template" | "volumes">): readonly string[] {
+  const named = (kind: string, name: string | undefined): string[] => (name ? [`${kind}//${name}`] : []);
+  return [
+    ...named("scheduling.k8s.io/PriorityClass", stringAt(template, "spec", "priorityClassName")),
+    ...named("node.k8s.io/RuntimeClass", stringAt(template, "spec", "runtimeClassName")),
     ...volumes.flatMap((volume) => named("storage.k8s.io/StorageClass", volumeClass(volume))),
   ];
 }

@@ -1,7 +1,18 @@
-import { meets } from "../../api/bodies/selector.ts";
+import { meets, selects } from "../../api/bodies/selector.ts";
 import type { Spread, Workload } from "../../api/desired.ts";
-import { at, digest, type JsonObject, objectsAt, own, type StringMap, stringAt, stringMapAt } from "../../api/json.ts";
+import {
+  digest,
+  type JsonObject,
+  objectAt,
+  objectsAt,
+  own,
+  type StringMap,
+  stringAt,
+  stringMapAt,
+} from "../../api/json.ts";
 import type { ObservedNode, Taint } from "../../api/observed.ts";
+
+const REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
 
 export function hasLabels(node: ObservedNode, selector: StringMap): boolean {
   return Object.entries(selector).every(([key, value]) => own(node.labels, key) === value);
@@ -26,11 +37,23 @@ export function spreadsWithNoNode(
 /** Whether the template's own node selector and required affinity allow the node. */
 export function suits(node: ObservedNode, template: JsonObject): boolean {
   if (!hasLabels(node, stringMapAt(template, "spec", "nodeSelector"))) return false;
-  const required = at(template, "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
+  return isSelected(node, objectAt(template, "spec", "affinity", "nodeAffinity", REQUIRED));
+}
+
+/** Whether the node meets a term of a node selector. A selector with no terms stands for an absent one. */
+export function isSelected(node: ObservedNode, selector: JsonObject): boolean {
+  const terms = objectsAt(selector, "nodeSelectorTerms");
   const fits = (term: JsonObject): boolean =>
     objectsAt(term, "matchExpressions").every((one) => meets(own(node.labels, stringAt(one, "key") ?? ""), one)) &&
     objectsAt(term, "matchFields").every((one) => meets(node.name, one));
-  return required === undefined || objectsAt(required, "nodeSelectorTerms").some(fits);
+  return terms.length === 0 || terms.some(fits);
+}
+
+/** The node labels in which, by its required anti-affinity, no two Pods of the template may agree. */
+export function keptApartBy(template: JsonObject): readonly string[] {
+  return objectsAt(template, "spec", "affinity", "podAntiAffinity", REQUIRED)
+    .filter((term) => selects(term.labelSelector, stringMapAt(template, "metadata", "labels")))
+    .flatMap((term) => stringAt(term, "topologyKey") ?? []);
 }
 
 function covers(toleration: JsonObject, taint: Taint): boolean {

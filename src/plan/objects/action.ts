@@ -7,6 +7,7 @@ import { ANNOTATIONS } from "../../api/names.ts";
 import {
   type ApplyObject,
   DEFINITION,
+  type DeclaredObject,
   groupKind,
   NAMESPACE,
   nameOf,
@@ -25,6 +26,7 @@ import {
   shownDiff,
 } from "./change.ts";
 import { lostWith } from "./contents.ts";
+import type { AroundPods } from "./context.ts";
 import type { Draft } from "./draft.ts";
 import { holdsData, takesClaimsAlong } from "./guard.ts";
 import { immutableChange, refusedField } from "./immutable.ts";
@@ -55,6 +57,11 @@ function restartsPods({ object, live }: Subject, cause: Cause, changes: readonly
   return fields.some((field) => field.startsWith("spec.template."));
 }
 
+/** A Workload tells of its hold on a StatefulSet itself. */
+function isHold({ path, before, after }: Difference): boolean {
+  return formatPath(path).startsWith("spec.updateStrategy") && JSON.stringify([before, after]).includes(String(HELD));
+}
+
 function plainApply(subject: Subject, cause: Cause, changes: readonly Difference[], restarts: boolean): ApplyAction {
   const { key, object, live, entry, digest, paused, autoscaled } = subject;
   const adopt = cause.type === "unowned" || cause.type === "replaced";
@@ -76,13 +83,13 @@ function plainApply(subject: Subject, cause: Cause, changes: readonly Difference
     name: object.name,
     reason: describeCause(cause) + (restarts ? "; its Pods restart, and nothing gates them" : ""),
     ...(isDrift(cause) && { drift: true }),
-    diff: cause.type === "edited" ? driftDiff(object, changes, cause.fields) : shownDiff(object, changes),
+    diff:
+      cause.type === "edited"
+        ? driftDiff(object, changes, cause.fields)
+        : shownDiff(object, changes.some(isHold) ? changes.filter((one) => !isHold(one)) : changes),
   };
   // After a kill, a reverted refusal or a pause, pawl applies again to be sure. If nothing differs, that is no step.
   const repeated = entry?.intent === digest || entry?.applied === digest || entry?.applied === PAUSED + digest;
-  // A Workload tells of its hold on a StatefulSet itself.
-  const isHold = ({ path, before, after }: Difference): boolean =>
-    formatPath(path).startsWith("spec.updateStrategy") && JSON.stringify([before, after]).includes(String(HELD));
   const unremarkable = changes.length === 0 ? repeated || partitionOf(object.body) === HELD : changes.every(isHold);
   const silent = cause.type === "expiry" || (cause.type === "changed" && unremarkable);
   return { key: `object:apply:${key}`, token: `${digest} ${live?.uid ?? ""}`, change, ...(silent ? {} : { step }) };
@@ -100,7 +107,10 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
   const token = `${action.token} recreate`;
   const failure = draft.failureOf(action);
   const refusal = failure?.refused && refusesAsImmutable(failure.output) ? failure.output : undefined;
-  const known = immutableChange(object, live.body ?? {}, changes);
+  const aroundPods = draft.context.aroundPods?.get(subject.key);
+  const known = aroundPods?.field
+    ? { field: aroundPods.field, certain: true }
+    : immutableChange(object, live.body ?? {}, changes);
   const begun = own(draft.observed.attempts, action.key)?.token === token;
   if (!known && refusal === undefined && !begun) return action;
 
@@ -108,7 +118,7 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
   const losesData = holdsData(object) || takesClaimsAlong(object, live);
   const consents = [ANNOTATIONS.recreate, ...(losesData ? [ANNOTATIONS.prune] : [])];
   const lost = groupKind(object) === DEFINITION ? lostWith(draft, object) : undefined;
-  if (!lost && consents.every((consent) => annotationOf(object.body, consent) === "true")) {
+  if (!lost && !aroundPods && consents.every((consent) => annotationOf(object.body, consent) === "true")) {
     const step: Step = {
       action: "Recreate",
       kind: object.kind,
@@ -130,8 +140,17 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
   if (refusal === undefined && !known?.certain) return action;
   let advice = `undo that, or annotate it ${ANNOTATIONS.recreate}: "true" to have it deleted and created again`;
   if (losesData) advice = `undo that, or list the field in ${ANNOTATIONS.ignore}`;
+  if (aroundPods) advice = adviceAroundPods(object, aroundPods);
   if (lost) advice = `it is not created again, because ${lost} would go with it`;
   return { immutable: `changes ${field}, which is immutable; ${advice}${refusal ? ` (${refusal})` : ""}` };
+}
+
+function adviceAroundPods({ body }: DeclaredObject, { obstacle }: AroundPods): string {
+  const annotate = `annotate it ${ANNOTATIONS.recreate}: "true"`;
+  const isAnnotated = annotationOf(body, ANNOTATIONS.recreate) === "true";
+  if (!obstacle && !isAnnotated) return `undo that, or ${annotate} to have it created again around its running Pods`;
+  const why = obstacle ?? "pawl cannot tell that Kubernetes would keep them";
+  return `it cannot be created again around its running Pods, because ${why}; undo that, or stop its Workload${isAnnotated ? "" : ` and ${annotate}`}`;
 }
 
 export function deleteAction(key: string, name: ObjectName, uid: string): Action {

@@ -8,6 +8,7 @@ import { actionFor, deleteAction } from "./action.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import { describeWaveHold, type WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";
+import { heldLossOfValues } from "./generated.ts";
 import { listSome } from "./guard.ts";
 import { hookRuns } from "./hook-runs.ts";
 import { runsToEnd } from "./jobs.ts";
@@ -65,6 +66,16 @@ function workFor(draft: Draft, subject: Subject): Cause | undefined {
   const cause = causeOf(subject);
   if (!cause) reportHealth(draft, subject);
   if (!cause || !isDrift(cause)) return cause;
+  const suspender = draft.suspenderOf(key, object);
+  if (suspender) {
+    draft.wait(
+      object,
+      "hold",
+      "Suspended",
+      `is left as it is while ${suspender.key} is suspended: ${describeCause(cause)}`,
+    );
+    return undefined;
+  }
   noteDrift(draft, subject, cause);
   if (draft.desired.policy.drift === "correct") return cause;
   draft.wait(object, "hold", "DriftReported", `is left as it is under --drift=report: ${describeCause(cause)}`);
@@ -74,8 +85,11 @@ function workFor(draft: Draft, subject: Subject): Cause | undefined {
 function notePending(draft: Draft, { key, object }: Subject, { state, code, predicate }: Pending): void {
   const message = `${describeObject(object)} ${predicate}`;
   draft.pending.set(key, predicate);
+  if (state === "resting") draft.onHold.add(key);
   if (state === "applying" || state === "queued") draft.report(object, "Progressing", predicate);
   else if (state === "later") draft.report(object, "Progressing", predicate, false);
+  else if (state === "resting")
+    draft.report(object, code === "Suspended" ? "Progressing" : "Converged", predicate, false);
   else draft.wait(object, state === "faulty" || state === "held" ? "blocked" : "progress", code, predicate);
   if (state === "faulty") draft.diagnose(object.origin, "error", code, message);
   // Whatever installs a kind may itself be waiting for the rest, so a missing one holds up nothing, not even pruning.
@@ -89,12 +103,14 @@ function notePending(draft: Draft, { key, object }: Subject, { state, code, pred
     );
 }
 
+const WAVE_WAITS = { working: "progress", held: "hold", failed: "blocked" } as const;
+
 /** The declared objects of one round, as far as they have been planned. */
 class Round {
   private readonly earlier = new Map<string, Pending>();
   private head?: Listed;
   /** The objects that wait for an earlier wave, by the words for what they wait for. */
-  private readonly later = new Map<string, { readonly failed: boolean; readonly labels: string[] }>();
+  private readonly later = new Map<string, { readonly hold: WaveHold; readonly labels: string[] }>();
 
   constructor(
     private readonly draft: Draft,
@@ -121,20 +137,29 @@ class Round {
 
   /** One wait for each cause, since a wave may have thousands of objects. */
   explainWaves(): void {
-    for (const [why, { failed, labels }] of this.later) {
+    for (const [why, { hold, labels }] of this.later) {
       const message = `${listSome(labels)} ${labels.length > 1 ? "wait" : "waits"}: ${why}`;
-      this.draft.waits.push({ code: "EarlierWave", kind: failed ? "blocked" : "progress", message });
+      this.draft.waits.push({ code: "EarlierWave", kind: WAVE_WAITS[hold.state], message });
     }
   }
 
   private whyNotNow(subject: Subject, cause: Cause, hold: WaveHold | undefined): Pending | undefined {
     const { draft, catalogue, earlier } = this;
-    const scaleIn = heldScaleIn(draft, subject);
-    if (scaleIn) return { state: "faulty", code: "PruneHeld", predicate: `is not updated: ${scaleIn}` };
+    const { key, object, live, entry, digest } = subject;
+    const suspender = draft.suspenderOf(key, object);
+    if (suspender) {
+      const predicate = `is left as it is while ${suspender.key} is suspended`;
+      draft.waits.push({ code: "Suspended", kind: "hold", message: `${describeObject(object)} ${predicate}` });
+      return { state: "resting", code: "Suspended", predicate };
+    }
+    // What the inventory has noted has passed the guard.
+    const passed = entry?.intent === digest || entry?.applied === digest;
+    const loss = passed ? undefined : (heldScaleIn(draft, subject) ?? heldLossOfValues(draft, object, live, entry));
+    if (loss) return { state: "faulty", code: "PruneHeld", predicate: `is not updated: ${loss}` };
     // What has passed its wave once does not wait for it again.
-    const begun = isDrift(cause) || cause.type === "expiry" || subject.entry?.intent === subject.digest;
+    const begun = isDrift(cause) || cause.type === "expiry" || entry?.intent === digest;
     if (hold && (!begun || subject.run?.state === "due")) {
-      const waiting = this.later.get(describeWaveHold(hold)) ?? { failed: hold.failed, labels: [] };
+      const waiting = this.later.get(describeWaveHold(hold)) ?? { hold, labels: [] };
       waiting.labels.push(describeObject(subject.object));
       this.later.set(describeWaveHold(hold), waiting);
       return behindWave(hold);
@@ -147,6 +172,15 @@ class Round {
   }
 }
 
+/** How a Workload holds the later waves, unless it is done. Done means that every instance has the new revision. */
+function unreadiness(draft: Draft, key: string): WaveHold["state"] | undefined {
+  const { changed, settled, outdated, suspended } = draft.factsOf(key) ?? {};
+  // What is paused for an upgrade in a later wave must not hold that upgrade.
+  if (own(draft.observed.workloads, key)?.record?.pause && !changed) return undefined;
+  if (settled === false) return suspended ? "held" : "working";
+  return outdated ? "held" : undefined;
+}
+
 /** Plans the declared objects, wave by wave and stage by stage, and tells which Workloads have to wait. */
 export function applyDeclared(draft: Draft, catalogue: Catalogue): void {
   const runs = hookRuns(draft, catalogue);
@@ -157,18 +191,17 @@ export function applyDeclared(draft: Draft, catalogue: Catalogue): void {
     const hold = waves.holdOn(place);
     if (workload) {
       if (hold) draft.behindWave.set(keyOf(workload), hold);
-      const paused = own(draft.observed.workloads, keyOf(workload))?.record?.pause !== undefined;
-      const { changed, settled } = draft.factsOf(keyOf(workload)) ?? {};
-      // What is paused for an upgrade in a later wave must not hold that upgrade.
-      if (paused ? changed : settled === false)
-        waves.noteUnready(place, { label: `Workload ${keyOf(workload)}`, failed: false });
+      const state = unreadiness(draft, keyOf(workload));
+      if (state) waves.noteUnready(place, { label: `Workload ${keyOf(workload)}`, state });
       continue;
     }
     const subject = subjectOf(draft, item, runs.get(item.key), () => waves.hasLater(place));
     round.plan(subject, each.heals ? undefined : hold);
     const phase = draft.reports.at(-1)?.phase;
-    if (phase === "Converged" || subject.paused) continue;
-    const unready = { label: describeObject(item.object), failed: phase === "Stalled" };
+    const resting = draft.onHold.has(item.key);
+    if ((phase === "Converged" && !resting) || subject.paused) continue;
+    const state = resting ? "held" : phase === "Stalled" ? "failed" : "working";
+    const unready = { label: describeObject(item.object), state } as const;
     waves.noteUnready(place, unready);
     if (runsToEnd(item.object) && waves.hasLater(place)) draft.unfinished ??= describeWaveHold(unready);
   }

@@ -4,10 +4,14 @@ import { type Difference, differences } from "../../api/bodies/object-diff.ts";
 import { withStandIns } from "../../api/bodies/stand-ins.ts";
 import { type JsonObject, numberAt, objectAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
+import { ANNOTATIONS } from "../../api/names.ts";
 import type { DeclaredObject, FieldDrift, ObservedObject } from "../../api/objects.ts";
 import { formatPath } from "../../api/path.ts";
 
 export const REPLICAS = { pointer: "/spec/replicas", field: "spec.replicas" } as const;
+
+/** pawl writes this beside its applies, which leave it as it is. */
+const GATED_BY = formatPath(["metadata", "annotations", ANNOTATIONS.gatedBy].map((key) => ({ key })));
 
 const NOTHING: JsonObject = { metadata: {} };
 
@@ -20,7 +24,7 @@ const differencesFrom = memoised((declared: JsonObject) => {
       kind: _liveKind,
       ...before
     } = withFieldsOf(undefined, live, ignoredPointers(declared));
-    return differences(before, after);
+    return differences(before, after).filter(({ path }) => formatPath(path) !== GATED_BY);
   });
 });
 

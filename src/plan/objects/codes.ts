@@ -18,6 +18,7 @@ export type ObjectWaitCode =
   | "PruneHeld"
   | "PruneWaits"
   | "Refused"
+  | "Suspended"
   | "Terminating"
   | "Unhealthy"
   | "UnknownKind"

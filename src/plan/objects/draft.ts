@@ -1,6 +1,7 @@
 import type { Action } from "../../api/action.ts";
 import type { Desired } from "../../api/desired.ts";
 import { type Diagnostic, type Origin, placeOf } from "../../api/diagnostic.ts";
+import { append } from "../../api/groups.ts";
 import {
   changedPart,
   EMPTY_INVENTORY,
@@ -35,6 +36,7 @@ export class Draft {
   readonly drift: Drift[] = [];
   readonly diagnostics: (Diagnostic & { readonly code: ObjectDiagnosticCode })[] = [];
   readonly pending = new Map<string, string>();
+  readonly onHold = new Set<string>();
   readonly awaitConsent: Named[] = [];
   readonly behindWave = new Map<string, WaveHold>();
   /** The `objectKey`s of the undeclared objects that have to go before a declared one can come. */
@@ -42,6 +44,7 @@ export class Draft {
   moving = false;
   wakeAt?: number;
   private readonly facts: ReadonlyMap<string, WorkloadFacts>;
+  private readonly owners = new Map<string, WorkloadFacts[]>();
   /** Why pruning has to wait: the first thing that is declared and not in place. */
   unfinished?: string;
 
@@ -53,6 +56,20 @@ export class Draft {
     this.cluster = observed.objects;
     this.stored = observed.objects.inventory ?? EMPTY_INVENTORY;
     this.facts = new Map(context.workloads.map((facts) => [facts.key, facts]));
+    for (const facts of context.workloads) {
+      const { needed = [], optional = [] } = facts.belongings ?? {};
+      for (const key of new Set([...needed, ...optional])) append(this.owners, key, facts);
+    }
+  }
+
+  /** The Workloads to which the object with this `objectKey` belongs. */
+  ownersOf(key: string): readonly WorkloadFacts[] {
+    return this.owners.get(key) ?? [];
+  }
+
+  /** The suspended Workload that keeps the object as it is. A class outside any namespace is everybody's. */
+  suspenderOf(key: string, { namespace }: Named): WorkloadFacts | undefined {
+    return namespace === "" ? undefined : this.ownersOf(key).find(({ suspended }) => suspended);
   }
 
   factsOf(workload: string): WorkloadFacts | undefined {

@@ -1,11 +1,12 @@
 import { hasConsent } from "../../api/bodies/retention.ts";
 import { type InventoryEntry, inventoryName, type Removal, workloadEntryKey } from "../../api/inventory.ts";
 import { own } from "../../api/json.ts";
-import { ANNOTATIONS } from "../../api/names.ts";
+import { ANNOTATIONS, parseKey } from "../../api/names.ts";
 import { describeObject, type ObjectName, type ObservedObject } from "../../api/objects.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { WorkloadFacts } from "./context.ts";
 import { confirmed, type Draft } from "./draft.ts";
+import { generatedKeys, madeFor } from "./generated.ts";
 import {
   describeHold,
   holdsData,
@@ -49,7 +50,7 @@ export function droppedObjects(draft: Draft, catalogue: Catalogue): readonly Dro
   const declaredUids = new Set(catalogue.listed.map(({ key }) => own(cluster.live, key)?.uid));
   return undeclared.flatMap(([key, stored]) => {
     const [name, live, unreadable] = [inventoryName(key, stored), own(cluster.live, key), own(cluster.unreadable, key)];
-    const entry = draft.noteRebinding(confirmed(stored, live));
+    const entry = draft.noteRebinding({ ...confirmed(stored, live), madeFor: madeFor(draft, key, name, stored) });
     if (unreadable !== undefined) {
       draft.objects.set(key, entry);
       draft.wait(name, "blocked", "Unreadable", `is no longer declared, and could not be read: ${unreadable}`);
@@ -92,15 +93,37 @@ export function whyNothingGoes(draft: Draft): string | undefined {
 
 type Candidate = Dropped & Pruning;
 
-function candidatesOf({ stored }: Draft, dropped: readonly Dropped[]): readonly Candidate[] {
+/** The Workload whose consent covers it: one that leaves with it, gates it, or has volumes that were made with it. */
+function ownerOf(draft: Draft, { key, name }: Dropped): WorkloadFacts | undefined {
+  const owners = name.namespace === "" ? [] : draft.ownersOf(key);
+  return (
+    draft.factsOf(madeFor(draft, key, name, draft.objects.get(key)) ?? "") ??
+    owners.find(({ belongings }) => belongings?.set === key) ??
+    owners.find(({ declared }) => !declared)
+  );
+}
+
+/** Whether volumes go with it, or lose what makes them of use. A Workload that gates a StatefulSet just hands it back. */
+function hasVolumes(draft: Draft, { key, name, live, workload }: Dropped): boolean {
+  if (workload) return workload.hasVolumes && workload.belongings?.set === undefined;
+  return (
+    takesClaimsAlong(name, live) ||
+    draft.ownersOf(key).some((owner) => owner.hasVolumes && owner.belongings?.set === key) ||
+    (generatedKeys(name, live?.body).length > 0 && madeFor(draft, key, name, draft.objects.get(key)) !== undefined)
+  );
+}
+
+function candidatesOf(draft: Draft, dropped: readonly Dropped[]): readonly Candidate[] {
+  const { stored } = draft;
   const owned = [...Object.values(stored.objects), ...Object.values(stored.workloads)].filter(
     ({ removal }) => removal === undefined || removal.verdict === "held",
   ).length;
   return dropped.map((item) => {
-    const { name, entry, live, workload } = item;
+    const { entry } = item;
     const before = entry.removal?.verdict === "held" ? entry.removal : ({ verdict: "held", of: owned } as const);
-    const hasVolumes = workload?.hasVolumes ?? takesClaimsAlong(name, live);
-    return { ...item, rebound: entry.rebound, removal: hasVolumes ? { ...before, running: true } : before };
+    const owner = item.workload ? undefined : ownerOf(draft, item);
+    const removal = hasVolumes(draft, item) ? { ...before, running: true as const } : before;
+    return { ...item, owner: owner && parseKey(owner.key), rebound: entry.rebound, removal };
   });
 }
 
@@ -114,7 +137,7 @@ function record(draft: Draft, { key, workload, entry }: Dropped, removal: Remova
 function judgeTogether(draft: Draft, prune: readonly Candidate[], declared: number): readonly Candidate[] {
   const { policy } = draft.desired;
   const isMass = objectionToSize(prune) !== undefined;
-  const unconsented = prune.filter(({ name }) => !hasConsent(policy, name));
+  const unconsented = prune.filter(({ name, owner = name }) => !hasConsent(policy, name) && !hasConsent(policy, owner));
   // Consent to one name must not bring the others under the limit.
   const rest = unconsented.map(
     (item): Candidate =>
@@ -130,7 +153,7 @@ function judgeTogether(draft: Draft, prune: readonly Candidate[], declared: numb
   if (!objection) return [];
 
   const message = describeHold(`pruning of ${listSome(rest.map(({ name }) => describeObject(name)))}`, objection);
-  draft.awaitConsent.push(...rest.map(({ name }) => name));
+  draft.awaitConsent.push(...rest.flatMap(({ name, owner }) => (owner ? [name, owner] : name)));
   draft.waits.push({ code: "PruneHeld", kind: "blocked", message });
   draft.diagnostics.push({ severity: "error", code: "PruneHeld", message });
   for (const { name, live } of rest) {
@@ -142,7 +165,19 @@ function judgeTogether(draft: Draft, prune: readonly Candidate[], declared: numb
 /** Takes what has no verdict yet to the guard, and returns what is not held. */
 export function judge(draft: Draft, dropped: readonly Dropped[]): readonly Dropped[] {
   const open = dropped.filter(({ entry }) => entry.removal?.verdict !== "allowed");
-  if (open.length === 0) return dropped;
+  const held = open.length > 0 ? heldAmong(draft, open) : undefined;
+  // Whether a hand-back needs consent shows only once its turn has come, which may be long after the consent is spent.
+  for (const item of dropped)
+    if (
+      item.workload?.belongings?.set &&
+      hasConsent(draft.desired.policy, item.name) &&
+      draft.workloads.get(item.key)?.removal?.verdict === "allowed"
+    )
+      record(draft, item, { verdict: "allowed", consented: true });
+  return held ? dropped.filter(({ key }) => !held.has(key)) : dropped;
+}
+
+function heldAmong(draft: Draft, open: readonly Dropped[]): ReadonlySet<string> {
   const declared = draft.desired.objects.length + draft.desired.workloads.length;
   const all = candidatesOf(draft, open);
   const earlier = all.filter(({ entry }) => entry.removal?.verdict === "held");
@@ -150,6 +185,5 @@ export function judge(draft: Draft, dropped: readonly Dropped[]): readonly Dropp
   // A prune that is held does not hold a later one to which the guard has no objection.
   const apart = objectionToPrune(earlier, declared) && !objectionToPrune(fresh, declared);
   const prunes = apart ? [earlier, fresh] : [all];
-  const held = new Set(prunes.flatMap((prune) => judgeTogether(draft, prune, declared)).map(({ key }) => key));
-  return dropped.filter(({ key }) => !held.has(key));
+  return new Set(prunes.flatMap((prune) => judgeTogether(draft, prune, declared)).map(({ key }) => key));
 }

@@ -12,7 +12,12 @@ export function enrol(draft: Draft): void {
     const stored = own(draft.stored.workloads, key);
     if (owner === undefined || (stored && !stored.removal)) {
       const rebound = stored && draft.factsOf(key)?.settled === false ? draft.noteRebinding(stored).rebound : undefined;
-      draft.workloads.set(key, { prune: pruneSetting(workload.annotations), rebound });
+      const overridden = draft.factsOf(key)?.overridden ?? stored?.overridden;
+      draft.workloads.set(key, {
+        prune: pruneSetting(workload.annotations),
+        rebound,
+        ...(overridden?.length && { overridden }),
+      });
     } else {
       const message = `Workload ${key} belongs to --name ${owner}; declare it in one place only`;
       draft.waits.push({ code: "OwnedByOther", kind: "blocked", message });

@@ -1,5 +1,7 @@
+import { isSecret } from "../../api/bodies/object-body.ts";
 import { consentName } from "../../api/bodies/retention.ts";
-import type { HeldRemoval, SourcePart } from "../../api/inventory.ts";
+import { type Counts, isWritten } from "../../api/counts.ts";
+import type { HeldRemoval, InventoryEntry, SourcePart } from "../../api/inventory.ts";
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import type { Named } from "../../api/names.ts";
 import {
@@ -56,6 +58,8 @@ function reboundReason(part: SourcePart): string {
 /** Something of the inventory that is no longer declared. */
 export interface Pruning {
   readonly name: ObjectName;
+  /** The Workload that it belongs to. Consent for that covers it. */
+  readonly owner?: Named;
   readonly removal: HeldRemoval;
   readonly rebound?: SourcePart;
 }
@@ -71,15 +75,20 @@ export function objectionToSize(prune: readonly Pruning[]): string | undefined {
 /** `declared` counts what the commit still has. */
 export function objectionToPrune(prune: readonly Pruning[], declared: number): Objection | undefined {
   if (prune.length === 0) return undefined;
-  const against = (reason: string, some: readonly Pruning[]) => ({ reason, names: some.map(({ name }) => name) });
+  const against = (reason: string, some: readonly Pruning[]) => ({
+    reason,
+    names: some.map(({ name, owner }) => owner ?? name),
+  });
   if (declared === 0) return against("nothing is declared any more, which a wrong --path also looks like", prune);
   const size = objectionToSize(prune);
   if (size) return against(size, prune);
   const singled = prune.filter(({ rebound, removal }) => rebound ?? removal.remnant ?? removal.running);
   const part = singled.find(({ rebound }) => rebound)?.rebound;
   if (part) return against(reboundReason(part), singled);
-  const withVolumes = singled.find(({ removal }) => removal.running);
-  if (withVolumes) return against(`${describeObject(withVolumes.name)} has volumes`, singled);
+  const precious = singled.filter(({ removal }) => removal.running).map(({ name }) => name);
+  const [withVolumes, secret] = [precious.find((name) => !isSecret(name)), precious.find(isSecret)];
+  if (withVolumes) return against(`${describeObject(withVolumes)} has volumes`, singled);
+  if (secret) return against(`${describeObject(secret)} has generated values that volumes were made with`, singled);
   return singled.length > 0 ? against("it is the rest of a mass deletion", singled) : undefined;
 }
 
@@ -89,15 +98,22 @@ export interface ScaleIn {
   readonly lost: readonly string[];
   /** How many claims it has, the lost ones included. */
   readonly total: number;
-  /** What the manifest no longer has, where that is why a claim would go: `spec.replicas`, `pool hot`. */
+  /** What the repository lacks, where that is why a claim would go: "pool hot is no longer written". */
   readonly absent?: string;
   readonly rebound?: SourcePart;
+}
+
+/** The `absent` of a scale-in to a count that only shows through, from a chart's defaults or from a base. */
+export function unwrittenCount(count: number, counts: Counts | undefined, entry: InventoryEntry | undefined) {
+  return counts && !isWritten(count, counts, entry?.overridden)
+    ? `${count} is a default that shows through, which no line of the repository asks for`
+    : undefined;
 }
 
 export function objectionToScaleIn({ name, lost, total, absent, rebound }: ScaleIn): Objection | undefined {
   const against = (reason: string) => ({ reason, names: [name] });
   if (lost.length === 0) return undefined;
-  if (absent) return against(`${absent} is no longer written, and absence deletes no data`);
+  if (absent) return against(`${absent}, and absence deletes no data`);
   if (isMassDeletion(lost.length, total)) return against(`it would delete ${lost.length} of ${total} claims`);
   return rebound && against(reboundReason(rebound));
 }

@@ -32,15 +32,15 @@ function circumstances({ policy }: Desired, observed: Observed, context: ObjectC
         ]
       : [facts, unreadable, record?.deleted, record?.retention, claims];
   });
-  const { inUse, scaledByPause, gated = [], createWith = [], holdPruning } = context;
+  const { scaledByPause, gated = [], createWith = [], aroundPods = [], holdPruning } = context;
   return JSON.stringify([
     policy,
     attempts,
     workloads,
-    [...inUse],
     [...scaledByPause],
     [...gated],
     [...createWith],
+    [...aroundPods],
     holdPruning,
   ]);
 }
@@ -66,7 +66,7 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
   enrol(draft);
   const removable = prune(draft, catalogue);
   const first = inventoryWrite(draft);
-  const { actions, reports, waits, drift, pending, awaitConsent, behindWave, moving, wakeAt } = draft;
+  const { actions, reports, waits, drift, pending, onHold, awaitConsent, behindWave, moving, wakeAt } = draft;
   const enrolled = Object.keys(draft.stored.workloads).filter((key) => draft.workloads.has(key));
   return {
     ...(first && { first }),
@@ -76,6 +76,8 @@ function decide(draft: Draft, catalogue: Catalogue): ObjectPlan {
     drift,
     diagnostics: [...catalogue.diagnostics, ...draft.diagnostics],
     pending,
+    onHold,
+    autoscaled: new Set(catalogue.listed.flatMap(({ key, autoscaler }) => (autoscaler ? key : []))),
     enrolled: new Set(enrolled),
     removable,
     awaitConsent,

@@ -14,10 +14,10 @@ import type { Subject } from "./subject.ts";
 export interface Pending {
   /**
    * `applying` has an action in this round; `queued` is behind an object that has a step or a wait of its own, and
-   * `later` behind an earlier wave; `waiting` may clear by itself, and so may `unserved`, for a kind that the cluster
+   * `later` behind an earlier wave, or `resting` if that is on hold; `waiting` may clear by itself, and so may `unserved`, for a kind that the cluster
    * lacks; `faulty` needs a person, and `held` is behind one that does.
    */
-  readonly state: "applying" | "queued" | "later" | "waiting" | "unserved" | "faulty" | "held";
+  readonly state: "applying" | "queued" | "later" | "resting" | "waiting" | "unserved" | "faulty" | "held";
   readonly code: ObjectWaitCode;
   /** Worded to follow the object's name. */
   readonly predicate: string;
@@ -51,12 +51,13 @@ export function obstacle({ cluster }: Draft, { key, object, live, entry }: Subje
 }
 
 export function behindWave(hold: WaveHold): Pending {
-  return { state: "later", code: "EarlierWave", predicate: `waits: ${describeWaveHold(hold)}` };
+  const state = hold.state === "held" ? "resting" : "later";
+  return { state, code: "EarlierWave", predicate: `waits: ${describeWaveHold(hold)}` };
 }
 
 function behind(label: string, { state }: Pending): Pending {
   const predicate = `waits for ${label}`;
-  if (state === "later") return { state, code: "EarlierWave", predicate };
+  if (state === "later" || state === "resting") return { state, code: "EarlierWave", predicate };
   return { state: state === "faulty" || state === "held" ? "held" : "queued", code: "NeedsObject", predicate };
 }
 

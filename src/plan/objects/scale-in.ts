@@ -5,7 +5,7 @@ import { numberAt, objectsAt } from "../../api/json.ts";
 import { claimName } from "../../api/names.ts";
 import { declaresReplicas, REPLICAS } from "./change.ts";
 import type { Draft } from "./draft.ts";
-import { deletesClaims, describeScaleInHold, objectionToScaleIn, type ScaleIn } from "./guard.ts";
+import { deletesClaims, describeScaleInHold, objectionToScaleIn, type ScaleIn, unwrittenCount } from "./guard.ts";
 import type { Subject } from "./subject.ts";
 
 /** The claims that a StatefulSet's own controller would delete after the apply. */
@@ -23,17 +23,16 @@ function scaleInOf({ object, live, entry, paused, autoscaled }: Subject): ScaleI
     name: object,
     lost: claims.slice(written ?? 1).flat(),
     total: claims.flat().length,
-    absent: written === undefined ? REPLICAS.field : undefined,
+    absent:
+      written === undefined ? `${REPLICAS.field} is no longer written` : unwrittenCount(written, object.counts, entry),
     rebound: entry?.rebound,
   };
 }
 
-/** Why a plain StatefulSet may not shrink. An intent in the inventory has passed the guard already. */
+/** Why a plain StatefulSet may not shrink. */
 export function heldScaleIn(draft: Draft, subject: Subject): string | undefined {
-  const { object, entry, digest } = subject;
-  if (entry?.intent === digest || entry?.applied === digest || hasConsent(draft.desired.policy, object))
-    return undefined;
-  const scaleIn = scaleInOf(subject);
+  const { object } = subject;
+  const scaleIn = hasConsent(draft.desired.policy, object) ? undefined : scaleInOf(subject);
   const objection = scaleIn && objectionToScaleIn(scaleIn);
   if (!objection) return undefined;
   draft.awaitConsent.push(object);

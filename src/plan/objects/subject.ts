@@ -1,12 +1,14 @@
 import { appliedDigest } from "../../api/bodies/object-body.ts";
 import { pruneSettingOf } from "../../api/bodies/retention.ts";
+import { countsIn, without } from "../../api/counts.ts";
 import type { InventoryObject, JobRun } from "../../api/inventory.ts";
-import { at, extend, own, setAt } from "../../api/json.ts";
-import type { FieldDrift, ObservedObject } from "../../api/objects.ts";
+import { at, extend, own, sameJson, setAt } from "../../api/json.ts";
+import type { DeclaredObject, FieldDrift, ObservedObject } from "../../api/objects.ts";
 import { HELD, PARTITION } from "../../api/stateful-set.ts";
 import type { Listed } from "./catalogue.ts";
 import { REPLICAS } from "./change.ts";
 import { confirmed, type Draft } from "./draft.ts";
+import { madeFor } from "./generated.ts";
 import { expires, hasEnded, observedRun, plainRun, withoutTtl } from "./jobs.ts";
 
 /** A declared object as it stands in this round. */
@@ -47,17 +49,24 @@ export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefi
   if (hookRun) entry ??= { apiVersion: object.apiVersion };
   if (entry) {
     const rebound = entry.applied === digest ? undefined : draft.noteRebinding(entry).rebound;
-    const next = { removal: undefined, prune, rebound, run, stayed: live?.stayed };
-    const same =
-      !entry.removal &&
-      entry.prune === prune &&
-      !(entry.rebound ?? rebound ?? entry.run ?? run ?? entry.stayed ?? next.stayed);
-    if (!same) entry = { ...entry, ...next };
+    const overridden = replicas === undefined ? overriddenCounts(object, live, entry) : undefined;
+    const noted = { removal: undefined, prune, rebound, run, stayed: live?.stayed, overridden };
+    const next: InventoryObject = extend(entry, extend(noted, { madeFor: madeFor(draft, listed.key, object, entry) }));
+    if (!sameJson(entry, next)) entry = next;
   }
   const autoscaled = listed.autoscaler !== undefined || live?.autoscaled === true;
   const sent =
     live || replicas === undefined ? object : { ...object, body: setAt(object.body, ["spec", "replicas"], replicas) };
   return extend(listed, { object: sent, live, entry, run, paused, autoscaled, digest });
+}
+
+/** While a scale-in is held, the counts of before it must not be forgotten. A gated one's are its Workload's. */
+function overriddenCounts({ counts, body }: DeclaredObject, live: ObservedObject | undefined, entry: InventoryObject) {
+  if (!counts && !entry.overridden) return undefined;
+  const declared = countsIn(body);
+  if ((live?.scale?.replicas ?? 0) > (declared[0] ?? 1)) return entry.overridden;
+  const overridden = without(counts ?? [], declared);
+  return overridden.length > 0 ? overridden : undefined;
 }
 
 /** Of a StatefulSet that a Workload gates, the replicas, the partition and the health are that Workload's business. */

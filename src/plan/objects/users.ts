@@ -1,10 +1,11 @@
 import { podNeeds } from "../../api/bodies/pod-needs.ts";
 import type { Origin } from "../../api/diagnostic.ts";
 import { inventoryName } from "../../api/inventory.ts";
-import { type JsonObject, objectAt, own } from "../../api/json.ts";
+import { type JsonObject, objectAt, own, stringAt } from "../../api/json.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
 import { describeKey, describeObject, type ObjectName } from "../../api/objects.ts";
 import type { Catalogue } from "./catalogue.ts";
+import type { WorkloadFacts } from "./context.ts";
 import type { Draft } from "./draft.ts";
 import type { Dropped } from "./dropped.ts";
 import { podSpecsOf } from "./references.ts";
@@ -30,6 +31,8 @@ function templateUsers(draft: Draft, { listed }: Catalogue): ReadonlyMap<string,
     const [name, body] = [inventoryName(key, entry), own(draft.cluster.live, key)?.body];
     if (!body || !entry.removal || entry.removal.verdict === "allowed") continue;
     note(name.namespace, podSpecsOf(body), () => ({ label: describeObject(name) }));
+    const service = name.kind === "StatefulSet" ? stringAt(body, "spec", "serviceName") : undefined;
+    if (service) users.set(`/Service/${name.namespace}/${service}`, { label: describeObject(name) });
   }
   for (const { object } of listed) {
     note(object.namespace, podSpecsOf(object.body), (_, through) => ({
@@ -51,14 +54,26 @@ function templateUsers(draft: Draft, { listed }: Catalogue): ReadonlyMap<string,
   return users;
 }
 
+/** The Workload that keeps the object from being pruned. One that has handed its StatefulSet back keeps nothing. */
+function keeperOf(draft: Draft, key: string): WorkloadFacts | undefined {
+  return draft.ownersOf(key).find(({ key: workload, declared, suspended, belongings }) => {
+    if (suspended) return true;
+    const handsBack =
+      !declared && belongings?.set !== undefined && draft.workloads.get(workload)?.removal?.verdict === "allowed";
+    return !handsBack && belongings?.needed.includes(key);
+  });
+}
+
 /** A controller whose Pods need the object. Those that go in this very prune do not count. */
 export function stayingController(draft: Draft, key: string): string | undefined {
-  return own(draft.cluster.live, key)?.usedBy?.find((each) => draft.objects.get(each)?.removal?.verdict !== "allowed");
+  return own(draft.cluster.live, key)?.usedBy?.find(
+    (each) => draft.objects.get(each)?.removal?.verdict !== "allowed" || keeperOf(draft, each),
+  );
 }
 
 function runningUser(draft: Draft, key: string): User | undefined {
-  if (draft.context.inUse.has(key)) return { label: "an instance" };
-  const controller = stayingController(draft, key);
+  const [keeper, controller] = [keeperOf(draft, key), stayingController(draft, key)];
+  if (keeper) return { label: `Workload ${keeper.key}` };
   return controller === undefined ? undefined : { label: describeKey(controller) };
 }
 

@@ -74,15 +74,15 @@ function hookPlace(item: Listed, run: JobRun | undefined, turn: number, members:
   return { release, outer: [0, wave, 0], inner: rank };
 }
 
-function declaredPlaces(draft: Draft, { listed }: Catalogue, runs: ReadonlyMap<string, JobRun>) {
+function declaredPlaces(draft: Draft, { listed, byKey }: Catalogue, runs: ReadonlyMap<string, JobRun>) {
   const places = new Map<Listed, Place>();
   for (const item of listed) {
     if (!item.hook) places.set(item, placeOfObject(item.object));
   }
-  const gating = new Map([...(draft.context.gated ?? [])].map(([set, workload]) => [workload, set]));
   const workloads = draft.desired.workloads.map((workload) => {
-    const set = waveIn(workload.annotations) === undefined ? gating.get(keyOf(workload)) : undefined;
-    const item = set === undefined ? undefined : listed.find(({ key }) => key === set);
+    const set =
+      waveIn(workload.annotations) === undefined ? draft.factsOf(keyOf(workload))?.belongings?.set : undefined;
+    const item = byKey.get(set ?? "");
     return { workload, place: (item && places.get(item)) ?? plainPlace(workload, workload.annotations) };
   });
   const hooks = listed.filter(({ hook }) => hook);
@@ -122,12 +122,11 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
   );
   for (const { workload, place } of workloads) {
     const facts = draft.factsOf(keyOf(workload));
-    const needs = [namespaceKey(workload.namespace), ...(facts?.refers ?? [])].map((key) => catalogue.byKey.get(key));
+    const keys = [namespaceKey(workload.namespace), ...(facts?.refers ?? []), ...(facts?.belongings?.needed ?? [])];
+    const needs = keys.map((key) => catalogue.byKey.get(key));
     needs.push(...limits.filter(({ object }) => object.namespace === workload.namespace));
     for (const need of needs) moveUp(need, place, true);
-    if (!facts?.midRollout) continue;
-    needs.forEach(heal);
-    for (const [set, owner] of draft.context.gated ?? []) if (owner === facts.key) heal(catalogue.byKey.get(set));
+    if (facts?.midRollout) needs.forEach(heal);
   }
 
   // One that takes a port or an address over from another comes after that one.
@@ -141,7 +140,7 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
 /** Follows the placed things in their order, and tells which of the earlier ones holds each. */
 export class Waves {
   private readonly all: readonly Placed[];
-  /** For each Chart and rank, the first that is not ready and the first that has failed. */
+  /** For each Chart and rank, the first in each state. */
   private readonly unready = new Map<string, WaveHold & { readonly place: Place }>();
 
   constructor(all: readonly Placed[]) {
@@ -155,14 +154,16 @@ export class Waves {
   }
 
   noteUnready(place: Place, hold: WaveHold): void {
-    const slot = [place.release, place.outer, place.inner, hold.failed].join(" ");
+    const slot = [place.release, place.outer, place.inner, hold.state].join(" ");
     if (!this.unready.has(slot)) this.unready.set(slot, { ...hold, place });
   }
 
   holdOn(place: Place): WaveHold | undefined {
     if (this.unready.size === 0) return undefined;
     const earlier = [...this.unready.values()].filter((other) => precedes(other.place, place));
-    const found = earlier.find(({ failed }) => failed) ?? earlier[0];
-    return found && { label: found.label, failed: found.failed };
+    const first = (wanted: WaveHold["state"]) => earlier.find(({ state }) => state === wanted);
+    // What merely waits behind a hold is at rest too, although its own record may not say so yet.
+    const found = first("failed") ?? first("held") ?? earlier[0];
+    return found && { label: found.label, state: found.state };
   }
 }

@@ -25,7 +25,8 @@ export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false)
   const has = (kind: WaitKind): boolean => out.kinds.has(kind);
   // A question that is asked over and over is no timer, or the deadline could never come.
   const timed = has("timer") || (has("asking") && out.working);
-  const waiting = has("progress") || has("transit") || has("objects") || (has("asking") && !out.working);
+  const waitsItself = has("progress") || has("transit") || (has("asking") && !out.working);
+  const waiting = waitsItself || has("objects");
   const blocked = has("blocked");
   const onlyObjects =
     !out.working && [...out.kinds].every((kind) => kind === "hold" || kind === "objects" || kind === "wave");
@@ -33,8 +34,10 @@ export function conclude(work: Work<Known>, deadlineMs: number, inDoubt = false)
   const changed = differs && !isOnlyReworded(record, seen.record);
   if (changed)
     record.stuckSince = isOnlyRetry(record, seen.record) ? (record.stuckSince ?? record.progressAt) : undefined;
-  // A time that is still to come was written by a machine whose clock is ahead.
-  if (changed || (record.progressAt === undefined ? waiting || has("wave") : record.progressAt > now))
+  // Each new process repeats an apply that the inventory has yet to note. If waiting for that started the clock, the
+  // record's writes could keep getting ahead of the inventory's. A time that is still to come was written by a machine
+  // whose clock is ahead.
+  if (changed || (record.progressAt === undefined ? waitsItself || has("wave") : record.progressAt > now))
     record.progressAt = now;
   if (!changed && !out.working && !waiting && !timed && !blocked && !has("wave"))
     amend(record, { progressAt: undefined, stuckSince: undefined });

@@ -1,30 +1,35 @@
 import { hasConsent } from "../../api/bodies/retention.ts";
-import { UNNAMED_POOL } from "../../api/names.ts";
+import { own } from "../../api/json.ts";
+import { keyOf, UNNAMED_POOL } from "../../api/names.ts";
 import { diagnose, type Work } from "../effects/work.ts";
 import { claimsOf, type Facts, poolOf } from "../facts/facts.ts";
 import { losesClaims } from "../gate/order.ts";
 import { waitForWave } from "../gate/revision.ts";
-import { describeScaleInHold, objectionToScaleIn, type ScaleIn } from "../objects/guard.ts";
+import { describeScaleInHold, objectionToScaleIn, type ScaleIn, unwrittenCount } from "../objects/guard.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, stay } from "../record/life.ts";
 
-/** The line whose absence is why the instance leaves, and where it would stand. */
+/** The absence that is why the instance leaves, and where the line would stand. */
 function absentLine(facts: Facts, instance: Instance): { readonly text: string; readonly pointer: string } | undefined {
   const { record, declared } = facts;
   const pool = poolOf(facts, instance);
-  if (!pool) return { text: `pool ${instance.pool}`, pointer: "/spec/pools" };
+  const gone = (line: string, pointer: string) => ({ text: `${line} is no longer written`, pointer });
+  if (!pool) return gone(`pool ${instance.pool}`, "/spec/pools");
   if (instance.spread !== undefined && !pool.placement.spreads.some(({ name }) => name === instance.spread)) {
-    if (pool.placement.spreads.length > 0)
-      return { text: `spread ${instance.spread}`, pointer: `${pool.pointer}/placement` };
+    if (pool.placement.spreads.length > 0) return gone(`spread ${instance.spread}`, `${pool.pointer}/placement`);
   }
   const overridden = record.overrides.some(({ target }) => target.field === "replicas" && target.pool === pool.name);
-  if (!declared.uncounted?.includes(pool.name) || overridden || pool.placement.mode === "Daemon") return undefined;
+  if (overridden || pool.placement.mode === "Daemon") return undefined;
   const present = record.instances.filter((one) => one.pool === pool.name && !isAway(one) && !one.creating);
   if (present.length <= pool.replicas) return undefined;
-  return {
-    text: pool.name === UNNAMED_POOL ? "spec.replicas" : `replicas of pool ${pool.name}`,
-    pointer: pool.pointer,
-  };
+  if (declared.uncounted?.includes(pool.name))
+    return gone(pool.name === UNNAMED_POOL ? "spec.replicas" : `replicas of pool ${pool.name}`, pool.pointer);
+  const text = unwrittenCount(
+    pool.replicas,
+    declared.counts,
+    own(facts.observed.objects.inventory?.workloads, keyOf(declared)),
+  );
+  return text === undefined ? undefined : { text, pointer: pool.pointer };
 }
 
 /** Asks the guard about the claims that these leavers would lose, and says so if it holds them. */
@@ -57,7 +62,7 @@ export function holdBackLeavers(work: Work): void {
   if (leaving.length === 0) return;
   const passed = new Set(work.seen.record?.instances.filter(({ exit }) => exit).map(({ name }) => name));
   const fresh = leaving.filter(({ name }) => !passed.has(name));
-  const doomed = fresh.filter((one) => losesClaims(work, one));
+  const doomed = fresh.filter((one) => work.form.deletesClaims || losesClaims(work, one));
   if (isHeldByGuard(work, doomed)) for (const instance of doomed) stay(instance);
   // With the record lost, only this plan knows to keep the volumes of those that leave.
   if (!work.behindWave || !work.seen.record) return;

@@ -168,7 +168,7 @@ export class Executor {
 
   async #perform(action: Action, desired: Desired): Promise<Ended> {
     const startedAt = this.#cluster.now();
-    this.#attempts.set(action.key, beginAttempt(this.#attempts.get(action.key), action));
+    this.#attempts.set(action.key, beginAttempt(this.#attempts.get(action.key), action, startedAt));
     let outcome: Outcome;
     try {
       const drawing = withGeneratedValues(action.change, desired);

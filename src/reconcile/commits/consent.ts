@@ -84,5 +84,7 @@ export async function consentSince(
 export function isConsentSpent(desired: Desired, observed: Observed, now: number): boolean {
   if (observed.suspensions.some(({ workload }) => workload === undefined)) return false;
   const policy = { ...desired.policy, allowPrune: false, allowPruneOf: undefined };
+  const isUnstored = plan(desired, observed, now).lanes.some(({ first }) => first?.change.type === "WriteInventory");
+  if (isUnstored) return false;
   return !plan({ ...desired, policy }, observed, now).awaitConsent.some((name) => hasConsent(desired.policy, name));
 }

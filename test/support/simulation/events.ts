@@ -45,6 +45,19 @@ export const EVENTS = {
     const pods = partsOf(simulation, instance)?.pods;
     if (pods?.[instance]) pods[instance] = { ...pods[instance], terminating: true };
   },
+  /** The kubelet restarts a container of the Pod, which then reads its configuration anew. */
+  bounce(simulation, [instance]) {
+    const pods = partsOf(simulation, instance)?.pods;
+    if (pods?.[instance]) pods[instance] = { ...pods[instance], restarts: (pods[instance].restarts ?? 0) + 1 };
+  },
+  /** Only the node of the instance's Pod can mount its volumes. With `unknown`, pawl may not look. */
+  pin(simulation, [instance, unknown]) {
+    const { claims, pods } = partsOf(simulation, instance);
+    const matchFields = [{ key: "metadata.name", operator: "In", values: [pods[instance].node] }];
+    const reach = unknown ? undefined : { nodeSelectorTerms: [{ matchFields }] };
+    for (const [name, claim] of Object.entries(claims))
+      if (claim.instance === instance) claims[name] = { ...claim, reach };
+  },
   /** The StatefulSet controller cannot create the instance's next Pod. */
   forbid: (simulation, [instance]) => changeSet(simulation, instance, { problem: "exceeded quota" }),
   edit: (simulation, [instance]) =>
@@ -77,10 +90,18 @@ export const EVENTS = {
     const { state } = simulation;
     const parts = partsOfModel(state, DB);
     const { partition } = parts.statefulSet ?? {};
+    simulation.appliedBefore = simulation.applied;
     simulation.applied = merge(simulation.applied, patch);
     systemOf(state, DB).statefulSet = "db";
     applyStatefulSet(state, parts, "db", JSON.parse(JSON.stringify(statefulSetOf("db", simulation.applied))));
     if (partition && parts.statefulSet.partition === 0) parts.statefulSet = { ...parts.statefulSet, partition };
+  },
+  /** That tool applies what it had applied before the last time, as `helm rollback` does. */
+  rollback(simulation) {
+    const [present, earlier = present] = [simulation.applied, simulation.appliedBefore];
+    simulation.applied = earlier;
+    EVENTS.apply(simulation, [], {});
+    simulation.appliedBefore = present;
   },
   /** Someone changes the live StatefulSet `db`: any field of what pawl observes. */
   tamper({ state }, _words, change) {

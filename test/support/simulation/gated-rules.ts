@@ -61,7 +61,7 @@ export class GatedRules {
     if (change.type === "ReleaseSet") this.consented = this.simulation.policy.allowPrune;
     // Whoever consents to a hand-back in mid-join takes on the join: a later takeover counts every Pod as joined.
     if (change.type === "ReleaseSet" && this.consented) this.simulation.invariants.unjoined.clear();
-    if (change.type === "SteerSet") this.exposed = this.heldByApply = false;
+    if (change.type === "SteerSet") this.heldByApply = false;
     if (change.type === "ApplyObject" && change.object.kind === "StatefulSet") this.heldByApply = true;
     if (!change.record?.statefulSet) return;
     const cleared = new Set(change.record.instances.flatMap(({ name, exit }) => (exit?.cleared ? name : [])));
@@ -122,8 +122,6 @@ export class GatedRules {
     // Nothing holds a StatefulSet that is new, or that someone else has steered, until pawl has next seen it.
     if (cause === "tamper" || set.uid !== this.uid) this.held = false;
     if (set.gatedBy && !set.partitionSetBy && !set.scaledBy) [this.held, this.consented] = [true, false];
-    // Another tool's template that arrives in mid-rollout reaches the Pods that have moved, until pawl sees it.
-    if (cause === "apply" && set.partition < set.replicas) this.exposed = true;
     this.uid = set.uid;
     for (const [name, pod] of Object.entries(parts.pods)) {
       const before = this.pods.get(name);
@@ -144,11 +142,11 @@ export class GatedRules {
     // With consent, the StatefulSet may be applied as declared a moment before pawl takes its name off it.
     const gated = set.gatedBy && !(record?.deleted && this.simulation.policy.allowPrune);
     const guarded = gated || !(this.consented || this.simulation.applied || !this.simulation.documents.db);
-    if (cause === "tick" && this.held && !this.exposed && guarded && !scaledByOthers && this.fateOf(name, set))
+    if (cause === "tick" && this.held && guarded && !scaledByOthers && this.fateOf(name, set))
       throw new Violation("nothing ungated", `Kubernetes ended ${name}, which pawl had not let go`);
     const recorded = record?.instances.find((one) => one.name === name)?.revision;
     // One that another tool's apply has scaled away or rolled is not lost, nor is one that rolls after a hand-back.
-    const byOthers = scaledByOthers || ((this.exposed || !gated) && this.fateOf(name, set));
+    const byOthers = scaledByOthers || (!gated && this.fateOf(name, set));
     this.lost.set(name, { ...pod, recorded, set, inPlace: !byOthers && this.isInItsPlace(name, pod) });
   }
 
@@ -158,6 +156,8 @@ export class GatedRules {
     const higher = Object.keys(pods).filter((other) => this.indexOf(other) > this.indexOf(name));
     if (record?.statefulSet?.returnTo || set.partition === undefined) return false;
     if (revision === set.currentHash) return true;
+    // Under another tool the hold stays up, so a Pod that has moved falls back.
+    if (this.simulation.applied) return false;
     return (
       revision === set.updateHash &&
       higher.every((other) => pods[other].revision === revision) &&

@@ -27,6 +27,7 @@ function setEdit(dice, set) {
     { labels: { tier: version } },
     { minReadySeconds: dice.pick([0, 5]) },
     { volume: grown },
+    { image: version, claimLabels: set && { version } },
   ]);
 }
 
@@ -67,6 +68,7 @@ function mishap(dice, name, db) {
     `evict ${name}`,
     `unready ${name}`,
     `crash ${name}`,
+    `bounce ${name}`,
     "recover",
     `fail ${hook}`,
     `fail healthy ${name}`,
@@ -79,9 +81,22 @@ function mishap(dice, name, db) {
   ]);
 }
 
+/** Another tool upgrades, rolls back and upgrades again, each at any moment of what pawl does about the last. */
+function* otherToolsMoves(dice, nameOfPod) {
+  for (let moves = dice.between(1, 4); moves > 0; moves--) {
+    yield dice.chance(0.4) ? "rollback" : `apply ${json(setEdit(dice))}`;
+    if (dice.chance(0.8)) yield `run for ${dice.between(0, 12)}s`;
+    if (dice.chance(0.2)) yield `${dice.pick(["unready", "lose"])} ${nameOfPod()}`;
+  }
+}
+
+function anyPod(dice, { simulation }) {
+  return dice.pick(Object.keys(simulation.state.workloads["default/db"].pods)) ?? "db-0";
+}
+
 function nextLine(dice, { simulation }, step) {
   const { db, "set/db": set } = simulation.documents;
-  const name = dice.pick(Object.keys(simulation.state.workloads["default/db"].pods)) ?? "db-0";
+  const name = anyPod(dice, { simulation });
   const span = dice.chance(0.5) ? "" : ` for ${dice.pick([0, 1, 2, 3, 5, 8, 20])}s`;
   const roll = dice.below(100);
   if (!db) return `revert${span}`;
@@ -108,7 +123,10 @@ export function* gatedStory(dice, player, faults) {
   if (applier === "declares") yield `given ${json(objects)}`;
   yield `given ${json({ ...objects, db, app })}`;
   yield* faults;
-  for (let step = dice.between(2, 10); step > 0; step--) yield nextLine(dice, player, step);
+  for (let step = dice.between(2, 10); step > 0; step--) {
+    yield nextLine(dice, player, step);
+    if (applier === "other" && dice.chance(0.4)) yield* otherToolsMoves(dice, () => anyPod(dice, player));
+  }
   if (!player.simulation.documents.db) yield "revert for 0s";
   yield* [...CALM, "policy {allowPrune: true}"];
   const sound = { db: { stopped: false, rollout: { paused: false, canary: null } } };

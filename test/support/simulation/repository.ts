@@ -4,7 +4,8 @@ import { loadManifests, ManifestCache } from "../../../src/manifest/index.ts";
  * A scenario's commit is a merge patch over these documents. `db` is a Workload's spec, `op/grow` an Operation's,
  * `config/settings` a ConfigMap's data, `set/db` a StatefulSet's spec and `deployment/api` a Deployment's `{replicas, dependsOn}`; null deletes.
  * A Workload's or pool's `image`, `cpu`, `labels`, `annotations`, `config`, `volume`, `class` and list of `hooks`
- * stand for the longer fields.
+ * stand for the longer fields, and so do `claimLabels` and a StatefulSet's own annotations, its `marks`. `service/db` is a
+ * headless Service, and `budget/db` the spec of a disruption budget over the StatefulSet `db`.
  */
 export function merge(base, patch) {
   if (patch === null || typeof patch !== "object" || Array.isArray(patch)) return patch;
@@ -29,7 +30,7 @@ function hookOf(word) {
   ];
 }
 
-function longhand({ image, cpu, labels, annotations, config, volume, class: storageClassName, ...rest }) {
+function longhand({ image, cpu, labels, annotations, config, volume, claimLabels, class: storageClassName, ...rest }) {
   const resources = cpu && { requests: { cpu } };
   const mounts = [config && { name: "config", mountPath: "/etc/db" }].filter(Boolean);
   const container = (image || cpu) && {
@@ -44,7 +45,7 @@ function longhand({ image, cpu, labels, annotations, config, volume, class: stor
   };
   const metadata = (labels || annotations) && { labels, annotations };
   const claim = { accessModes: ["ReadWriteOnce"], storageClassName, resources: { requests: { storage: volume } } };
-  const volumeClaimTemplates = volume && [{ metadata: { name: "data" }, spec: claim }];
+  const volumeClaimTemplates = volume && [{ metadata: { name: "data", labels: claimLabels }, spec: claim }];
   return merge({ template: (spec || metadata) && { metadata, spec }, volumeClaimTemplates }, rest);
 }
 
@@ -60,13 +61,13 @@ function workloadSpec({ hooks, pools, ...fields }) {
   };
 }
 
-export function statefulSetOf(name, fields) {
+export function statefulSetOf(name, { marks, ...fields }) {
   const labels = { app: name };
   const spec = longhand({ image: "v1", ...fields, labels: { ...fields.labels, ...labels } });
   return {
     apiVersion: "apps/v1",
     kind: "StatefulSet",
-    metadata: { name },
+    metadata: { name, ...(marks && { annotations: marks }) },
     spec: { serviceName: name, selector: { matchLabels: labels }, ...spec },
   };
 }
@@ -78,6 +79,11 @@ function manifestOf(key, { wave, ...fields }) {
   if (kind === "op")
     return { apiVersion: "pawl.dev/v1", kind: "Operation", metadata, spec: { workload: "db", ...fields } };
   if (kind === "set") return statefulSetOf(name, fields);
+  if (kind === "service") return { apiVersion: "v1", kind: "Service", metadata, spec: { clusterIP: "None" } };
+  if (kind === "budget") {
+    const spec = { selector: { matchLabels: { app: "db" } }, ...fields };
+    return { apiVersion: "policy/v1", kind: "PodDisruptionBudget", metadata, spec };
+  }
   if (kind === "config") return { apiVersion: "v1", kind: "ConfigMap", metadata, data: fields };
   const labels = { app: name };
   const template = { metadata: { labels }, spec: { containers: [{ name: "main", image: "app:v1" }] } };

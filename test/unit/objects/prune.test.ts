@@ -84,7 +84,10 @@ describe("pruning", () => {
     ["a list failed", (world) => world.see({ unreadable: { "/ConfigMap/elsewhere/stay": "timeout" } })],
     ["another inventory is unreadable", (world) => world.see({ foreignUnreadable: "newer" })],
     ["the engine holds it", (world) => Object.assign(world.context, { holdPruning: "db is unreadable" })],
-    ["an instance uses it", (world) => Object.assign(world.context, { inUse: new Set([A]) })],
+    [
+      "an instance uses it",
+      (world) => world.context.workloads.push({ key: "shop/db", declared: true, belongings: { needed: [A] } }),
+    ],
   ])("waits, and says so, while %s", (_, arrange) => {
     const world = holding(configMap("a"));
     arrange(world);

@@ -11,7 +11,7 @@ const origin = { file: "all.yaml", line: 1, column: 1 };
 export class World {
   objects = NO_OBJECTS;
   attempts = {};
-  context = { workloads: [], referenced: new Set(), inUse: new Set(), scaledByPause: new Set() };
+  context = { workloads: [], referenced: new Set(), scaledByPause: new Set() };
   observedWorkloads = {};
   desired;
   /** The server's refusal, by object name. */

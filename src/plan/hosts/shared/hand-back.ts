@@ -2,6 +2,7 @@ import { comparedBody } from "../../../api/bodies/object-body.ts";
 import { hasConsent } from "../../../api/bodies/retention.ts";
 import { partitionOf } from "../../../api/bodies/rollouts.ts";
 import { own } from "../../../api/json.ts";
+import { keyOf } from "../../../api/names.ts";
 import { gateHolder, type ObservedStatefulSet, specOf, statefulSetKey } from "../../../api/stateful-set.ts";
 import { statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, type Work, write } from "../../effects/work.ts";
@@ -23,7 +24,9 @@ export function holdsHandBack(work: Work<Known>, objects: ObjectPlan): boolean {
     out.wait("transit", "Starting", `${id.name} waits: StatefulSet ${set.name} is being changed`);
     return true;
   }
-  const reason = hasConsent(work.policy, id) ? undefined : ungatedWork(work, set);
+  const removal = own(work.observed.objects.inventory?.workloads, keyOf(id))?.removal;
+  const consented = hasConsent(work.policy, id) || (removal?.verdict === "allowed" && removal.consented);
+  const reason = consented ? undefined : ungatedWork(work, set);
   if (reason === undefined) return false;
   const message = describeHold(`handing back StatefulSet ${set.name}`, { reason, names: [id] });
   out.wait("blocked", "PruneHeld", message);

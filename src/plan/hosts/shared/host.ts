@@ -1,11 +1,10 @@
 import type { Step } from "../../../api/action.ts";
-import { compareQuantities } from "../../../api/bodies/quantity.ts";
 import { volumeName, volumeSize } from "../../../api/bodies/volumes.ts";
-import { own, sameJson } from "../../../api/json.ts";
+import { digest, own, sameJson } from "../../../api/json.ts";
 import { claimName, UNNAMED_POOL } from "../../../api/names.ts";
 import type { DeclaredObject } from "../../../api/objects.ts";
 import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
-import { gateHolder, HELD, hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
+import { gateHolder, HELD, hashOf, type ObservedStatefulSet, specOf } from "../../../api/stateful-set.ts";
 import { driftStep, haltStep, statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";
 import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
@@ -18,7 +17,10 @@ import { deleteBudget, provideBudget } from "../budget.ts";
 import { growClaim } from "../claims.ts";
 import type { Host, Replacement } from "../host.ts";
 import { endPod } from "../pods.ts";
+import { overridden } from "./manifest.ts";
 import { type Seat, steer } from "./partition.ts";
+import { warnOfRelease } from "./refusals.ts";
+import { fixedIn, renewalFor } from "./renewal.ts";
 
 interface Release {
   readonly pod: ObservedPod;
@@ -121,14 +123,28 @@ export class SharedHost implements Host {
   private wantedReplicas(): number {
     const { work, set } = this;
     if (work.form.cannotScale) return set.replicas;
-    if (isHalted(work)) return 0;
+    if (isHalted(work) || this.wouldStartHeldTemplate()) return 0;
     const last = work.record.instances.findLast((one) => {
       // One that left out of turn, and has come up again, goes in a step of its own.
       const waits = one.ordinal - set.firstOrdinal < set.replicas - 1 && isUp(work, one);
       if (one.state === "leaving" && one.exit?.cleared) return this.hasPlace(one) && (waits || !this.scaled.has(one));
       return isStarted(one) || (!isAway(one) && this.hasPlace(one));
     });
-    return last ? last.ordinal - set.firstOrdinal + 1 : 0;
+    const wanted = last ? last.ordinal - set.firstOrdinal + 1 : 0;
+    // Until a new retention policy is applied, Kubernetes would delete claims that the commit says to keep.
+    const keepsClaims = set.deletesClaims && this.object && !specOf(this.object.body).deletesClaims;
+    return keepsClaims ? Math.max(wanted, set.replicas) : wanted;
+  }
+
+  /** With no Pod left, Kubernetes forgets the old template. A start would then take a held rollout to every Pod at once. */
+  private wouldStartHeldTemplate(): boolean {
+    const { work, set } = this;
+    const isBehind = ({ waking, revision, state }: Instance): boolean =>
+      waking === true && state === "active" && revision !== undefined && hashOf(revision) !== set.updateHash;
+    if (set.replicas > 0 || !work.record.instances.some(isBehind)) return false;
+    const message = `${work.id.name} is not started: every Pod would get the new template of StatefulSet ${set.name}, whose rollout is held; let the rollout go on, or revert the template`;
+    work.out.wait("progress", "NotStarted", message);
+    return true;
   }
 
   provideShared(): void {
@@ -136,7 +152,7 @@ export class SharedHost implements Host {
     const replicas = this.wantedReplicas();
     const byIndex = new Map(work.record.instances.map((one) => [one.ordinal - set.firstOrdinal, one]));
     const seats = Array.from({ length: replicas }, (_, index) => this.seatOf(byIndex.get(index)));
-    const { partition, currentHash, returnTo } = steer(set, seats, work.record.statefulSet?.returnTo);
+    const { partition, currentHash, returnTo } = steer(set, seats, work.record.statefulSet?.returnTo, !this.object);
     if (work.record.statefulSet) work.record.statefulSet = { ...work.record.statefulSet, returnTo };
 
     const change = {
@@ -177,7 +193,7 @@ export class SharedHost implements Host {
       work.out.waits.length === 0
     )
       work.out.wait("transit", "Starting", `${label} has yet to count its rollout as complete`);
-    if (work.pendingObject) work.out.wait("objects", "ObjectPending", `the rollout waits: ${work.pendingObject}`);
+    if (work.pendingObject) work.out.wait(work.objectWait, "ObjectPending", `the rollout waits: ${work.pendingObject}`);
     if (!this.object)
       diagnose(
         work,
@@ -186,9 +202,10 @@ export class SharedHost implements Host {
         `${label} is not in the repository: pawl gates its rollouts, and not its scaling`,
         "/spec/statefulSet",
       );
+    warnOfRelease(work, set, this.object);
     if (set.hasBudget) deleteBudget(work);
     else provideBudget(work, set.selector);
-    this.renewClaimTemplates(partition !== undefined && partition !== HELD);
+    this.renew(partition !== undefined && partition !== HELD);
   }
 
   private seatOf(instance: Instance | undefined): Seat {
@@ -249,26 +266,23 @@ export class SharedHost implements Host {
     return this.isOurs() || set.replicas === 0 ? undefined : statefulSetStep(work, "Adopt", set.name, reason);
   }
 
-  /** Claim templates are immutable, so the StatefulSet goes without its Pods, and is applied again like any object. */
-  private renewClaimTemplates(rolling: boolean): void {
+  /** Deletes the StatefulSet without its Pods, once all else is done. It is then applied again like any object. */
+  private renew(rolling: boolean): void {
     const { work, set } = this;
-    const wanted = poolOf(work, { pool: UNNAMED_POOL })?.volumes ?? [];
-    const index = wanted.findIndex(
-      (volume, at) => set.volumes[at] && compareQuantities(volumeSize(volume), volumeSize(set.volumes[at])) !== 0,
-    );
-    const volume = wanted[index];
+    const noted = work.record.statefulSet;
+    const body = this.object && overridden(this.object.body, work.record.overrides);
+    const cause = body && renewalFor(set, body);
     // Created again, it would forget the revision that the outdated Pods have.
     const current = Object.values(this.raw.pods).every(({ revision }) => revision === set.updateHash);
     const idle = !work.out.working && !work.pendingObject && work.out.waits.every(({ kind }) => kind === "hold");
-    if (!volume || !this.object || rolling || !current || !idle) return;
+    if (!cause || !noted || rolling || !current || !idle) return;
     // What this plan records, such as the end of one instance's turn, may let the next plan begin something.
     if (!sameJson(work.record, work.seen.record)) return;
-    const reason = `its claim template ${volumeName(volume)} becomes ${volumeSize(volume)}; its Pods keep running`;
-    write(
-      work,
-      `recreate StatefulSet ${set.name}`,
-      { type: "OrphanSet", uid: set.uid },
-      { step: statefulSetStep(work, "Recreate", set.name, reason) },
-    );
+    // A webhook may edit the new StatefulSet as it did the old one, which must not go on for ever.
+    const renewal = { of: digest(fixedIn(specOf(body))), uid: set.uid };
+    if (noted.renewal?.of === renewal.of && noted.renewal.uid !== set.uid) return;
+    work.record.statefulSet = { ...noted, renewal };
+    const step = statefulSetStep(work, "Recreate", set.name, `${cause}; its Pods keep running`);
+    write(work, `recreate StatefulSet ${set.name}`, { type: "OrphanSet", uid: set.uid }, { step });
   }
 }

@@ -27,8 +27,16 @@ export interface Steering {
  *
  * A broken Pod below the partition can get the new template only if that counts as the current one, so for the moment
  * in which that Pod is replaced, it does.
+ *
+ * Where another tool applies the StatefulSet, the hold `staysUp` and every Pod is replaced in that way. That tool's next
+ * template can come at any moment, and Kubernetes would at once delete a Pod above the partition, whoever else is down.
  */
-export function steer(set: ObservedStatefulSet, seats: readonly Seat[], noted: string | undefined): Steering {
+export function steer(
+  set: ObservedStatefulSet,
+  seats: readonly Seat[],
+  noted: string | undefined,
+  staysUp: boolean,
+): Steering {
   const { updateHash } = set;
   if (set.partition === undefined) return { currentHash: set.currentHash };
   const live = set.partition;
@@ -41,7 +49,7 @@ export function steer(set: ObservedStatefulSet, seats: readonly Seat[], noted: s
     if (has === undefined) return wants === undefined ? live <= index : wants === updateHash;
     return has === updateHash || (wants === updateHash && (released || (restarting && live <= index)));
   };
-  const lowest = seats.findLastIndex((seat, index) => !hasMoved(seat, index)) + 1;
+  const lowest = staysUp ? seats.length : seats.findLastIndex((seat, index) => !hasMoved(seat, index)) + 1;
   const partition = lowest === seats.length ? HELD : lowest;
   const outOfTurn = seats
     .slice(0, lowest)

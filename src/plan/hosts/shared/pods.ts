@@ -3,12 +3,19 @@ import type { Workload } from "../../../api/desired.ts";
 import { compareText, digest, type JsonObject, own } from "../../../api/json.ts";
 import { describeObject, objectKey } from "../../../api/objects.ts";
 import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
-import type { Blueprint, ConfigVersion, PodNote, StatefulSetRecord, WorkloadRecord } from "../../../api/record.ts";
+import {
+  type Blueprint,
+  type ConfigVersion,
+  MIXED,
+  type PodNote,
+  type StatefulSetRecord,
+  type WorkloadRecord,
+} from "../../../api/record.ts";
 import { hashOf, type ObservedStatefulSet } from "../../../api/stateful-set.ts";
 import type { World } from "../../facts/facts.ts";
 import { contentDigest, referencesOf } from "../../goal/originals.ts";
 import { inPlaceRule } from "../../goal/revision.ts";
-import type { ObjectPlan } from "../../objects/context.ts";
+import { type ObjectPlan, objectWait } from "../../objects/context.ts";
 import { isAway } from "../../record/life.ts";
 
 // A Pod reads the original ConfigMaps and Secrets, so only pawl's record knows which content it started with.
@@ -28,22 +35,27 @@ export function readConfigs(
   set: ObservedStatefulSet,
   stored: WorkloadRecord | undefined,
   objects: ObjectPlan,
-): { readonly configs: readonly ConfigVersion[]; readonly pending?: string } {
+): { readonly configs: readonly ConfigVersion[]; readonly pending?: string; readonly wait: "objects" | "hold" } {
   const templates = [set.template, ...Object.values(stored?.revisions ?? {}).map(({ template }) => template)];
   const configs = new Map<string, ConfigVersion>();
   let pending: string | undefined;
+  let awaited: string | undefined;
   for (const template of templates) {
     for (const reference of referencesOf(template)) {
       const key = objectKey({ apiVersion: "v1", namespace: workload.namespace, ...reference });
       const [object, why] = [catalog.get(key), objects.pending.get(key)];
       if (!object || configs.has(key) || inPlaceRule(workload, template, reference)) continue;
-      if (why) pending ??= `${describeObject(object)} ${why}`;
+      if (why && !pending) [pending, awaited] = [`${describeObject(object)} ${why}`, key];
       const applied = findConfig(stored?.statefulSet?.configs, reference) ?? findConfig(stored?.reloadable, reference);
       const version = why ? applied : { ...reference, digest: contentDigest(object.body) };
       if (version) configs.set(key, version);
     }
   }
-  return { configs: [...configs].sort(([a], [b]) => compareText(a, b)).map(([, version]) => version), pending };
+  return {
+    configs: [...configs].sort(([a], [b]) => compareText(a, b)).map(([, version]) => version),
+    pending,
+    wait: objectWait(objects, awaited),
+  };
 }
 
 interface Pods extends Pick<StatefulSetRecord, "spent"> {
@@ -51,6 +63,12 @@ interface Pods extends Pick<StatefulSetRecord, "spent"> {
   readonly shown: ObservedWorkload["pods"];
   readonly noted: StatefulSetRecord["pods"];
   readonly blueprints: WorkloadRecord["revisions"];
+}
+
+/** A container that restarts reads the present content. Its Pod then needs a restart, even if the change is reverted. */
+function readSince(note: PodNote, pod: ObservedPod, applied: readonly ConfigVersion[]): readonly ConfigVersion[] {
+  if ((pod.restarts ?? 0) <= (note.restarts ?? 0)) return note.configs;
+  return note.configs.map((one) => (findConfig(applied, one)?.digest === one.digest ? one : { ...one, digest: MIXED }));
 }
 
 /**
@@ -61,7 +79,7 @@ export function podsOf(
   raw: ObservedWorkload,
   set: ObservedStatefulSet,
   stored: WorkloadRecord | undefined,
-  configs: readonly ConfigVersion[],
+  { configs, pending }: ReturnType<typeof readConfigs>,
 ): Pods {
   const before = stored?.statefulSet;
   const known = Object.entries(stored?.revisions ?? {});
@@ -83,7 +101,7 @@ export function podsOf(
     const template =
       hash === set.updateHash ? set.template : known.find(([revision]) => hashOf(revision) === hash)?.[1].template;
     // Configuration that the record does not list has only now come under pawl's eyes, which restarts nothing.
-    const read = note?.uid === pod.uid ? note.configs : (before?.configs ?? []);
+    const read = note?.uid === pod.uid ? readSince(note, pod, configs) : (before?.configs ?? []);
     // What has just lost its Reload rule takes a restart, unless the Pod has loaded it.
     const loaded = [...read, ...(unreloaded.get(pod.uid) ?? []), ...(stored?.reloadable ?? [])];
     const had = configs.map((now) => findConfig(loaded, now) ?? now);
@@ -92,7 +110,9 @@ export function podsOf(
     if (blueprint) blueprints[revision] = blueprint;
     // A template that pawl does not know may read any of it, and may come back.
     const kept = blueprint?.configs ?? had;
-    if (kept.length > 0) noted[name] = { uid: pod.uid, configs: kept };
+    const isExposed = pending !== undefined || kept.some((one) => one.digest !== findConfig(configs, one)?.digest);
+    const restarts = isExposed ? ((note?.uid === pod.uid ? note.restarts : undefined) ?? pod.restarts) : undefined;
+    if (kept.length > 0) noted[name] = { uid: pod.uid, configs: kept, ...(restarts && { restarts }) };
     if (own(before?.spent, name) === pod.uid && isAwaited.has(name)) spent[name] = pod.uid;
     shown[name] =
       name in spent ? { ...pod, revision, terminating: true } : revision === hash ? pod : { ...pod, revision };

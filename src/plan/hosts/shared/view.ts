@@ -2,14 +2,12 @@ import { comparedBody } from "../../../api/bodies/object-body.ts";
 import type { Workload } from "../../../api/desired.ts";
 import { own, stringMapAt } from "../../../api/json.ts";
 import { Latest } from "../../../api/memo.ts";
-import { keyOf, UNNAMED_POOL } from "../../../api/names.ts";
+import { UNNAMED_POOL } from "../../../api/names.ts";
 import { type DeclaredObject, objectKey } from "../../../api/objects.ts";
 import type { ObservedSet, ObservedWorkload } from "../../../api/observed.ts";
 import type { ConfigVersion, Override, WorkloadRecord } from "../../../api/record.ts";
-import { gateHolder, type ObservedStatefulSet, specOf, statefulSetKey, withSpec } from "../../../api/stateful-set.ts";
-import type { WaitCode } from "../../facts/codes.ts";
+import { type ObservedStatefulSet, specOf, statefulSetKey, withSpec } from "../../../api/stateful-set.ts";
 import type { Form, Goal, World } from "../../facts/facts.ts";
-import type { WaitKind } from "../../facts/waits.ts";
 import { applyOverrides } from "../../goal/overrides.ts";
 import { declaresReplicas } from "../../objects/change.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
@@ -18,7 +16,10 @@ import { assign, isAway, isStarted } from "../../record/life.ts";
 import { fromSet } from "../../record/restore.ts";
 import type { Hosting, Obstacle } from "../host.ts";
 import { SharedHost } from "./host.ts";
+import { overridden } from "./manifest.ts";
 import { blueprintFor, podsOf, readConfigs, revisionFor } from "./pods.ts";
+import { refusal, usableSet } from "./refusals.ts";
+import { renewalFor } from "./renewal.ts";
 
 const RESTARTS_ONLY = "the Pods of a StatefulSet change only by a restart";
 
@@ -32,17 +33,17 @@ export function sharedHosting(
 ): Hosting | Obstacle {
   const key = statefulSetKey(manifest, manifest.statefulSet ?? "");
   const object = world.catalog.get(key);
-  const set = usableSet(world, manifest, raw, object, objects.pending.get(key));
+  const set = usableSet(world, manifest, raw, object, objects);
   if (!("uid" in set)) return set;
   const read = readConfigs(world, manifest, set, stored, objects);
   if (!stored && read.pending)
-    return { kind: "objects", code: "ObjectPending", message: `${manifest.name} waits: ${read.pending}` };
+    return { kind: read.wait, code: "ObjectPending", message: `${manifest.name} waits: ${read.pending}` };
 
-  const limits = limitsOf(world, set, object);
+  const limits = limitsOf(world, set, object, objects);
   if (manifest.stopped && limits.cannotStop)
     return refusal("CannotStop", `${manifest.name} cannot be stopped: ${limits.cannotStop}`, "/spec/stopped");
   const declared = asDeclared(manifest, set, object, limits.cannotScale === undefined);
-  const pods = podsOf(raw, set, stored, read.configs);
+  const pods = podsOf(raw, set, stored, read);
   const goal: Form["goal"] = (overrides) =>
     goalOf(
       declared,
@@ -64,6 +65,7 @@ export function sharedHosting(
       restartsOnly: RESTARTS_ONLY,
       cannotRestore: "Kubernetes would make an empty claim for a Pod that it starts",
       claimLabels: stringMapAt(set.selector, "matchLabels"),
+      deletesClaims: object ? specOf(object.body).deletesClaims : set.deletesClaims,
       contiguous: true,
       startsInOrder: set.ordered,
       movesByOrdinal,
@@ -77,7 +79,18 @@ export function sharedHosting(
         : undefined;
       const returnTo = set.partition === undefined ? undefined : (before?.returnTo ?? behind?.revision);
       const { name, uid, service } = set;
-      record.statefulSet = { name, uid, service, configs: read.configs, pods: pods.noted, returnTo, spent: pods.spent };
+      const isDue = object && renewalFor(set, overridden(object.body, record.overrides)) !== undefined;
+      const renewal = isDue ? before?.renewal : undefined;
+      record.statefulSet = {
+        name,
+        uid,
+        service,
+        configs: read.configs,
+        pods: pods.noted,
+        returnTo,
+        renewal,
+        spent: pods.spent,
+      };
       record.revisions = { ...record.revisions, ...pods.blueprints };
       followScale(record, seen, limits.cannotScale === undefined);
       for (const instance of record.instances) {
@@ -85,6 +98,9 @@ export function sharedHosting(
         // Kubernetes decides on which revision a lost Pod returns.
         if (pod && !pod.terminating && isStarted(instance) && instance.restart?.podUid !== pod.uid)
           assign(instance, pod.revision);
+        // A Pod gets its DNS name as it is created.
+        if (pod && recreated && before.service !== service)
+          instance.stale ??= { podUid: pod.uid, reason: `its Service is ${service} now` };
         if (recreated && Object.keys(raw.pods).length === 0) instance.memberId = undefined;
       }
     },
@@ -92,67 +108,21 @@ export function sharedHosting(
   };
 }
 
-function refusal(code: WaitCode, message: string, pointer = "/spec/statefulSet"): Obstacle {
-  return { kind: "blocked", code, message, pointer };
-}
-
-function usableSet(
-  { policy, observed }: World,
-  manifest: Workload,
-  raw: ObservedWorkload,
-  object: DeclaredObject | undefined,
-  pending: string | undefined,
-): ObservedStatefulSet | Obstacle {
-  const set = raw.statefulSet;
-  const label = `StatefulSet ${manifest.statefulSet}`;
-  const wait = (kind: WaitKind, code: WaitCode, text: string): Obstacle => ({
-    kind,
-    code,
-    message: `${manifest.name} waits: ${label} ${text}`,
-  });
-  if (object && typeof set !== "object") return wait("objects", "ObjectPending", pending ?? "is not applied yet");
-  if (set === undefined)
-    return wait("hold", "NoStatefulSet", "is not in the snapshot yet, so only a live plan shows its steps");
-  if (set === "missing")
-    return refusal(
-      "NoStatefulSet",
-      `there is no ${label} in namespace ${manifest.namespace}, and the commit declares none`,
-    );
-  if (set.controller)
-    return refusal("OwnedElsewhere", `${label} belongs to ${set.controller}, which would undo pawl's hold`);
-  if (set.partitionDeclaredBy && !object) {
-    const message = `${set.partitionDeclaredBy} declares the partition of ${label}, and would lift pawl's hold at its next apply; remove spec.updateStrategy.rollingUpdate.partition from what it applies`;
-    return refusal("PartitionDeclared", message);
-  }
-  if (set.gatedBy !== undefined && set.gatedBy !== gateHolder(policy.source, manifest)) {
-    const [source, name = ""] = set.gatedBy.split("/");
-    const former =
-      source === policy.source && own(observed.workloads, keyOf({ ...manifest, name }))?.record?.statefulSet;
-    if (former) return wait("transit", "Terminating", `is being handed back by Workload ${name}`);
-    if (source !== policy.source)
-      return refusal("OwnedElsewhere", `${label} is gated by Workload ${name} of --name ${source}`);
-  }
-  if (object && specOf(object.body).firstOrdinal !== set.firstOrdinal)
-    return refusal(
-      "NamingChanged",
-      `ordinals.start of ${label} is ${set.firstOrdinal} and cannot change, since Kubernetes would replace Pods with no gate`,
-    );
-  if (set.terminating) return wait("transit", "Terminating", "is terminating");
-  return set.settled ? set : wait("transit", "Starting", "has a change that its controller has not seen");
-}
-
 /** What pawl may not do to this StatefulSet, each with the reason. */
 function limitsOf(
   { observed, policy }: World,
   set: ObservedStatefulSet,
   object: DeclaredObject | undefined,
+  { autoscaled }: ObjectPlan,
 ): Pick<Form, "cannotEdit" | "cannotScale" | "cannotStop"> {
   const label = `StatefulSet ${set.name}`;
   const cannotEdit = object ? undefined : `${label} is not in the repository, so another tool decides that`;
   let cannotScale = cannotEdit;
   if (
     object &&
-    (!declaresReplicas(comparedBody(object.body)) || own(observed.objects.live, objectKey(object))?.autoscaled)
+    (!declaresReplicas(comparedBody(object.body)) ||
+      autoscaled.has(objectKey(object)) ||
+      own(observed.objects.live, objectKey(object))?.autoscaled)
   )
     cannotScale = `the manifest of ${label} leaves its replicas to others`;
   else if (object && set.scaledBy && set.gatedBy && policy.drift === "report")
@@ -179,7 +149,8 @@ function asDeclared(
 ): Workload {
   return manifests.get(manifest, [object ?? set, scales || set.replicas], () => {
     const spec = object ? specOf(object.body) : set;
-    return withSpec(manifest, { ...spec, replicas: scales ? spec.replicas : set.replicas });
+    const workload = withSpec(manifest, { ...spec, replicas: scales ? spec.replicas : set.replicas });
+    return { ...workload, counts: scales ? object?.counts : undefined };
   });
 }
 
