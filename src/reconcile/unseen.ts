@@ -25,6 +25,12 @@ export interface PlacedWait {
 export class NewWaits {
   #seen = new Map<string, { readonly since: number; told: boolean }>();
 
+  /** When a wait that has been kept back is worth telling. A hook that runs long causes no round by itself. */
+  get dueAt(): number {
+    const untold = [...this.#seen.values()].filter(({ told }) => !told);
+    return untold.reduce((soonest, { since }) => Math.min(soonest, since + PATIENCE), Number.POSITIVE_INFINITY);
+  }
+
   of(standing: Standing, working: boolean, now: number): PlacedWait[] {
     const all: readonly PlacedWait[] = [
       ...standing.waits.map((wait) => ({ wait })),

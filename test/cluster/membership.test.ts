@@ -6,7 +6,6 @@ import { wordsOf } from "../support/stage/system.ts";
 const http = (path, more = {}) => ({ port: 8080, path, ...more });
 const variable = (name) => (pod) => pod.spec.containers[0].env.find((entry) => entry.name === name).value;
 const told = (deeds) => deeds.map(({ hook, subject }) => `${hook} ${subject}`);
-const never = () => new Promise(() => {});
 
 describe("membership", () => {
   const stage = stageFor("members");
@@ -125,7 +124,7 @@ describe("membership", () => {
 describe("a hook that hangs", () => {
   const stage = stageFor("hanging");
 
-  it("holds up only its own Workload, and is tried again after its timeout", async () => {
+  it("holds up only its own Workload, and is tried again only once it has ended", async () => {
     const hook = (name, timeoutSeconds) => ({ exec: { command: ["dbctl", name, "$(PAWL_INSTANCE)"] }, timeoutSeconds });
     const handlers = { beforeRestart: hook("beforeRestart", 300), afterRestart: hook("afterRestart", 2) };
     await stage.change({ slow: { handlers }, quick: { replicas: 2, instanceManagementPolicy: "Parallel" } });
@@ -134,10 +133,14 @@ describe("a hook that hangs", () => {
     const released = new Promise((resolve) => {
       release = resolve;
     });
+    let kill: (answer: object) => void;
+    const killed = new Promise((resolve) => {
+      kill = resolve;
+    });
     const attempts = (name) => stage.calls.filter((call) => wordsOf(call)[0] === name).length;
     stage.system.intercept = ([name]) =>
-      name === "beforeRestart" ? released : attempts(name) === 1 ? never() : undefined;
-    const meanwhile = async () => {
+      name === "beforeRestart" ? released : attempts(name) === 1 ? killed : undefined;
+    const meanwhile = async (_watcher, { seen }) => {
       await until(
         "the other rollout",
         async () => Object.values(await stage.pods("quick", image)).join() === "db:v2,db:v2",
@@ -145,10 +148,12 @@ describe("a hook that hangs", () => {
       expect(await stage.pods("slow", image)).toEqual({ "slow-0": "db:v1" });
       expect(attempts("beforeRestart")).toBe(1);
       release();
+      await until("it to be overdue", () => /afterRestart.*longer than its 2s/.test(seen.stderr));
+      expect(attempts("afterRestart")).toBe(1);
+      kill({ exitCode: 137 });
     };
-    const { log } = await stage.change({ slow: { image: "v2" }, quick: { image: "v2" } }, { meanwhile });
+    await stage.change({ slow: { image: "v2" }, quick: { image: "v2" } }, { meanwhile });
     expect(await stage.pods("slow", image)).toEqual({ "slow-0": "db:v2" });
-    expect(attempts("afterRestart")).toBeGreaterThan(1);
-    expect(log).toMatch(/afterRestart.*2 ?s/);
+    expect(attempts("afterRestart")).toBe(2);
   });
 });

@@ -144,7 +144,7 @@ export class Reconciler {
   }
 
   wait(until: number, signal?: AbortSignal): Promise<void> {
-    return this.#executor.wait(until, [signal, this.#term?.over.signal]);
+    return this.#executor.wait(Math.min(until, this.#waits.dueAt), [signal, this.#term?.over.signal]);
   }
 
   /** Waits in real time, for a new commit but not for the cluster. */

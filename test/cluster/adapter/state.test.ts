@@ -147,7 +147,7 @@ describe.concurrent("hooks", () => {
     await run({ type: "exec", container: "side", command: ["role"] });
     expect(calls).toMatchObject([{ container: "db", command: ["role", "a b&c=d", ""] }, { container: "side" }]);
     expect((await exec("flood")).output).toHaveLength(65_536);
-    expect(await run({ type: "exec", command: ["hang"] }, { timeoutSeconds: 1 })).toEqual({
+    expect(await run({ type: "exec", command: ["hang"] }, { hook: "healthy", timeoutSeconds: 1 })).toEqual({
       status: "failed",
       output: "timed out after 1s",
     });
@@ -203,7 +203,7 @@ describe.concurrent("hooks", () => {
       }
     }
     relay.intercept = ({ path }) => path.endsWith("/exec") && "hang";
-    expect(await run({ type: "exec", command: ["role"] }, { timeoutSeconds: 1 })).toMatchObject(unheard);
+    expect(await run({ type: "exec", command: ["role"] }, { hook: "role", timeoutSeconds: 1 })).toMatchObject(unheard);
     relay.intercept = undefined;
     expect(await http({ scheme: "HTTPS" })).toEqual({
       status: "failed",
@@ -235,7 +235,7 @@ describe.concurrent("hooks", () => {
     expect(calls).toHaveLength(2);
     expect(await http({ scheme: "HTTPS", port: TLS_PORT })).toMatchObject({ status: "done", output: "ok" });
     expect((await http({ port: TLS_PORT })).status).toBe("failed");
-    expect(await http({ path: "/hang" }, { timeoutSeconds: 1 })).toEqual({
+    expect(await http({ path: "/hang" }, { hook: "healthy", timeoutSeconds: 1 })).toEqual({
       status: "failed",
       output: "timed out after 1s",
     });

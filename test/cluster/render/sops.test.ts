@@ -33,6 +33,14 @@ async function withheld(files, env: object = key.env) {
 }
 
 describe.concurrent("an encrypted manifest", () => {
+  it("makes the commit invalid, at its line, if a value under data is no base64", async () => {
+    const files = { "s.yaml": key.encryptData(secret({ data: { a: btoa("fine"), b: "hunter2!" } })) };
+    const { manifests, diagnostics } = await load(files, { env: key.env, reveal: true });
+    const line = files["s.yaml"].split("\n").findIndex((text) => text.trim().startsWith("b:")) + 1;
+    expect([manifests, diagnostics]).toMatchObject([undefined, [{ code: "InvalidValue", file: "s.yaml", line }]]);
+    expect(JSON.stringify(diagnostics)).not.toContain("hunter2");
+  });
+
   it("is decrypted: several documents, comments, JSON, any kind, and however git checked it out", async () => {
     const text = `${secret({ data: { a: btoa("hunter2") } })}stringData:\n  # note\n  b: "hunter2\\nyes"\n  c: "yes"\n---\n${secret({ stringData: { d: "ünï" } }, "t")}`;
     const custom =

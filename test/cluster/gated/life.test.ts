@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { HELD } from "../../src/api/stateful-set.ts";
-import { at, isReady, until } from "../support/cluster/index.ts";
-import { statefulSetOf } from "../support/simulation/repository.ts";
-import { image, type Stage, stageFor, uid } from "../support/stage/index.ts";
+import { HELD } from "../../../src/api/stateful-set.ts";
+import { at, isReady, until } from "../../support/cluster/index.ts";
+import { statefulSetOf } from "../../support/simulation/repository.ts";
+import { image, type Stage, stageFor, uid } from "../../support/stage/index.ts";
 
 const DOWNWARDS = ["db-2", "db-1", "db-0"];
 const partitionIn = async (stage: Stage) =>
