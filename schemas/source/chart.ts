@@ -19,5 +19,10 @@ export const CHART: Definitions = {
     }),
     valuesFiles: list("Each is merged over those before it. They may be encrypted with SOPS.", TEXT),
     values: field("Merged last.", { type: "object" }),
+    lookupNamespaces: list("Where the chart's `lookup` may read, besides its own namespace. `*` is all of them.", {
+      ...TEXT,
+      pattern: "^(\\*|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$",
+      patternErrorMessage: "a namespace's name, or *",
+    }),
   }),
 };

@@ -1,8 +1,10 @@
 import type { Change } from "./action.ts";
 import type { Capabilities } from "./capabilities.ts";
 import type { Consent, Desired } from "./desired.ts";
-import type { SourceBinding } from "./inventory.ts";
+import type { Inventory } from "./inventory.ts";
+import type { Named } from "./names.ts";
 import type { ClusterView, Suspension } from "./observed.ts";
+import type { Answer, HelmRecord, Question } from "./releases.ts";
 
 /** How a change ended. No output holds a Secret value. */
 export type Outcome =
@@ -48,6 +50,10 @@ export interface Cluster {
   identify(): Promise<ClusterIdentity>;
   /** What charts are rendered for. The model has none. */
   capabilities?(): Promise<Capabilities>;
+  /** What a chart's `lookup` finds in these namespaces or outside any. The answer may hold Secret values. */
+  lookUp?(question: Question, namespaces: readonly string[]): Promise<Answer>;
+  /** Undefined if Helm has no such release. */
+  helmRecord?(release: Named): Promise<HelmRecord | { readonly unreadable: string } | undefined>;
   /** Reads what `desired` and the inventory concern. It reflects every `perform` that has returned. */
   observe(desired: Desired): Promise<ClusterView>;
   perform(change: Change): Promise<Outcome>;
@@ -58,8 +64,7 @@ export interface Cluster {
   /** Takes the Lease, or names who holds it. */
   acquire(holder: string): Promise<Lease | { readonly heldBy: string }>;
   readProgress(): Promise<Progress | undefined>;
-  /** The source that the inventory is bound to. */
-  readBinding(): Promise<SourceBinding | undefined>;
+  readInventory(): Promise<Inventory | undefined>;
   writeProgress(progress: Progress): Promise<void>;
   /** What the notifier has sent and has yet to, as text that only it reads. */
   readNotifications(): Promise<string | undefined>;

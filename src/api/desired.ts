@@ -5,6 +5,7 @@ import type { SourceBinding } from "./inventory.ts";
 import type { JsonObject, StringMap } from "./json.ts";
 import type { Named, WorkloadId } from "./names.ts";
 import type { DeclaredObject } from "./objects.ts";
+import type { DeclaredRelease } from "./releases.ts";
 import type { Window } from "./windows.ts";
 
 export const ROLE_INTERVAL_SECONDS = 30;
@@ -14,6 +15,8 @@ export interface Desired {
   readonly workloads: readonly Workload[];
   readonly operations: readonly Operation[];
   readonly objects: readonly DeclaredObject[];
+  /** Those that are rendered for certain. */
+  readonly releases?: readonly DeclaredRelease[];
   readonly policy: Policy;
 }
 

@@ -1,4 +1,5 @@
 import type { Counts } from "./counts.ts";
+import { type JsonObject, own, type StringMap } from "./json.ts";
 
 export const INVENTORY_VERSION = 1;
 
@@ -10,6 +11,8 @@ export interface Inventory {
   readonly objects: Readonly<Record<string, InventoryObject>>;
   /** By `namespace/name`. */
   readonly workloads: Readonly<Record<string, InventoryEntry>>;
+  /** By the key of the `DeclaredRelease`. */
+  readonly releases?: Readonly<Record<string, ReleaseRecord>>;
 }
 
 /** Where the manifests of a `--name` come from. */
@@ -94,6 +97,31 @@ export interface HeldRemoval {
   readonly remnant?: true;
 }
 
+/** By `questionKey`: what was found, with a stand-in for each secret. */
+export type Findings = Readonly<Record<string, readonly JsonObject[]>>;
+
+/** What the inventory keeps of a Helm release, so that any process renders its present revision alike. */
+export interface ReleaseRecord {
+  readonly revision: number;
+  /** A digest of the chart and its values. The revision rises when it changes. */
+  readonly inputs: string;
+  /** A digest of what was rendered from them, with stand-ins. */
+  readonly rendered: string;
+  /** The `objectKey`s of what it renders, each with a namespace. */
+  readonly objects: readonly string[];
+  /** Helm made this revision, so its hooks have run. */
+  readonly byHelm?: true;
+  /** Helm's own record of the release still exists. */
+  readonly helmRemembers?: true;
+  readonly lookupNamespaces?: readonly string[];
+  /** Its own objects as `lookup` found them when the revision began. What it has written since is no new answer. */
+  readonly found?: Findings;
+  /** By `objectKey` and pointer: a digest of the value of the chart's that a key of its own Secret was given. */
+  readonly given?: StringMap;
+  /** By stand-in: a digest of how a generated field was first composed. While that holds, it has no digest of its own. */
+  readonly first?: StringMap;
+}
+
 export const EMPTY_INVENTORY: Inventory = { version: INVENTORY_VERSION, objects: {}, workloads: {} };
 
 /** The `objectKey` of a Workload with the key `namespace/name`. */
@@ -105,3 +133,16 @@ export function inventoryName(key: string, { apiVersion }: InventoryObject) {
   const [, kind = "", namespace = "", ...name] = key.split("/");
   return { apiVersion, kind, namespace, name: name.join("/") };
 }
+
+/** Whether pawl has applied any of these objects and still answers for it. A hook comes before an installation. */
+export function hasApplied(inventory: Inventory | undefined, keys: readonly string[]): boolean {
+  return keys.some((key) => {
+    const [group, kind, namespace, ...name] = key.split("/");
+    if (group === "pawl.dev") return own(inventory?.workloads, `${namespace}/${name}`) !== undefined;
+    const entry = own(inventory?.objects, key) ?? own(inventory?.objects, [group, kind, "", ...name].join("/"));
+    return entry?.uid !== undefined && !entry.run && entry.removal?.verdict !== "kept" && !COME_FIRST.test(kind ?? "");
+  });
+}
+
+/** What a pre-install hook may have brought along. */
+const COME_FIRST = /^(Namespace|CustomResourceDefinition|ServiceAccount|(Cluster)?Role(Binding)?)$/;

@@ -26,10 +26,16 @@ export interface DeclaredObject extends ObjectName {
   readonly wave?: number;
   /** Absent where its own `replicas` is all that is written. */
   readonly counts?: Counts;
-  /** Why its encrypted values could not be decrypted. The body has stand-ins, and is never applied. */
-  readonly withheld?: string;
-  /** The body with a chart's random values in place of their stand-ins. */
+  /** Why its real values cannot be had. It is not applied. */
+  readonly withheld?: { readonly code: "NotDecrypted" | "Unreadable" | "ValuesRefused"; readonly why: string };
+  /** Its chart has secret or generated values, which another tool may have left in any of its objects. */
+  readonly nearSecrets?: true;
+  /** Set if it holds generated values: the ids of those that could not be made again, the same in each such object. */
+  readonly generated?: readonly string[];
+  /** The body with a chart's real values in place of their stand-ins. */
   readonly generate?: () => Promise<JsonObject>;
+  /** The decrypted values that its chart was given. */
+  readonly secrets?: () => readonly string[];
 }
 
 /** Empty for the core group. */

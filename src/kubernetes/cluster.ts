@@ -3,14 +3,17 @@ import type { Capabilities } from "../api/capabilities.ts";
 import type { Cluster, ClusterEvent, ClusterIdentity, Lease, Outcome, Progress } from "../api/cluster.ts";
 import type { Desired } from "../api/desired.ts";
 import { Failure } from "../api/failure.ts";
-import type { SourceBinding } from "../api/inventory.ts";
-import { keyOf } from "../api/names.ts";
+import type { Inventory } from "../api/inventory.ts";
+import { keyOf, type Named } from "../api/names.ts";
 import { isObjectChange } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
+import type { Answer, HelmRecord, Question } from "../api/releases.ts";
 import { readCapabilities } from "./capabilities.ts";
 import { announce } from "./events.ts";
+import { helmRecord } from "./helm-records.ts";
 import { hookOutcome } from "./hooks/outcome.ts";
 import { runHook } from "./hooks/run.ts";
+import { lookUp } from "./lookup.ts";
 import { inventoryWorkloads, observeObjects, performObjectChange } from "./objects/index.ts";
 import { readInventories } from "./objects/inventory.ts";
 import { memoryOf } from "./objects/memory.ts";
@@ -53,6 +56,16 @@ export class KubernetesCluster implements Cluster {
 
   capabilities(): Promise<Capabilities> {
     return readCapabilities(this.#session.client);
+  }
+
+  async lookUp(question: Question, namespaces: readonly string[]): Promise<Answer> {
+    const answer = await lookUp(this.#session, question, namespaces);
+    if ("items" in answer) this.#secrecy.lookedUp(answer.items);
+    return answer;
+  }
+
+  helmRecord(release: Named): Promise<HelmRecord | { readonly unreadable: string } | undefined> {
+    return helmRecord(this.#session, release);
   }
 
   async observe(desired: Desired): Promise<ClusterView> {
@@ -103,8 +116,8 @@ export class KubernetesCluster implements Cluster {
     return this.#documents.readProgress();
   }
 
-  async readBinding(): Promise<SourceBinding | undefined> {
-    return (await readInventories(this.#session)).inventory?.binding;
+  async readInventory(): Promise<Inventory | undefined> {
+    return (await readInventories(this.#session)).inventory;
   }
 
   async writeProgress(progress: Progress): Promise<void> {

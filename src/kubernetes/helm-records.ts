@@ -1,6 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import { type JsonObject, stringAt } from "../api/json.ts";
 import type { Named } from "../api/names.ts";
+import type { HelmRecord } from "../api/releases.ts";
 import { identityOf } from "./selections.ts";
 import type { Session } from "./session.ts";
 import type { Selection, Unreadable } from "./wire/cache.ts";
@@ -45,4 +46,19 @@ export async function readRelease(
   } catch {
     return damaged;
   }
+}
+
+/** The release as Helm last left it. One that was uninstalled with its history kept is none. */
+export async function helmRecord(session: Session, release: Named): Promise<HelmRecord | Unreadable | undefined> {
+  const latest = await latestRecord(session, release);
+  if ("unreadable" in latest) return latest;
+  const { head } = latest;
+  if (!head || labelOf(head, "status") === "uninstalled") return undefined;
+  return {
+    revision: Number(labelOf(head, "version")) || 1,
+    manifest: async () => {
+      const read = await readRelease(session, head);
+      return "release" in read ? (stringAt(read.release, "manifest") ?? "") : read;
+    },
+  };
 }

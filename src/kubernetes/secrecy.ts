@@ -2,7 +2,7 @@ import { type Change, copyName } from "../api/action.ts";
 import { isSecret } from "../api/bodies/object-body.ts";
 import { configReferences } from "../api/bodies/references.ts";
 import { HIDDEN, headerValues, Mask } from "../api/bodies/secrecy.ts";
-import { hiddenValues } from "../api/bodies/stand-ins.ts";
+import { secretsIn } from "../api/bodies/spans.ts";
 import type { Outcome } from "../api/cluster.ts";
 import { type Desired, probesIn } from "../api/desired.ts";
 import { type JsonObject, own, sameJson } from "../api/json.ts";
@@ -60,6 +60,13 @@ export class Secrecy {
     };
   }
 
+  /** A chart may copy what it has looked up into any object, and those say where once they are applied. */
+  lookedUp(objects: readonly JsonObject[]): void {
+    // Helm's records are large, and hold nothing that the objects themselves do not.
+    for (const object of objects.filter(({ type }) => type !== "helm.sh/release.v1"))
+      this.#learn(namespaceOf(object), object, object.kind === "Secret");
+  }
+
   /** Masks what the server said of a write. */
   async answered(change: Change, outcome: Outcome): Promise<Outcome> {
     if (outcome.status === "done") return outcome;
@@ -67,6 +74,7 @@ export class Secrecy {
       "workload" in change ? change.workload.namespace : "object" in change ? change.object.namespace : "";
     const sent = secretIn(change);
     if (sent) this.#maskOf(namespace).learnSecret(sent);
+    if (change.type === "ApplyObject") this.#learn(namespace, change.body, false);
     const hide = this.#inNamespace(namespace);
     if (!sent) return { ...outcome, output: hide(outcome.output) };
     const unquoted = outcome.output.replace(QUOTATION, (_, start, end) =>
@@ -99,7 +107,7 @@ export class Secrecy {
     const path = objectPath({ resource: SECRETS, namespace, name });
     const answered = this.#client.request({ method: "GET", path, urgent: true }).then(
       (reply) => {
-        if (reply.ok) this.#maskOf(namespace).learnSecret(reply.body);
+        if (reply.ok) this.#learn(namespace, reply.body, true);
         return reply.ok || reply.status === 403 || reply.status === 404;
       },
       () => false,
@@ -110,7 +118,10 @@ export class Secrecy {
 
   #learnCommit({ objects, workloads, operations }: Desired): void {
     if (!this.#isNew(objects)) return;
-    for (const object of objects) this.#learn(object.namespace, object.body, isSecret(object));
+    for (const object of objects) {
+      this.#learn(object.namespace, object.body, isSecret(object));
+      for (const value of object.secrets?.() ?? []) this.#maskOf(object.namespace).learn(value);
+    }
     for (const { namespace, ...sender } of [...workloads, ...operations]) {
       const probes = probesIn("hooks" in sender ? sender.hooks : sender.request);
       for (const value of probes.flatMap(({ handler }) => headerValues(handler))) this.#maskOf(namespace).learn(value);
@@ -120,7 +131,7 @@ export class Secrecy {
   /** An object of any kind may hold values that were decrypted or generated for it. */
   #learn(namespace: string, body: JsonObject, secret: boolean): void {
     if (secret) this.#maskOf(namespace).learnSecret(body);
-    else for (const value of hiddenValues(body)) this.#maskOf(namespace).learn(String(value));
+    for (const value of secretsIn(body)) this.#maskOf(namespace).learn(value);
   }
 
   #isNew(source: object): boolean {

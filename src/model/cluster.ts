@@ -1,7 +1,7 @@
 import type { Change } from "../api/action.ts";
 import type { Cluster, ClusterIdentity, Lease, Outcome, Progress } from "../api/cluster.ts";
 import type { Desired } from "../api/desired.ts";
-import type { SourceBinding } from "../api/inventory.ts";
+import type { Inventory } from "../api/inventory.ts";
 import { objectsAt, stringAt } from "../api/json.ts";
 import { NO_OBJECTS } from "../api/objects.ts";
 import type { ClusterView, ObservedNode, Suspension } from "../api/observed.ts";
@@ -95,8 +95,8 @@ export class ModelCluster implements Cluster {
     return this.state.progress;
   }
 
-  async readBinding(): Promise<SourceBinding | undefined> {
-    return this.state.objects.inventory?.binding;
+  async readInventory(): Promise<Inventory | undefined> {
+    return this.state.objects.inventory;
   }
 
   async writeProgress(progress: Progress): Promise<void> {

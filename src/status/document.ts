@@ -3,6 +3,7 @@ import type { Capabilities } from "../api/capabilities.ts";
 import type { ClusterIdentity } from "../api/cluster.ts";
 import type { Operation } from "../api/desired.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
+import type { Findings } from "../api/inventory.ts";
 import type { ObjectReport } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
 import type { Drift, OperationReport, Phase, Standing, Wait, WorkloadReport } from "../api/plan.ts";
@@ -134,6 +135,7 @@ export interface StatusInput {
   readonly standing?: Standing;
   readonly view?: ClusterView;
   readonly capabilities?: Capabilities;
+  readonly findings?: Readonly<Record<string, Findings>>;
   /** Those of the commit in force. */
   readonly declaredOperations?: readonly Operation[];
   /** By `stallTitle`, as far as they have been worked out. For the others, the last status stands. */

@@ -111,9 +111,9 @@ function timelessOperation(entry: OperationEntry, looping: Looping): unknown {
   };
 }
 
-function timelessSnapshot({ view, lostRecords, commit, capabilities }: Snapshot, looping: Looping): unknown {
+function timelessSnapshot({ view, lostRecords, commit, capabilities, findings }: Snapshot, looping: Looping): unknown {
   const workloads = mapValues(view.workloads, (workload, key) => timelessWorkload(workload, looping.get(key) ?? []));
-  return { commit, capabilities, lostRecords, view: { ...view, workloads } };
+  return { commit, capabilities, findings, lostRecords, view: { ...view, workloads } };
 }
 
 function timelessWorkload(workload: ObservedWorkload, looping: readonly string[]): unknown {

@@ -1,5 +1,6 @@
 import { withHeadersHidden } from "../api/bodies/secrecy.ts";
 import type { Capabilities } from "../api/capabilities.ts";
+import type { Findings } from "../api/inventory.ts";
 import { own } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import type { ClusterView, ObservedWorkload } from "../api/observed.ts";
@@ -20,6 +21,8 @@ export interface Snapshot {
   readonly view: ClusterView;
   /** What the charts were rendered for; absent while there has been none. */
   readonly capabilities?: Capabilities;
+  /** By the release's key: what the charts have looked up, with no secret. */
+  readonly findings?: Readonly<Record<string, Findings>>;
   /** Records that the cluster should have and does not show. They are kept until it has them back. */
   readonly lostRecords: Records;
 }
@@ -36,6 +39,7 @@ export function takeSnapshot(previous: Snapshot | undefined, input: StatusInput)
     commit: input.upheld ?? input.commit,
     view: { ...view, workloads: Object.fromEntries(workloads), objects: snapshotObjects(view.objects) },
     capabilities: input.capabilities ?? previous?.capabilities,
+    findings: Object.keys(input.findings ?? {}).length > 0 ? input.findings : undefined,
     lostRecords: lostRecords(recordsOf(previous), view, standing),
   };
 }

@@ -136,7 +136,7 @@ describe("a name's source", () => {
       inventory: { ...model.state.objects.inventory, binding: undefined },
     };
     expect(await run()).toMatchObject({ exitCode: 0, steps: [] });
-    expect(await model.readBinding()).toMatchObject({ path: settings.path, branch: "main" });
+    expect((await model.readInventory()).binding).toMatchObject({ path: settings.path, branch: "main" });
   });
 
   it.each([

@@ -25,13 +25,14 @@ import { pointerKeys } from "../pointer.ts";
 import { filledPointers } from "./filled.ts";
 import { holdsQuantity } from "./object-diff.ts";
 import { canonicalQuantity } from "./quantity.ts";
-import { generatedPointers, HIDDEN_FIELDS, hiddenFields, withStandIns } from "./stand-ins.ts";
+import { SPANS } from "./spans.ts";
+import { GENERATED, HIDDEN_FIELDS, hiddenFields, hiddenPointers, withStandIns } from "./stand-ins.ts";
 
 export function isSecret(name: Pick<ObjectName, "apiVersion" | "kind">): boolean {
   return name.kind === "Secret" && name.apiVersion === "v1";
 }
 
-function isSecretBody(body: JsonObject): boolean {
+export function isSecretBody(body: JsonObject): boolean {
   return body.kind === "Secret" && body.apiVersion === "v1";
 }
 
@@ -55,7 +56,10 @@ export function ignoredPointers(body: JsonObject): readonly string[] {
     .split(/[\s,]+/)
     .filter((pointer) => pointer !== "")
     .map((pointer) => (isSecretBody(body) ? pointer.replace(/^\/stringData\b/, "/data") : pointer))
-    .concat(generatedPointers(body), filledPointers(body));
+    .concat(
+      hiddenPointers(body, (shown) => shown === GENERATED),
+      filledPointers(body),
+    );
 }
 
 /** The item of `other` that corresponds to `items[index]`: the one of the same name, else that in the same place. */
@@ -130,7 +134,7 @@ export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 function content(body: JsonObject): JsonObject {
   const { status: _status, metadata, ...rest } = body;
   const { labels, finalizers, ownerReferences } = objectAt(metadata);
-  const { [LAST_APPLIED]: _copy, ...annotations } = objectAt(metadata, "annotations");
+  const { [LAST_APPLIED]: _copy, [SPANS]: _spans, ...annotations } = objectAt(metadata, "annotations");
   const written = Object.entries({ labels, annotations, finalizers, ownerReferences }).filter(
     ([, value]) => typeof value === "object" && value !== null && Object.keys(value).length > 0,
   );

@@ -116,12 +116,12 @@ export class Mask {
 function spellingsOf(bytes: Buffer): string[] {
   const text = bytes.toString().trim();
   const lines = text.split("\n").map((line) => line.trim());
-  // A file of settings or a URL holds its password among other things, and a program prints just the password.
+  // A file of settings, a URL or a Redis ACL holds its password among other things, and a program prints just the password.
   const passwords = [
     ...text.matchAll(
-      /(?:pass|pwd|secret|token|key|auth)\w*["']?[ \t]*[=: ][ \t]*["']?([^\s"',;]+)|:\/\/[^\s:/]*:([^\s/@]+)@/gi,
+      /(?:pass|pwd|secret|token|key|auth)\w*["']?[ \t]*[=: ][ \t]*["']?([^\s"',;]+)|:\/\/[^\s:/]*:([^\s/@]+)@|\s>(\S+)/gi,
     ),
-  ].map(([, setting, inUrl]) => setting ?? inUrl ?? "");
+  ].map(([, setting, inUrl, inAcl]) => setting ?? inUrl ?? inAcl ?? "");
   const parts = [...new Set([text, ...lines, ...passwords])];
   const encoded = [bytes, ...[...new Set([text, ...passwords])].map((part) => Buffer.from(part))].flatMap(encodingsOf);
   return [...parts.flatMap((part) => [part, part.replaceAll(" ", "+"), part.replace(/\s+/g, " ")]), ...encoded];

@@ -1,4 +1,4 @@
-// A value that is encrypted in git, or that a chart draws at random, is loaded as a stand-in: text that follows from
+// A value that is encrypted in git, or that a chart draws at random or finds in a Secret, is loaded as a stand-in: text that follows from
 // the commit alone. Plans, digests and the status branch go by stand-ins, so they need no key and hold no such value.
 // Only a run puts the real values in their place, and an annotation remembers which fields those are.
 
@@ -18,9 +18,26 @@ import { pointerKeys, pointerTo } from "../pointer.ts";
 export const HIDDEN_FIELDS = "pawl.dev/hidden";
 export const GENERATED = "(generated)";
 
-export const STAND_INS = /pawl-(?:encrypted|generated)-[0-9a-f]{16}/g;
+export const STAND_INS = /pawl-(?:encrypted|generated|composed)-[0-9a-f]{16}/g;
 
-export function standIn(type: "encrypted" | "generated", identity: unknown): string {
+/**
+ * An `encrypted` field follows its ciphertext, or the Secret that it was looked up in. A `generated` one never changes.
+ * A `composed` one has generated values among text, or is derived from them, and changes with all else that it covers.
+ */
+type StandInType = "encrypted" | "generated" | "composed";
+
+/** What is shown for a field with this stand-in. */
+export function shownFor(text: string): string {
+  if (text.includes("pawl-generated-")) return GENERATED;
+  return `(${text.includes("pawl-composed-") ? "generated" : "encrypted"} ${digest(text)})`;
+}
+
+/** Whether a field that is shown like this holds a generated value, alone or not. */
+export function isGenerated(shown: Json | undefined): boolean {
+  return typeof shown === "string" && /^\(generated( \w+)?\)$/.test(shown);
+}
+
+export function standIn(type: StandInType, identity: unknown): string {
   return `pawl-${type}-${digest(identity, 16)}`;
 }
 
@@ -36,19 +53,6 @@ export function hiddenFields(body: JsonObject | undefined): StringMap {
     // Someone has edited it in the cluster. The declared object still says what to hide.
     return {};
   }
-}
-
-/**
- * The fields to hide in a live object. What its manifest hides is hidden even before pawl has applied it. A generated
- * value then stays as it is, and of an encrypted one a plan cannot know that.
- */
-export function hiddenInLive(live: JsonObject, declared: JsonObject | undefined): StringMap {
-  const applied = hiddenFields(live);
-  const coming = Object.entries(hiddenFields(declared)).map(([pointer, shown]) => [
-    pointer,
-    shown === GENERATED ? shown : (applied[pointer] ?? "(hidden)"),
-  ]);
-  return { ...applied, ...Object.fromEntries(coming) };
 }
 
 interface Found {
@@ -68,6 +72,14 @@ function find(body: JsonObject, pointer: string): Found | undefined {
     path.push(key);
   }
   return value === undefined ? undefined : { path, value };
+}
+
+export function pathTo(body: JsonObject, pointer: string): readonly string[] | undefined {
+  return find(body, pointer)?.path;
+}
+
+export function fieldAt(body: JsonObject, pointer: string): Json | undefined {
+  return find(body, pointer)?.value;
 }
 
 function replaced(value: Json | undefined, [key, ...rest]: readonly string[], next: Json): Json {
@@ -92,14 +104,13 @@ export function hiddenValues(body: JsonObject): readonly Json[] {
 }
 
 /** Whether stand-ins of this type are still in the object, which must then not reach a cluster. */
-export function lacksValues(body: JsonObject, type?: "encrypted" | "generated"): boolean {
+export function lacksValues(body: JsonObject, type?: StandInType): boolean {
   return hiddenValues(body).some((value) => hasStandIn(value) && (!type || value.includes(`pawl-${type}-`)));
 }
 
-/** The JSON pointers of the fields that are set once and then kept; with `live`, of those that it does not have yet. */
-export function generatedPointers(body: JsonObject, live?: JsonObject): readonly string[] {
-  return Object.entries(hiddenFields(body)).flatMap(([pointer, shown]) => {
-    const found = shown === GENERATED && !(live && find(live, pointer)) ? find(body, pointer) : undefined;
-    return found ? found.path.reduce(pointerTo, "") : [];
-  });
+/** The JSON pointers of the hidden fields that are shown in some way, each list's item by its index. */
+export function hiddenPointers(body: JsonObject, isWanted: (shown: string) => boolean = () => true): readonly string[] {
+  return Object.entries(hiddenFields(body)).flatMap(
+    ([pointer, shown]) => (isWanted(shown) ? pathTo(body, pointer)?.reduce(pointerTo, "") : undefined) ?? [],
+  );
 }

@@ -73,4 +73,8 @@ export interface ChartSpec {
   values?: {
     [k: string]: unknown;
   };
+  /**
+   * Where the chart's `lookup` may read, besides its own namespace. `*` is all of them.
+   */
+  lookupNamespaces?: string[];
 }

@@ -79,7 +79,7 @@ function awaitsCommit({ last }: Memory, change: ApplyObject, message: string): b
 export async function applyObject(session: Session, writer: Writer, change: ApplyObject): Promise<Outcome> {
   const { object } = change;
   if (lacksValues(change.body)) {
-    if (!writer.dryRun) return { status: "refused", output: "its encrypted or generated values are missing" };
+    if (!writer.dryRun) return { status: "refused", output: "its secret or generated values are missing" };
     // The server would judge the stand-ins. Only an update leaves generated values out.
     if (change.uid === undefined || change.recreate || lacksValues(change.body, "encrypted")) return { status: "done" };
   }

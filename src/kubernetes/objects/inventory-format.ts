@@ -5,6 +5,7 @@ import {
   type InventoryEntry,
   type InventoryObject,
   type JobRun,
+  type ReleaseRecord,
   type Removal,
   type SourceBinding,
 } from "../../api/inventory.ts";
@@ -52,6 +53,7 @@ export function formatInventory(inventory: Inventory): StoredInventory {
       version: inventory.version,
       objects: share(inventory.objects, bucket),
       workloads: share(inventory.workloads, bucket),
+      releases: inventory.releases && share(inventory.releases, bucket),
     }),
   );
   const shards = new Map(texts.map((text) => [digest(text, 16), text]));
@@ -126,6 +128,30 @@ function parseObject(key: string, value: Json | undefined): InventoryObject {
   };
 }
 
+function parseRelease(key: string, value: Json | undefined): ReleaseRecord {
+  const [revision, { inputs, rendered }] = [numberAt(value, "revision"), stringMapAt(value)];
+  if (!revision || !inputs || !rendered) throw new Failure(`its release ${key} is damaged`);
+  const optional = <Field>(field: string, read: (member: Json) => Field) => {
+    const member = at(value, field);
+    return member === undefined ? undefined : read(member);
+  };
+  const texts = (list: Json) => (isList(list) ? list.map(String) : []);
+  return {
+    revision,
+    inputs,
+    rendered,
+    objects: optional("objects", texts) ?? [],
+    byHelm: optional("byHelm", () => true as const),
+    helmRemembers: optional("helmRemembers", () => true as const),
+    lookupNamespaces: optional("lookupNamespaces", texts),
+    found: optional("found", (found) =>
+      Object.fromEntries(Object.keys(objectAt(found)).map((question) => [question, objectsAt(found, question)])),
+    ),
+    given: optional("given", stringMapAt),
+    first: optional("first", stringMapAt),
+  };
+}
+
 function parseDocument(text: string | undefined): JsonObject {
   const document = decode(text ?? "");
   const version = numberAt(document, "version");
@@ -150,10 +176,12 @@ export function parseInventory(head: string | undefined, shardText: (digest: str
   if (!parts.every((part) => isObject(part.objects) && isObject(part.workloads))) throw new Failure("it is damaged");
   const entries = (section: string) => parts.flatMap((part) => Object.entries(objectAt(part, section)));
   const binding = parseBinding(root.binding);
+  const releases = entries("releases").map(([key, value]) => [key, parseRelease(key, value)]);
   return {
     version: INVENTORY_VERSION,
     ...(binding && { binding }),
     objects: Object.fromEntries(entries("objects").map(([key, value]) => [key, parseObject(key, value)])),
     workloads: Object.fromEntries(entries("workloads").map(([key, value]) => [key, parseEntry(value)])),
+    ...(releases.length > 0 && { releases: Object.fromEntries(releases) }),
   };
 }

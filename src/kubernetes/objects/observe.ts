@@ -106,7 +106,7 @@ function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedOb
   ];
   return {
     uid: uidOf(live),
-    body: managedBody(live, declared, adopting),
+    body: managedBody(live, declared, adopting, name.nearSecrets),
     ...(ownersOf(live).some(isPawl) && { managed: true }),
     ...(drift.length > 0 && { drift }),
     ...(overruled.length > 0 && !lacksValues(name.body ?? {}) && { overruled }),

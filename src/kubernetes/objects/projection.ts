@@ -1,3 +1,4 @@
+import { hiddenInLive } from "../../api/bodies/live-secrets.ts";
 import {
   annotationOf,
   LAST_APPLIED,
@@ -15,7 +16,6 @@ import {
   ownersOf,
   ownersOfField,
 } from "../../api/bodies/ownership.ts";
-import { hiddenInLive } from "../../api/bodies/stand-ins.ts";
 import { at, isList, isObject, type Json, type JsonObject, objectAt, own } from "../../api/json.ts";
 import { decode } from "../wire/codec.ts";
 import { isFilledIn } from "./defaults.ts";
@@ -64,7 +64,12 @@ function project(
  * The live values of the fields that are declared, and of those that the next apply would remove: pawl's own, and for
  * an object that is yet to be adopted, its predecessor's. Defaults and other managers' fields are left out.
  */
-export function managedBody(live: JsonObject, declared: JsonObject | undefined, adopting: boolean): JsonObject {
+export function managedBody(
+  live: JsonObject,
+  declared: JsonObject | undefined,
+  adopting: boolean,
+  nearSecrets = false,
+): JsonObject {
   // Client-side kubectl also owns every default, so its copy of the manifest tells better what it declared.
   const lastApplied = adopting ? decode(annotationOf(live, LAST_APPLIED) ?? "") : undefined;
   const inherited = (owner: Owner) => adopting && isPredecessor(owner) && (owner.applies || !lastApplied);
@@ -74,5 +79,8 @@ export function managedBody(live: JsonObject, declared: JsonObject | undefined, 
   // A Service is headless or not, whoever made it so.
   const headless = live.kind === "Service" && at(live, "spec", "clusterIP") === "None";
   const body = withFieldsOf(live, owned, headless ? ["/spec/clusterIP"] : [], "add");
-  return visibleBody({ ...body, apiVersion: live.apiVersion, kind: live.kind }, hiddenInLive(live, declared));
+  return visibleBody(
+    { ...body, apiVersion: live.apiVersion, kind: live.kind },
+    hiddenInLive(live, declared, nearSecrets),
+  );
 }

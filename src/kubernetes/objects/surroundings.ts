@@ -28,7 +28,7 @@ import { podProblem, UNSEEN } from "./health.ts";
 import { controllerOf } from "./users.ts";
 
 /** A declared object, or only the name of one in the inventory. */
-export type Wanted = ObjectName & Partial<Pick<DeclaredObject, "body">>;
+export type Wanted = ObjectName & Partial<Pick<DeclaredObject, "body" | "nearSecrets">>;
 
 const TARGETS: Selection = { significant: (autoscaler) => objectAt(autoscaler, "spec", "scaleTargetRef") };
 

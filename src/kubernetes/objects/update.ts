@@ -1,6 +1,6 @@
 import { isBuiltIn, withFieldsOf } from "../../api/bodies/object-body.ts";
 import { isPawl, type Owner, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
-import { generatedPointers, lacksValues } from "../../api/bodies/stand-ins.ts";
+import { hiddenPointers, isGenerated, lacksValues } from "../../api/bodies/stand-ins.ts";
 import { at, isObject, type JsonObject, objectAt, objectsAt, sameJson, stringAt } from "../../api/json.ts";
 import { type ApplyObject, refusesAsImmutable } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
@@ -18,10 +18,11 @@ const POD_SPEC = ["spec", "template", "spec"];
 /** A patch makes its manager own the defaults that it causes, which pawl's own entry must not. */
 const PATCH_MANAGER = "pawl-patch";
 
-/** A generated value is set once, which may be after the object's creation. Until then there is none to preserve. */
-function preservedPointers({ body, preserve = [] }: ApplyObject, live: JsonObject): readonly string[] {
-  const unset = lacksValues(body) ? [] : generatedPointers(body, live);
-  return preserve.filter((pointer) => !unset.includes(pointer));
+/** A run brings the generated values along, wherever they stand now. A dry run has none, and leaves those fields alone. */
+function preservedPointers({ body, preserve = [] }: ApplyObject): readonly string[] {
+  const generated = hiddenPointers(body, isGenerated);
+  const others = preserve.filter((pointer) => !generated.includes(pointer));
+  return lacksValues(body) ? [...others, ...generated] : others;
 }
 
 /** A preserved field that only pawl owns would go once it is not declared, so it is sent with its live value. */
@@ -73,7 +74,7 @@ class Update {
     basis: JsonObject,
   ) {
     const { adopt = false } = change;
-    const preserve = preservedPointers(change, live);
+    const preserve = preservedPointers(change);
     this.dry = new Writer(session.client, session.cache, { dryRun: true });
     const declared = withFieldsOf(live, sendable(change), preserve);
     const relabelled = basis === live ? undefined : objectsAt(basis, "metadata", "managedFields");

@@ -1,6 +1,7 @@
 import type { Workload } from "../../api/desired.ts";
 import { extend, type JsonObject, objectsAt } from "../../api/json.ts";
 import { LABELS, podName } from "../../api/names.ts";
+import type { DeclaredObject } from "../../api/objects.ts";
 import type { ObservedClaim, ObservedPod, ObservedSet, ObservedWorkload } from "../../api/observed.ts";
 import type { Items } from "../wire/cache.ts";
 import { labelOf, nameOf, timeAt, uidOf, versionOf } from "../wire/resource.ts";
@@ -27,7 +28,7 @@ const byClaimant = indexBy(claimantsOf);
 export function assembleWorkload(
   owner: Owner,
   contents: Contents,
-  declaredSet: (name: string) => JsonObject | undefined,
+  declaredSet: (name: string) => DeclaredObject | undefined,
 ): ObservedWorkload {
   const { source, workload } = owner;
   const isOurs = (part: JsonObject) => workloadOf(part, source) === workload.name;

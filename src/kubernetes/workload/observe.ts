@@ -1,8 +1,8 @@
 import { configReferences } from "../../api/bodies/references.ts";
 import type { Desired, Workload } from "../../api/desired.ts";
-import type { JsonObject } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { keyOf, type Named, parseKey } from "../../api/names.ts";
+import type { DeclaredObject } from "../../api/objects.ts";
 import { absentWorkload, type ObservedWorkload } from "../../api/observed.ts";
 import { POD_SELECTION } from "../selections.ts";
 import type { Session } from "../session.ts";
@@ -21,7 +21,7 @@ interface Assembled {
   readonly held: ReadonlyMap<string, number>;
   /** What it was assembled for. */
   readonly declared?: Workload;
-  readonly sets?: ReadonlyMap<string, JsonObject>;
+  readonly sets?: ReadonlyMap<string, DeclaredObject>;
 }
 
 interface NamespaceState {
@@ -144,7 +144,7 @@ export class WorkloadObserver {
 const declaredOfKind = (wanted: string) =>
   memoised(
     (objects: Desired["objects"]) =>
-      new Map(objects.filter(({ kind }) => kind === wanted).map((object) => [keyOf(object), object.body])),
+      new Map(objects.filter(({ kind }) => kind === wanted).map((object) => [keyOf(object), object])),
   );
 const [declaredSecrets, declaredSets] = [declaredOfKind("Secret"), declaredOfKind("StatefulSet")];
 

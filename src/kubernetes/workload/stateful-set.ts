@@ -1,10 +1,11 @@
+import { hiddenInLive } from "../../api/bodies/live-secrets.ts";
 import { annotationOf, LAST_APPLIED } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER, isPawl, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
-import { hiddenInLive } from "../../api/bodies/stand-ins.ts";
 import { volumeName } from "../../api/bodies/volumes.ts";
 import { at, extend, type JsonObject, numberAt, objectAt, objectsAt, stringAt, stringMapAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS, LABELS } from "../../api/names.ts";
+import type { DeclaredObject } from "../../api/objects.ts";
 import type { ObservedClaim, ObservedWorkload } from "../../api/observed.ts";
 import { type ObservedStatefulSet, ordinalOf, PARTITION, specOf, withValuesHidden } from "../../api/stateful-set.ts";
 import { decode } from "../wire/codec.ts";
@@ -23,7 +24,7 @@ const bySet = indexBy((pod) => [/^(.+)-\d+$/.exec(nameOf(pod))?.[1]]);
 export function assembleStatefulSet(
   owner: Owner,
   name: string,
-  declared: JsonObject | undefined,
+  declared: DeclaredObject | undefined,
   contents: Contents,
 ): Pick<ObservedWorkload, "statefulSet" | "pods" | "claims" | "otherBudgets"> {
   const object = contents.sets.get(name);
@@ -65,7 +66,7 @@ const readHidden = memoised((object: JsonObject): ObservedStatefulSet => {
   return { ...set, template: withValuesHidden(set.template) };
 });
 
-const readShown = memoised((declared: JsonObject) => memoised((object: JsonObject) => readSet(object, declared)));
+const readShown = memoised((declared: DeclaredObject) => memoised((object: JsonObject) => readSet(object, declared)));
 
 /** Some operators set no owner reference, so that a slip with their resource leaves the database alone. */
 function controllerOf(set: JsonObject): string | undefined {
@@ -83,7 +84,7 @@ function controllerOf(set: JsonObject): string | undefined {
   return writer && `the operator ${writer.manager}`;
 }
 
-function readSet(object: JsonObject, declared: JsonObject | undefined): ObservedStatefulSet {
+function readSet(object: JsonObject, declared: DeclaredObject | undefined): ObservedStatefulSet {
   const managersOf = (path: readonly string[]) =>
     path.reduce((owners, key) => ownersOfField(owners, key), ownersOf(object));
   const lastOther = (path: readonly string[]) =>
@@ -91,7 +92,7 @@ function readSet(object: JsonObject, declared: JsonObject | undefined): Observed
   const applied = decode(annotationOf(object, LAST_APPLIED) ?? "{}");
   const applier = managersOf(PARTITION).find(({ applies, manager }) => applies && manager !== FIELD_MANAGER)?.manager;
   const status = objectAt(object, "status");
-  return extend(specOf(object, hiddenInLive(object, declared)), {
+  return extend(specOf(object, hiddenInLive(object, declared?.body, declared?.nearSecrets)), {
     name: nameOf(object),
     uid: uidOf(object),
     generation: numberAt(object, "metadata", "generation") ?? 0,

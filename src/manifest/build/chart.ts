@@ -16,7 +16,7 @@ export interface Chart extends Release {
 
 /** `body` still has its nulls, which in values remove a default. */
 export function toChart({ metadata, spec }: Written.Chart, body: JsonObject, origin: Origin, namespace: string): Chart {
-  const { path, repository = "", chart: name = "", version = "", digest, valuesFiles = [] } = spec;
+  const { path, repository = "", chart: name = "", version = "", digest, valuesFiles = [], lookupNamespaces } = spec;
   const from = parentPath(origin.file);
   const annotations = stringMapAt(body, "metadata", "annotations");
   const wave = annotations[ANNOTATIONS.wave] ?? annotations[SYNC_WAVE];
@@ -32,6 +32,7 @@ export function toChart({ metadata, spec }: Written.Chart, body: JsonObject, ori
       ...valuesFiles.map((path, index) => ({ path, from, place: placeOf(origin, `/spec/valuesFiles/${index}`) })),
       { values: objectAt(body, "spec", "values"), origin: originAt(origin, "/spec/values") },
     ],
+    ...(lookupNamespaces && { lookupNamespaces }),
     ...(wave !== undefined && { wave: Number(wave) || 0 }),
     keep: annotations[ANNOTATIONS.prune] === "false",
   };

@@ -40,9 +40,16 @@ export class ManifestCache {
   /**
    * A file with a Secret is quick to read again, and is not stored. A Chart's values and what is `confidential`, such
    * as a rendering, may hold one too. They are slow to come by, so they are stored encrypted.
+   * `holds` says whether what was read from the same bytes is still true.
    */
-  async remember(key: string, read: () => Promise<Declarations>, confidential: boolean): Promise<Declarations> {
-    const known = this.current.get(key) ?? this.previous.get(key) ?? (await this.fromDisk(key));
+  async remember(
+    key: string,
+    read: () => Promise<Declarations>,
+    confidential: boolean,
+    holds?: (found: Declarations) => Promise<boolean>,
+  ): Promise<Declarations> {
+    const kept = this.current.get(key) ?? this.previous.get(key) ?? (await this.fromDisk(key));
+    const known = kept && holds && !(await holds(kept.found)) ? undefined : kept;
     const found = known?.found ?? (await read());
     // A failure may be the machine's, such as a missing kustomize, so it is tried again.
     if (found.partial) return found;

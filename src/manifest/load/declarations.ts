@@ -3,7 +3,7 @@ import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
 import type { Chart } from "../build/chart.ts";
 import type { Profile, ProfileUser } from "../build/profile.ts";
-import type { Blanks } from "../render/renderer.ts";
+import type { Blanks, RenderedRelease } from "../render/renderer.ts";
 
 /** What one file or rendering declares, as far as that can be known without the others. It holds no decrypted value. */
 export interface Declarations {
@@ -19,6 +19,7 @@ export interface Declarations {
   /** The encrypted files that went into it. */
   readonly encrypted?: readonly string[];
   readonly blanks?: readonly Blanks[];
+  readonly releases?: readonly RenderedRelease[];
   /** The file holds something that is no Kubernetes object. */
   foreign?: true;
   /** Something was left out for its errors, so a name that is not found may yet be declared. */

@@ -1,10 +1,11 @@
+import { hiddenValues } from "../../api/bodies/stand-ins.ts";
 import type { Chart as WrittenChart } from "../../api/generated/chart.ts";
 import type { Operation } from "../../api/generated/operation.ts";
 import type { Profile } from "../../api/generated/profile.ts";
 import type { Workload } from "../../api/generated/workload.ts";
 import { isList, isObject, type Json, objectAt } from "../../api/json.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
-import { groupOf } from "../../api/objects.ts";
+import { type DeclaredObject, groupOf } from "../../api/objects.ts";
 import { pointerKeys } from "../../api/pointer.ts";
 import { refTo } from "../../api/schema.ts";
 import { type Chart, toChart } from "../build/chart.ts";
@@ -27,24 +28,25 @@ import { type Manifest, type Parsed, parseDocuments, parseFile } from "../parse/
 import { type ReadOptions, reportFaults } from "../parse/options.ts";
 import { chartValidator, operationValidator, profileValidator, workloadValidator } from "../parse/validators.ts";
 import { hiddenIn } from "../render/hidden.ts";
-import type { Blanks, Output } from "../render/renderer.ts";
+import { patternIn, slotsOf } from "../render/pattern.ts";
+import { type Output, patternsOf } from "../render/renderer.ts";
 import { type Declarations, noDeclarations } from "./declarations.ts";
 
 /** Parses, builds and checks what one file declares. */
 export function declareFile(file: string, bytes: Uint8Array, options: ReadOptions): Promise<Declarations> {
-  return declare(parseFile(file, bytes), [], options);
+  return declare(parseFile(file, bytes), {}, options);
 }
 
 /** The same for a renderer's output. That of a Chart inherits its namespace, its wave and its protection. */
 export async function declareOutput(output: Output, options: ReadOptions, chart?: Chart): Promise<Declarations> {
   const parsed = parseDocuments(output, true);
-  if (!chart) return declare(parsed, output.blanks ?? [], options);
+  if (!chart) return declare(parsed, output, options);
   if (parsed.manifests.length === 0 && !parsed.partial) {
     const message = `Chart ${chart.name} renders no object with these values.`;
     parsed.diagnostics.push({ severity: "warning", code: "EmptyChart", message, ...chart.place });
   }
   const manifests = chart.keep ? parsed.manifests.map(kept) : parsed.manifests;
-  const found = await declare({ ...parsed, manifests }, output.blanks ?? [], {
+  const found = await declare({ ...parsed, manifests }, output, {
     ...options,
     namespace: chart.namespace,
   });
@@ -65,19 +67,45 @@ function kept(manifest: Manifest): Manifest {
   return { ...manifest, body: { ...manifest.body, metadata: { ...metadata, annotations } } };
 }
 
-async function declare(parsed: Parsed, blanks: readonly Blanks[], options: ReadOptions): Promise<Declarations> {
-  const { manifests, ...outcome } = parsed;
-  const found: Declarations = { ...noDeclarations(), ...outcome, ...(blanks.length > 0 && { blanks }) };
+async function declare(parsed: Parsed, rendered: Partial<Output>, options: ReadOptions): Promise<Declarations> {
+  const [{ manifests, ...outcome }, { blanks = [], releases = [] }] = [parsed, rendered];
+  const found: Declarations = {
+    ...noDeclarations(),
+    ...outcome,
+    ...(blanks.length > 0 && { blanks }),
+    ...(releases.length > 0 && { releases }),
+  };
+  const marked = marksOfCharts(rendered);
   const hidden = blanks.length + (parsed.encrypted?.length ?? 0) > 0;
   for (const manifest of manifests) {
     if (groupOf(manifest.apiVersion) !== "pawl.dev") {
       await checkObject(manifest, options);
       const object = toObject(manifest, options.namespace, hidden);
-      if (object) found.objects.push(object);
+      if (object) found.objects.push(releases.length > 0 ? marked(object) : object);
     } else if (hidden && !checkNothingHidden(manifest)) found.partial = true;
     else await declareOwn(manifest, options, found);
   }
   return found;
+}
+
+/** Adds to an object what only the render of its chart knows. */
+function marksOfCharts({ blanks = [], releases = [] }: Partial<Output>): (object: DeclaredObject) => DeclaredObject {
+  const patterns = patternsOf(blanks);
+  const why = releases.find(({ held }) => held)?.held;
+  return (object) => {
+    const slots = hiddenValues(object.body)
+      .flatMap((text) => patternIn(String(text), patterns)?.pattern ?? [])
+      .flatMap(slotsOf)
+      .filter(({ type }) => type !== "secret");
+    // Outside a Secret, what is derived is a checksum or a time.
+    const unique = slots.filter(({ type }) => type !== "salted" && (type !== "derived" || object.kind === "Secret"));
+    return {
+      ...object,
+      ...(why !== undefined && { withheld: { code: "Unreadable", why } }),
+      ...(releases.some(({ hasSecrets }) => hasSecrets) && { nearSecrets: true }),
+      ...(slots.length > 0 && { generated: [...new Set(unique.map(({ id }) => id))] }),
+    };
+  };
 }
 
 /** pawl's own kinds are stored in the record and the status branch. A checksum's stand-in serves as well as itself. */

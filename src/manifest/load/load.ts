@@ -1,17 +1,18 @@
 import type { Capabilities } from "../../api/capabilities.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
+import type { Findings } from "../../api/inventory.ts";
 import { compareText, digest } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { checkCommit } from "../check/commit.ts";
-import { checkDecrypted } from "../check/config-data.ts";
 import { CustomKinds, isDefinition } from "../check/custom-resources.ts";
 import { withProblems } from "../check/operation-problems.ts";
 import { hasErrors, quote } from "../findings/report.ts";
 import { Folders } from "../read/folders.ts";
 import { selectFiles } from "../read/select.ts";
 import { childPath, type Tree, treePath } from "../read/tree.ts";
+import { Consultation, type Ground } from "../render/ground.ts";
 import type { Environment, Surroundings } from "../render/renderer.ts";
 import { type Declarations, noDeclarations } from "./declarations.ts";
 import { notDecrypted, withRealValues } from "./reveal.ts";
@@ -24,6 +25,8 @@ export interface LoadOptions extends SourceOptions {
   readonly reveal?: boolean;
   /** Called at most once, and only if there is a chart. */
   readonly capabilities?: () => Promise<Capabilities | undefined>;
+  /** What charts look things up in, and find their past in. With none, each is an installation that finds nothing. */
+  readonly ground?: Ground;
   /** The folder that keeps downloaded charts. */
   readonly downloads?: string;
   readonly env?: Environment;
@@ -35,6 +38,10 @@ export interface Loaded {
   readonly diagnostics: Diagnostic[];
   /** What its charts were rendered for. */
   readonly capabilities?: Capabilities;
+  /** By the release's key: what its charts have looked up, with no secret. */
+  readonly findings?: Readonly<Record<string, Findings>>;
+  /** Asks the cluster whether anything that a chart was told has changed since. Absent if there is no chart. */
+  readonly isOutdated?: () => Promise<boolean>;
   /** A download or decryption failed, so loading the same files again may give more. */
   readonly worthRetrying?: true;
 }
@@ -43,10 +50,20 @@ const TRANSIENT = ["DownloadFailed", "HelmMissing", "KustomizeMissing"];
 
 /** Reads and validates everything under a path. It throws only if the tree or the capabilities cannot be read. */
 export async function loadManifests(tree: Tree, options: LoadOptions): Promise<Loaded> {
+  const consultation = new Consultation(options.ground);
+  const loaded = await load(tree, options, consultation);
+  if (!consultation.isUsed) return loaded;
+  if (await consultation.recordsMoved()) return loadManifests(tree, options);
+  return { ...loaded, findings: consultation.findings, isOutdated: () => consultation.hasChanged() };
+}
+
+async function load(tree: Tree, options: LoadOptions, consultation: Consultation): Promise<Loaded> {
   const repository = new Folders(tree);
   let asked: Promise<Capabilities | undefined> | undefined;
-  const around: Surroundings = {
+  const around: Omit<Surroundings, "declared"> = {
     repository,
+    consultation,
+    applies: options.reveal === true,
     namespace: options.namespace,
     env: options.env ?? process.env,
     downloads: options.downloads,
@@ -97,16 +114,21 @@ export async function loadManifests(tree: Tree, options: LoadOptions): Promise<L
   const capabilities = await asked;
   if (asked && options.capabilities && !capabilities) diagnostics.push(UNKNOWN_CLUSTER);
   if (!options.reveal) diagnostics.push(...sources.flatMap(notDecrypted));
-  let { objects } = declared;
-  if (options.reveal && all.some(({ encrypted, blanks }) => encrypted?.length || blanks)) {
-    const real: DeclaredObject[] = [];
-    for (const source of sources) real.push(...(await withRealValues(source)));
-    const faults = real.flatMap(checkDecrypted);
-    if (faults.length > 0) return { diagnostics: [...diagnostics, ...faults].sort(byPlace) };
-    objects = settled(real);
-  }
+  const reveals = options.reveal && all.some(({ encrypted, blanks }) => encrypted?.length || blanks);
+  const real = reveals
+    ? await withRealValues(sources, consultation)
+    : all.map(({ objects }) => ({ objects, faults: [] }));
+  const faults = real.flatMap((one) => one.faults);
+  if (faults.length > 0) return { diagnostics: [...diagnostics, ...faults].sort(byPlace) };
+  const objects = reveals ? settled(real.flatMap((one) => one.objects)) : declared.objects;
+  // The revision of a release that is held does not begin.
+  const releases = all
+    .flatMap(({ releases }, index) =>
+      !releases || real[index]?.objects.some(({ withheld }) => withheld) ? [] : releases,
+    )
+    .map(({ key, place, record, questions }) => ({ key, place, record, questions }));
   return {
-    manifests: { ...declared, objects, operations: withProblems(declared) },
+    manifests: { ...declared, objects, operations: withProblems(declared), ...(releases.length > 0 && { releases }) },
     diagnostics: diagnostics.sort(byPlace),
     ...(capabilities && { capabilities }),
     ...(objects.some(({ withheld }) => withheld) && { worthRetrying: true }),

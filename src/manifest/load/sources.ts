@@ -3,6 +3,7 @@ import type { Diagnostic } from "../../api/diagnostic.ts";
 import { messageOf } from "../../api/failure.ts";
 import { stringAt } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
+import { type DeclaredObject, type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Chart } from "../build/chart.ts";
 import { declaredTwice, fileError, hasErrors } from "../findings/report.ts";
 import type { ReadOptions } from "../parse/options.ts";
@@ -24,7 +25,8 @@ export interface Source {
   readonly found: Declarations;
   /** What finding its inputs showed, which is not remembered. */
   readonly diagnostics?: readonly Diagnostic[];
-  readonly reveal?: Rendering["reveal"];
+  readonly decrypt?: Rendering["decrypt"];
+  readonly draw?: Rendering["draw"];
 }
 
 // The parser and the renderers are imported only when something needs them, since start-up is most of a short run.
@@ -33,12 +35,17 @@ export interface Source {
 export async function readSources(
   selection: Selection,
   options: SourceOptions,
-  around: Surroundings,
+  outer: Omit<Surroundings, "declared">,
 ): Promise<Source[]> {
   const files = new Map<string, Source>();
+  const rendered: Source[] = [];
+  const soFar = (): Surroundings => {
+    const objects = [...files.values(), ...rendered].flatMap(({ found }) => found.objects);
+    return { ...outer, declared: (name) => declaredIn(objects, name) };
+  };
+  const around = soFar();
   for (const entry of selection.files) files.set(entry.path, await fromFile(entry, options, around));
 
-  const rendered: Source[] = [];
   const inputs = new Set<string>();
   const render = async (rendering: Rendering, chart?: Chart) => {
     for (const input of rendering.inputs) inputs.add(input);
@@ -50,10 +57,11 @@ export async function readSources(
   }
   const charts = [...files.values(), ...rendered].flatMap(({ found }) => found.charts);
   if (selection.ownChart !== undefined) charts.push(await withDefaults(selection.ownChart, around));
-  for (const chart of charts) {
+  // A chart may look up what one of an earlier wave declares.
+  for (const chart of charts.toSorted((a, b) => (a.wave ?? 0) - (b.wave ?? 0))) {
     const first = charts.find((other) => keyOf(other) === keyOf(chart)) ?? chart;
     if (first !== chart) rendered.push(refused([declaredTwice(`Chart ${keyOf(first)}`, first.place, chart.place)]));
-    else await render(await (await import("../render/helm/index.ts")).helmRendering(chart, around), chart);
+    else await render(await (await import("../render/helm/index.ts")).helmRendering(chart, soFar()), chart);
   }
 
   const sources = [...[...files].flatMap(([path, source]) => (inputs.has(path) ? [] : source)), ...rendered];
@@ -62,14 +70,19 @@ export async function readSources(
   return [...sources, ...unused.map((folder) => refused([unusedChart(folder)]))];
 }
 
+export function declaredIn(objects: readonly DeclaredObject[], name: ObjectName): DeclaredObject | undefined {
+  return objects.find((object) => object.name === name.name && objectKey(object) === objectKey(name));
+}
+
 export async function remembered(
   key: string | undefined,
   options: SourceOptions,
   read: () => Promise<Declarations>,
   confidential = false,
+  holds?: (found: Declarations) => Promise<boolean>,
 ): Promise<Declarations> {
   if (key === undefined || !options.cache) return read();
-  return options.cache.remember(`${options.namespace} ${options.unknownFields} ${key}`, read, confidential);
+  return options.cache.remember(`${options.namespace} ${options.unknownFields} ${key}`, read, confidential, holds);
 }
 
 class Unreadable extends Error {}
@@ -85,13 +98,13 @@ async function read(tree: Tree, path: string): Promise<Uint8Array> {
 async function fromFile({ path, id }: TreeEntry, options: SourceOptions, around: Surroundings): Promise<Source> {
   const { tree } = around.repository;
   const key = id && `${id} ${path}`;
-  const reveal = async () => {
+  const decrypt = async () => {
     const { revealValues } = await import("../render/sops.ts");
     return revealValues(path, String(decodeText(path, await tree.read(path))), around.env);
   };
   try {
     const declare = async () => (await import("./declare.ts")).declareFile(path, await read(tree, path), options);
-    return { key, found: await remembered(key, options, declare), reveal };
+    return { key, found: await remembered(key, options, declare), decrypt };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     return refused([fileError(path, "Unreadable", `The file cannot be read: ${error.message}`)]);
@@ -99,10 +112,12 @@ async function fromFile({ path, id }: TreeEntry, options: SourceOptions, around:
 }
 
 async function fromRendering(rendering: Rendering, options: SourceOptions, chart?: Chart): Promise<Source> {
-  const { fingerprint: key, diagnostics, reveal } = rendering;
+  const { fingerprint: key, diagnostics, decrypt, draw } = rendering;
   if (hasErrors(diagnostics)) return refused(diagnostics);
   const declare = async () => (await import("./declare.ts")).declareOutput(await rendering.run(), options, chart);
-  return { key, found: await remembered(key, options, declare, true), diagnostics, reveal };
+  const found = await remembered(key, options, declare, true, ({ releases = [] }) => rendering.holds(releases));
+  const outputs = found.releases?.map(({ record }) => record.rendered) ?? [];
+  return { key: [key, ...outputs].join(" "), found, diagnostics, decrypt, draw };
 }
 
 function refused(diagnostics: readonly Diagnostic[]): Source {

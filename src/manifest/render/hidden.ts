@@ -1,5 +1,5 @@
-import { GENERATED, HIDDEN_FIELDS, hasStandIn, STAND_INS } from "../../api/bodies/stand-ins.ts";
-import { digest, isList, type Json, type JsonObject, objectAt, stringAt } from "../../api/json.ts";
+import { HIDDEN_FIELDS, hasStandIn, STAND_INS, shownFor } from "../../api/bodies/stand-ins.ts";
+import { isList, type Json, type JsonObject, objectAt, stringAt } from "../../api/json.ts";
 import { pointerTo } from "../../api/pointer.ts";
 import { entriesOf, mapText } from "./json-tree.ts";
 import type { Revealed } from "./renderer.ts";
@@ -12,10 +12,7 @@ export function encodedStandIn(text: string): string {
 /** The object with the annotation that lists the fields where it has stand-ins. */
 export function markHidden(written: JsonObject): JsonObject {
   const body = written.kind === "Secret" ? withStandInsInData(written) : written;
-  const fields = hiddenIn(body, "").map(([pointer, text]) => [
-    pointer,
-    text.includes("pawl-generated-") ? GENERATED : `(encrypted ${digest(text)})`,
-  ]);
+  const fields = hiddenIn(body, "").map(([pointer, text]) => [pointer, shownFor(text)]);
   if (fields.length === 0) return written;
   const metadata = objectAt(body, "metadata");
   const annotations = {

@@ -15,20 +15,31 @@ export interface Invocation {
   /** All that the program gets, apart from `PATH`. */
   readonly env: Environment;
   readonly input?: string;
+  /** In bytes. Only Linux enforces it. */
+  readonly memory?: number;
 }
 
+/** What a shell exits with. */
+const NOT_FOUND = 127;
+
 /** Runs one of the user's programs, within the limits of time and output. */
-export function runProgram(program: string, args: readonly string[], { cwd, env, input }: Invocation): Promise<Exit> {
+export function runProgram(program: string, args: readonly string[], invocation: Invocation): Promise<Exit> {
+  const { cwd, env, input } = invocation;
+  const memory = process.platform === "linux" ? invocation.memory : undefined;
+  // Go reserves far more address space than it uses, so the limit is on data. A lower one that is in force stays.
+  const limited = ["-c", `ulimit -d ${(memory ?? 0) / 1024} 2>/dev/null; exec "$@"`, "sh", program, ...args];
   // Relative entries would let a file of the repository stand in for a program.
   const PATH = process.env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter);
   const limits = { maxBuffer: MAX_FILE_BYTES, timeout: MAX_RENDER_SECONDS * 1000, killSignal: "SIGKILL" } as const;
   return new Promise((resolve) => {
     const options = { ...limits, encoding: "buffer", cwd, env: { ...env, PATH } } as const;
-    const child = execFile(program, args, options, (error, stdout, stderr) => {
+    const child = execFile(memory ? "/bin/sh" : program, memory ? limited : args, options, (error, stdout, stderr) => {
       const said = String(stderr).replaceAll(`${cwd}/`, "").replaceAll(cwd, ".");
       if (!error) resolve({ type: "done", stdout, said });
-      else if (error.code === "ENOENT") resolve({ type: "missing" });
-      else if (error.killed || error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") {
+      else if (error.code === (memory ? NOT_FOUND : "ENOENT")) resolve({ type: "missing" });
+      else if (memory && /^(fatal error|runtime): .*(out of|cannot allocate) memory/m.test(said)) {
+        resolve({ type: "failed", said: `It went over the limit of ${memory / 2 ** 30} GiB of memory.` });
+      } else if (error.killed || error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") {
         const limit = `${MAX_RENDER_SECONDS} seconds or ${MAX_FILE_BYTES / 2 ** 20} MiB`;
         resolve({ type: "failed", said: `It went over the limit of ${limit}.` });
       } else resolve({ type: "failed", said: said || `It ended with ${error.signal ?? error.code}.` });

@@ -1,5 +1,5 @@
 import { type ConfigReference, configReferences, findConfig, frozenReferences } from "../../api/bodies/references.ts";
-import { generatedPointers, withStandIns } from "../../api/bodies/stand-ins.ts";
+import { hiddenPointers, isGenerated, withStandIns } from "../../api/bodies/stand-ins.ts";
 import type { Pool, Rule, Workload } from "../../api/desired.ts";
 import { at, digest, type JsonObject, objectAt, stringAt, stringMapAt } from "../../api/json.ts";
 import { Latest, memoised } from "../../api/memo.ts";
@@ -64,7 +64,7 @@ export interface ConfigCopy {
 export function configCopy(catalog: Catalog, namespace: string, reference: ConfigReference): ConfigCopy | undefined {
   const { body, withheld } = catalog.get(coreKey(reference.kind, namespace, reference.name)) ?? {};
   // Only the cluster knows the value that a chart once generated.
-  if (!body || generatedPointers(body).length > 0) return undefined;
+  if (!body || hiddenPointers(body, isGenerated).length > 0) return undefined;
   const content = contentOf(body, reference);
   return content && { digest: digest(contentOf(withStandIns(body), reference)), ...(!withheld && { content }) };
 }

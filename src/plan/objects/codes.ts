@@ -22,7 +22,8 @@ export type ObjectWaitCode =
   | "Terminating"
   | "Unhealthy"
   | "UnknownKind"
-  | "Unreadable";
+  | "Unreadable"
+  | "ValuesRefused";
 
 export type ObjectDiagnosticCode =
   | ObjectWaitCode

@@ -1,6 +1,6 @@
 import { comparedBody, isSecret, visibleBody } from "../../api/bodies/object-body.ts";
 import { hasConsent } from "../../api/bodies/retention.ts";
-import { GENERATED } from "../../api/bodies/stand-ins.ts";
+import { isGenerated } from "../../api/bodies/stand-ins.ts";
 import type { InventoryObject } from "../../api/inventory.ts";
 import { type JsonObject, objectAt, own } from "../../api/json.ts";
 import { parseKey } from "../../api/names.ts";
@@ -14,7 +14,7 @@ import { describeHold, listSome } from "./guard.ts";
 /** The keys of a Secret whose values are generated. `body` is as it may be shown. */
 export function generatedKeys(name: ObjectName, body: JsonObject | undefined): readonly string[] {
   const data = isSecret(name) ? objectAt(body, "data") : {};
-  return Object.keys(data).filter((key) => String(data[key]).includes(GENERATED));
+  return Object.keys(data).filter((key) => isGenerated(data[key]));
 }
 
 /** The key of the Workload whose volumes were made with the object's generated values, while it has volumes. */

@@ -11,6 +11,8 @@ import { runsToEnd } from "./jobs.ts";
 
 /** What a hook belongs to: its Chart, or else all that the name declares. */
 interface Release {
+  /** The Chart's. */
+  readonly key?: string;
   readonly hooks: readonly Listed[];
   readonly objects: readonly Listed[];
   readonly workloads: readonly Workload[];
@@ -56,14 +58,31 @@ function differsFromCluster(draft: Draft, { objects, workloads }: Release): bool
   return objects.some(differs) || workloads.some((workload) => draft.factsOf(keyOf(workload))?.changed);
 }
 
+/** A Chart's hook runs once for each revision. Undefined for the first, which may be an adoption and no installation. */
+function runOfChart(draft: Draft, release: string, { key, hook }: Listed): JobRun | undefined {
+  const [stored, last] = [own(draft.stored.releases, release), own(draft.stored.objects, key)?.run];
+  const record = draft.desired.releases?.find((one) => one.key === release)?.record;
+  // The release is held, or this is the revision that the run was decided for.
+  if (stored && last && (!record || (record.inputs === stored.inputs && record.revision === stored.revision)))
+    return last;
+  if (!record || (record.revision === 1 && !record.byHelm)) return undefined;
+  const of = digest([record.revision, record.inputs], 16);
+  if (record.byHelm) return { of, state: "skipped" };
+  if (hook?.upgrade !== undefined) return { of, state: "due" };
+  return last?.install && isUnfinished(last) ? { of, state: "due", install: true } : { of, state: "skipped" };
+}
+
+function isUnfinished(run: JobRun | undefined): boolean {
+  return run !== undefined && run.state !== "succeeded" && run.state !== "skipped";
+}
+
 function runsIn(draft: Draft, release: Release): readonly (readonly [string, JobRun])[] {
   const { objects: entries } = draft.stored;
   const of = revisionOf(release);
   const nextRun = ({ key, object, hook }: Listed): JobRun => {
     const entry = own(entries, key);
     if (entry?.run?.of === of) return entry.run;
-    const unfinished = entry?.run !== undefined && entry.run.state !== "succeeded" && entry.run.state !== "skipped";
-    if (!isInstalled(draft, release) || (unfinished && hook?.upgrade === undefined)) {
+    if (!isInstalled(draft, release) || (isUnfinished(entry?.run) && hook?.upgrade === undefined)) {
       return { of, state: hook?.install === undefined ? "skipped" : "due", install: true };
     }
     const isManaged =
@@ -73,7 +92,7 @@ function runsIn(draft: Draft, release: Release): readonly (readonly [string, Job
     const changed = entry?.run !== undefined || isNew || differsFromCluster(draft, release);
     return { of, state: changed && hook?.upgrade !== undefined ? "due" : "skipped" };
   };
-  return release.hooks.map((item) => [item.key, nextRun(item)]);
+  return release.hooks.map((item) => [item.key, runOfChart(draft, release.key ?? "", item) ?? nextRun(item)]);
 }
 
 /** By `objectKey`: each hook Job's run for this commit, which is a new one if what it belongs to has changed. */
@@ -85,6 +104,7 @@ export function hookRuns(draft: Draft, { listed }: Catalogue): ReadonlyMap<strin
       const belongs = ({ release }: { readonly release?: string }) => name === undefined || release === name;
       const members = listed.filter(({ object }) => belongs(object));
       return runsIn(draft, {
+        key: name,
         hooks: members.filter((item) => isHookJob(item) && item.object.release === name),
         objects: members.filter((item) => !isHookJob(item)),
         workloads: draft.desired.workloads.filter(belongs),

@@ -10,6 +10,7 @@ import type { ObjectContext, ObjectPlan } from "./context.ts";
 import { Draft } from "./draft.ts";
 import { enrol } from "./enrol.ts";
 import { prune } from "./prune.ts";
+import { releaseRecords } from "./releases.ts";
 
 export type { ObjectContext, ObjectPlan, WorkloadFacts } from "./context.ts";
 
@@ -51,6 +52,7 @@ function inventoryWrite(draft: Draft): Action | undefined {
     binding: draft.desired.policy.binding ?? draft.stored.binding,
     objects: Object.fromEntries(draft.objects),
     workloads: Object.fromEntries(draft.workloads),
+    releases: releaseRecords(draft),
   };
   if (sameJson(inventory, draft.stored)) return undefined;
   const expectedVersion = draft.cluster.inventoryVersion;
@@ -94,6 +96,6 @@ export function planObjects(desired: Desired, observed: Observed, context: Objec
   const catalogue = catalogues.get(desired.objects, [kinds, [...context.referenced].join(" ")], () =>
     catalogueOf(desired.objects, kinds, context.referenced),
   );
-  const inputs = [catalogue, desired.workloads, circumstances(desired, observed, context)];
+  const inputs = [catalogue, desired.workloads, desired.releases, circumstances(desired, observed, context)];
   return plans.get(observed.objects, inputs, () => decide(new Draft(desired, observed, context), catalogue));
 }

@@ -43,7 +43,7 @@ export function obstacle({ cluster }: Draft, { key, object, live, entry }: Subje
   if (unreadable !== undefined)
     return { state: "faulty", code: "Unreadable", predicate: `could not be read: ${unreadable}` };
   if (object.withheld !== undefined)
-    return { state: "faulty", code: "NotDecrypted", predicate: `is not applied: ${object.withheld}` };
+    return { state: "faulty", code: object.withheld.code, predicate: `is not applied: ${object.withheld.why}` };
   if (cluster.foreignUnreadable !== undefined && live && live.uid !== entry?.uid) {
     return { state: "faulty", code: "Unreadable", predicate: `is not adopted: ${cluster.foreignUnreadable}` };
   }

@@ -1,4 +1,3 @@
-import type { Capabilities } from "../../api/capabilities.ts";
 import type { Cluster, Progress } from "../../api/cluster.ts";
 import type { Desired, Policy } from "../../api/desired.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
@@ -28,7 +27,9 @@ export interface Target {
   /** The commit that was asked for. */
   readonly head: Reading;
   /** `head` if it is valid, else the last accepted commit if there is one. */
-  readonly inForce?: { readonly commit: string; readonly desired: Desired; readonly capabilities?: Capabilities };
+  readonly inForce?: Pick<Reading, "commit" | "capabilities" | "findings" | "isOutdated"> & {
+    readonly desired: Desired;
+  };
   readonly diagnostics: readonly Diagnostic[];
   /** The cluster's Progress says what this target needs it to. */
   readonly recorded: boolean;
@@ -84,9 +85,10 @@ export class Follower {
     this.#firstHead ??= commit;
     const known = this.#target;
     if (known?.head.commit === commit && known.recorded && known.inForce) {
-      if (!known.head.worthRetrying || known.head === (await this.#source.read(commit))) return known;
+      const isSame = known.head === (await this.#source.read(commit));
+      if (isSame && (known.inForce.commit === commit || !(await known.inForce.isOutdated?.()))) return known;
     }
-    const bound = await this.#cluster.readBinding();
+    const bound = (await this.#cluster.readInventory())?.binding;
     const binding = await bindingOf(
       this.#source,
       commit,
@@ -149,8 +151,17 @@ export class Follower {
     return !this.hasSpentConsent(desired, observed);
   }
 
-  #inForce({ commit, manifests, capabilities }: Reading, progress: Progress): Target["inForce"] {
-    return manifests && { commit, capabilities, desired: { ...manifests, policy: this.#policy(progress) } };
+  #inForce(reading: Reading, progress: Progress): Target["inForce"] {
+    const { commit, manifests, capabilities, findings, isOutdated } = reading;
+    return (
+      manifests && {
+        commit,
+        capabilities,
+        findings,
+        isOutdated,
+        desired: { ...manifests, policy: this.#policy(progress) },
+      }
+    );
   }
 
   #policy({ commit, allowPrune, allowPruneOf }: Progress): Policy {

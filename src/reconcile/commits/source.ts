@@ -2,7 +2,7 @@ import { join, posix } from "node:path";
 import type { Cluster } from "../../api/cluster.ts";
 import { digest } from "../../api/json.ts";
 import { type Commit, cacheSecret, GitFailure, openRepository, type Repository, type Tree } from "../../git/index.ts";
-import { type Loaded, type LoadOptions, loadManifests, ManifestCache } from "../../manifest/index.ts";
+import { type Ground, type Loaded, type LoadOptions, loadManifests, ManifestCache } from "../../manifest/index.ts";
 import { cacheDirOf, chartsDirOf, type Settings } from "../settings.ts";
 
 export interface Reading extends Loaded {
@@ -20,12 +20,30 @@ export interface Purpose {
   /** A process that lasts keeps what it has parsed in memory, and has no use for a copy on disk. */
   readonly lasting?: boolean;
   readonly capabilities?: LoadOptions["capabilities"];
+  readonly ground?: Ground;
+  /** The last accepted commit. */
+  readonly accepted?: () => Promise<string | undefined>;
+}
+
+/** What charts are rendered against in a cluster that is being connected to. The model has only an inventory. */
+export function against(cluster: Promise<Cluster> | Cluster, simulated: boolean | undefined): Purpose {
+  const inventory = async () => (await cluster).readInventory();
+  if (simulated) return { server: false, ground: { inventory } };
+  return {
+    server: true,
+    capabilities: async () => (await cluster).capabilities?.(),
+    accepted: async () => (await (await cluster).readProgress())?.commit,
+    ground: {
+      inventory,
+      lookUp: async (question, namespaces) => (await (await cluster).lookUp?.(question, namespaces)) ?? { items: [] },
+      helmRecord: async (release) => (await cluster).helmRecord?.(release),
+    },
+  };
 }
 
 /** For `reconcile` and the daemon. */
 export function toApply({ simulate }: Settings, cluster: Promise<Cluster> | Cluster): Purpose {
-  if (simulate) return { server: false };
-  return { server: true, applies: true, capabilities: async () => (await cluster).capabilities?.() };
+  return { ...against(cluster, simulate), applies: !simulate };
 }
 
 export function loadOptionsOf(settings: Settings, purpose: Purpose): Omit<LoadOptions, "path"> {
@@ -35,6 +53,7 @@ export function loadOptionsOf(settings: Settings, purpose: Purpose): Omit<LoadOp
     unknownFields: purpose.server ? "server" : offline,
     reveal: purpose.applies,
     capabilities: purpose.capabilities,
+    ground: purpose.ground,
     downloads: chartsDirOf(settings),
     env: settings.env,
   };
@@ -66,7 +85,14 @@ export class Source {
     const cache = new ManifestCache(purpose.lasting ? undefined : folder, () =>
       cacheSecret(settings.env ?? process.env),
     );
-    this.#options = { ...loadOptionsOf(settings, purpose), path: this.path, cache };
+    const options = { ...loadOptionsOf(settings, purpose), path: this.path };
+    const acceptedReleases = async () => {
+      const commit = await purpose.accepted?.();
+      if (commit === undefined || !(await this.find(commit))) return undefined;
+      const alone = { ...options, reveal: false, ground: undefined };
+      return (await loadManifests(await repository.tree(commit), alone)).manifests?.releases;
+    };
+    this.#options = { ...options, cache, ground: purpose.ground && { ...purpose.ground, acceptedReleases } };
     this.#branch = settings.branch;
   }
 
@@ -80,9 +106,11 @@ export class Source {
     return this.repository.tip(this.#branch);
   }
 
+  /** The same reading as before, unless something that a chart was told has changed. */
   async read(commit: string): Promise<Reading> {
     let known = this.#readings.get(commit);
-    if (!known || (known.reading.worthRetrying && performance.now() - known.at > RETRY_MS)) {
+    const isDue = known?.reading.worthRetrying && performance.now() - known.at > RETRY_MS;
+    if (!known || isDue || (await known.reading.isOutdated?.())) {
       known = { reading: await this.#readAfresh(commit), at: performance.now() };
     }
     this.#readings.delete(commit);

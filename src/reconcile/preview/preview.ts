@@ -62,7 +62,7 @@ export async function previewPlan(settings: Settings, options: PreviewOptions = 
     const [identity, progress, bound] = await Promise.all([
       cluster.identify(),
       cluster.readProgress(),
-      cluster.readBinding(),
+      cluster.readInventory().then((inventory) => inventory?.binding),
     ]);
     if (!options.rebind) checkBinding(proposal.branch, { cluster: identity, name: settings.name });
     const ground: Ground = {

@@ -4,7 +4,7 @@ import { Failure } from "../../api/failure.ts";
 import { GitFailure, ignoredPaths } from "../../git/index.ts";
 import { directoryTree, loadManifests } from "../../manifest/index.ts";
 import { EMPTY_BRANCH, type StatusBranch, snapshotOf } from "../../status/index.ts";
-import { loadOptionsOf, type Purpose, type Reading, repositoryOf, Source } from "../commits/source.ts";
+import { against, loadOptionsOf, type Purpose, type Reading, repositoryOf, Source } from "../commits/source.ts";
 import { fetchStatusBranch } from "../commits/status-branch.ts";
 import type { Settings } from "../settings.ts";
 
@@ -34,9 +34,7 @@ export async function readProposal(settings: Settings, choice: Choice, cluster?:
     if (!noRepository || !ofWorkTree || !(await isFolder(settings.repo))) throw error;
   });
   const fetching = repository ? fetchStatusBranch(repository, settings) : EMPTY_BRANCH;
-  const capabilities = async () =>
-    cluster ? (await cluster).capabilities?.() : snapshotOf(await fetching)?.capabilities;
-  const purpose: Purpose = settings.simulate ? { server: false } : { server: cluster !== undefined, capabilities };
+  const purpose = cluster ? against(cluster, settings.simulate) : againstSnapshot(fetching, settings);
   if (!repository) {
     const { path } = settings;
     const tree = await directoryTree(settings.repo, path);
@@ -50,6 +48,18 @@ export async function readProposal(settings: Settings, choice: Choice, cluster?:
     fetching,
   ]);
   return { ...files, source, branch };
+}
+
+function againstSnapshot(branch: Promise<StatusBranch> | StatusBranch, { simulate }: Settings): Purpose {
+  const snapshot = async () => snapshotOf(await branch);
+  const inventory = async () => (await snapshot())?.view.objects.inventory;
+  if (simulate) return { server: false, ground: { inventory } };
+  return {
+    server: false,
+    capabilities: async () => (await snapshot())?.capabilities,
+    accepted: async () => (await snapshot())?.commit,
+    ground: { inventory, findings: async () => (await snapshot())?.findings ?? {} },
+  };
 }
 
 type Files = Omit<Proposal, "source" | "branch">;

@@ -82,6 +82,7 @@ export class Publisher {
       standing: round?.plan.standing,
       view: round?.view,
       capabilities: inForce?.capabilities,
+      findings: inForce?.findings,
       declaredOperations: inForce?.desired.operations,
       causes: this.#explainer.causes,
       help: this.#explainer.help,

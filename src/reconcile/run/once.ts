@@ -216,7 +216,7 @@ class Run {
     if (!round || this.#isDone(pass)) {
       if (this.#isOver) return true;
       await this.#look();
-      return this.#reconciler.target?.head.commit === pass.target.head.commit;
+      return this.#reconciler.target?.head === pass.target.head;
     }
     if (this.#isOver) {
       const why = this.#options.signal?.aborted ? "Interrupted" : "The timeout has passed";
@@ -229,10 +229,14 @@ class Run {
 
   /** A repository that cannot be read just now stops no rollout. */
   async #look(): Promise<void> {
-    if (!this.#follows) return;
-    this.#looking ??= this.#reconciler.follow().finally(() => {
-      this.#looking = undefined;
-    });
+    // A commit that is named stays, and what its charts look up may yet change.
+    const pinned = this.#reconciler.target?.head;
+    if (!this.#follows && !pinned?.isOutdated) return;
+    this.#looking ??= (this.#follows ? this.#reconciler.follow() : this.#reconciler.aimAt(pinned?.commit)).finally(
+      () => {
+        this.#looking = undefined;
+      },
+    );
     try {
       await this.#looking;
     } catch (error) {

@@ -281,7 +281,9 @@ describe("a value that differs between renders", () => {
       ["/data/password"],
     ]);
     expect(hook.name).toMatch(/^migrate-[0-9a-f]{5}$/);
-    expect(planned.manifests.objects).toEqual(run.manifests.objects.map(({ generate: _, ...object }) => object));
+    expect(planned.manifests.objects).toEqual(
+      run.manifests.objects.map(({ generate: _, secrets: __, ...object }) => object),
+    );
     const [realConfig, realSecret] = [await config.generate(), await secret.generate()];
     expect(realConfig.data).toEqual({
       copy: expect.stringMatching(/^[A-Za-z]{20}$/),
@@ -291,10 +293,23 @@ describe("a value that differs between renders", () => {
     expect(appliedDigest(realSecret)).toBe(appliedDigest(secret.body));
   });
 
-  it("is warned of where it would freeze other settings, and not in a certificate", async () => {
-    const lines = ['conf: "size = 1\\npassword = {{ randAlpha 9 }}"', 'ca: {{ (genCA "a" 1).Cert | quote }}'];
-    const warnings = (await said(release({ "a.yaml": settings(...lines) }))).filter((line) => line.includes("warning"));
-    expect(warnings).toEqual([expect.stringContaining("MixedGeneratedValue: data.conf of ConfigMap bus-app")]);
+  it("is told from the text around it, also where the chart draws it in one of its values", async () => {
+    const lines = [
+      'conf: "size = {{ .Values.size }}\\npassword = {{ tpl .Values.p . }}"',
+      'ca: {{ (genCA "a" 1).Cert | quote }}',
+    ];
+    const shown = async (size) => {
+      const files = release({ "a.yaml": settings(...lines) }, { values: { size, p: "{{ randAlpha 9 }}" } });
+      const { manifests, diagnostics } = await load(files, { reveal: true });
+      expect(diagnostics.map(({ code }) => code)).toEqual(["GeneratedValues"]);
+      expect((await manifests.objects[0].generate()).data).toEqual({
+        conf: expect.stringMatching(`^size = ${size}\npassword = [A-Za-z]{9}$`),
+        ca: expect.stringMatching(/^-----BEGIN CERTIFICATE/),
+      });
+      return Object.values(manifests.releases[0].record.first);
+    };
+    const [[conf, ca], [larger, sameCa]] = [await shown(1), await shown(2)];
+    expect([conf === larger, ca === sameCa]).toEqual([false, true]);
   });
 });
 
@@ -303,11 +318,11 @@ describe("anybody's chart", () => {
     const calls = watchHelm();
     for (const name of ["GITHUB_TOKEN", "SOPS_AGE_KEY", "KUBECONFIG", "HELM_PLUGINS"]) vi.stubEnv(name, "hunter2");
     const asks = settings(
-      'a: {{ lookup "v1" "Secret" "" "" | len | quote }}',
+      'a: {{ (lookup "v1" "Secret" "" "").items | len | quote }}',
       'b: {{ .Files.Get "../bus.yaml" | quote }}',
     );
     expect((await valid(release({ "a.yaml": asks }))).objects[0].body.data).toEqual({ a: "0", b: "" });
-    expect(calls()).toEqual([expect.stringContaining("HELM_NO_PLUGINS=1"), expect.anything()]);
+    expect(calls()).toEqual(Array(3).fill(expect.stringContaining("HELM_NO_PLUGINS=1")));
     expect(calls().join()).not.toContain("hunter2");
   });
 
@@ -337,6 +352,7 @@ describe("anybody's chart", () => {
     [async () => ({ "app/charts/a.tgz": gzipSync(Buffer.alloc(65 * 2 ** 20)) }), "over the limit of 64 MiB"],
     [async () => ({ "app/charts/a.tgz": "<html>" }), "The chart cannot be read"],
     [async () => ({ "app/templates/a.yaml": '# {{ repeat 34000000 "a" }}' }), "over the limit of 60 seconds or 32 MiB"],
+    [async () => ({ "app/templates/a.yaml": "{{ until 2000000000 }}" }), "over the limit of 1 GiB of memory"],
   ])("reads nothing outside the repository, and stays within the limits: %#", async (more, words) => {
     expect(await said({ ...release({}), ...(await more()) })).toEqual([expect.stringContaining(words)]);
   });
@@ -347,13 +363,17 @@ it("starts no helm for what is in the cache, which shows no Secret", async () =>
   const secret = dataTemplate("Secret", "drawn: {{ randAlpha 9 | b64enc }}").concat(
     "stringData: {p: {{ .Values.p }} }",
   );
+  let releases = {};
   const run = (p) =>
     valid(release({ "a.yaml": secret }, { values: { p } }), {
       cache: new ManifestCache(folder, async () => "key"),
       reveal: true,
+      ground: { inventory: async () => ({ objects: {}, workloads: {}, releases }) },
     });
-  const [first, second] = [await run("hunter2"), await run("hunter2")];
-  expect([calls().length, second.objects[0].body]).toEqual([2, first.objects[0].body]);
+  const first = await run("hunter2");
+  releases = { [first.releases[0].key]: first.releases[0].record };
+  const [started, second] = [calls().length, await run("hunter2")];
+  expect([calls().length, second.objects[0].body]).toEqual([started, first.objects[0].body]);
   expect(readFileSync(join(folder, "manifests.cache"), "latin1")).not.toContain("hunter2");
   expect(atob((await second.objects[0].generate()).data.drawn)).toMatch(/^[A-Za-z]{9}$/);
   expect((await run("other")).objects[0].body.stringData).toEqual({ p: "other" });

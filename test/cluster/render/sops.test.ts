@@ -22,14 +22,16 @@ async function decrypted(files, options = {}) {
   expect(published(run)).toEqual(published(plan));
   expect(JSON.stringify([plan, published(run)])).not.toMatch(/hunter2|aHVudGVyM|ENC\[/);
   expect(run.objects.map(({ withheld }) => withheld).filter(Boolean)).toEqual([]);
-  return run.objects;
+  return Promise.all(run.objects.map(async (one) => ({ ...one, body: (await one.generate?.()) ?? one.body })));
 }
 
 /** Why each object is held, by name. */
 async function withheld(files, env: object = key.env) {
   const { manifests, worthRetrying } = await load(files, { env, reveal: true });
   expect(worthRetrying).toBe(true);
-  return Object.fromEntries(manifests.objects.map(({ name, withheld }) => [name, withheld]));
+  return Object.fromEntries(
+    manifests.objects.map(({ name, withheld }) => [name, withheld && `${withheld.code}: ${withheld.why}`]),
+  );
 }
 
 describe.concurrent("an encrypted manifest", () => {
@@ -67,8 +69,8 @@ describe.concurrent("an encrypted manifest", () => {
     };
     expect(await withheld(files)).toEqual({
       s: undefined,
-      t: expect.stringMatching(/^sops could not decrypt t.yaml: Failed to get the data key/),
-      u: "u.yaml was edited without sops, so its checksum is wrong",
+      t: expect.stringMatching(/^NotDecrypted: sops could not decrypt t.yaml: Failed to get the data key/),
+      u: "NotDecrypted: u.yaml was edited without sops, so its checksum is wrong",
     });
   });
 
@@ -166,7 +168,7 @@ describe.concurrent("an encrypted values file", () => {
       `{{ if eq .Values.p "hunter2" }}{{ fail .Values.p }}{{ end }}${settings()}`,
       "p: hunter2",
       undefined,
-      "failed at app/templates/a.yaml:1: it refuses",
+      "ValuesRefused: Chart bus failed at app/templates/a.yaml:1: it refuses a decrypted",
     ],
   ])("holds the whole release rather than apply what was not planned: %#", async (text, values, env, words) => {
     const reasons = await withheld(release({ "a.yaml": text }, values), env);

@@ -1,136 +1,100 @@
-// Helm cannot say which fields hold random or encrypted values, so renders are compared. What differs between two with
-// the same input is random, and what differs only once the dummies change comes from an encrypted value.
-
 import { hasStandIn, standIn } from "../../../api/bodies/stand-ins.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
-import { at, digest, isList, type Json, objectAt, sameJson, stringAt } from "../../../api/json.ts";
-import { pointerTo } from "../../../api/pointer.ts";
-import { fieldName } from "../../findings/report.ts";
+import { digest, type Json, objectAt, own, type StringMap, stringAt } from "../../../api/json.ts";
 import { isHook, withHookName } from "../hook-name.ts";
-import { changeAt, childOf, entriesOf } from "../json-tree.ts";
-import { type Blanks, type Document, failed, type Output, type Revealed, unrevealed } from "../renderer.ts";
-import { keyOfRelease, type Release } from "./release.ts";
+import { changeAt } from "../json-tree.ts";
+import { type Pattern, slotsOf } from "../pattern.ts";
+import type { Blank, Blanks, Document } from "../renderer.ts";
+import type { Release } from "./release.ts";
+import { type Compared, type Field, nameOf, valueAt } from "./trials.ts";
 
-type Path = readonly string[];
+/** Says of a field that the record has not seen whether its live value stands for its pattern. Undefined if it has none. */
+export type Inherits = (compared: Compared, field: Field) => boolean | undefined;
 
-const PLAIN_ADVICE = "Encrypted values may only fill fields in; move any other to plain values.";
+export interface Blanked {
+  readonly documents: readonly Document[];
+  readonly blanks: Blanks["documents"];
+  readonly first: StringMap;
+  readonly diagnostics: readonly Diagnostic[];
+}
 
-/** The first render with a stand-in wherever it differs from the second, or from the one with other dummies. */
-export function withBlanks(release: Release, first: Output, again: Output, other: Output | undefined): Output {
-  const refuse = (message: string): Output =>
-    failed({ severity: "error", code: "UnsteadyChart", message: `Chart ${release.name} ${message}`, ...release.place });
-  const random = "Set the value that it draws at random.";
-  if (again.documents.length !== first.documents.length) return refuse(`renders other objects each time. ${random}`);
-  if (other && other.documents.length !== first.documents.length) {
-    return refuse(`renders other objects for other encrypted values. ${PLAIN_ADVICE}`);
-  }
-  const documents: Document[] = [];
-  const blanks: Blanks["documents"][number][] = [];
-  const diagnostics = [...first.diagnostics];
-  const kept: string[] = [];
-  for (const [index, document] of first.documents.entries()) {
-    const twin = again.documents[index]?.value;
-    const name = steadyName(document.value, twin);
+/** Changes with the text around the generated values, and with what the derived ones are made from. */
+function compositionOf({ parts }: Pattern): string {
+  return digest(parts.map((part) => (typeof part === "string" ? part : [part.cover])));
+}
+
+function hasText({ parts }: Pattern): boolean {
+  return parts.some((part) => (typeof part === "string" ? part.trim() !== "" : part.type === "secret"));
+}
+
+/**
+ * The documents with a stand-in in each field that differs between renders. A field stays `generated`, as an earlier
+ * pawl or Helm left it, until its composition first changes. So taking a release over restarts nothing.
+ */
+export function withBlanks(
+  release: Release,
+  revision: number,
+  all: readonly Compared[],
+  known: StringMap | undefined,
+  inherits: Inherits,
+): Blanked {
+  const first: Record<string, string> = {};
+  const [kept, wild]: [string[], string[]] = [[], []];
+  const results = all.map((compared) => {
+    const { document, name, fields } = compared;
     const label = `${stringAt(document.value, "kind")} ${name}`;
-    const generated = differences(document.value, twin, []);
-    const encrypted = (other ? differences(document.value, other.documents[index]?.value, []) : []).filter(
-      (path) => !generated.some((known) => sameJson(known, path)),
-    );
-    const isFixed = (path: Path) => !isBlankable(document.value, path);
-    const [unsteady, decided] = [generated.find(isFixed), encrypted.find(isFixed)];
-    if (unsteady) return refuse(`renders ${nameOf(unsteady)} of ${label} differently each time. ${random}`);
-    if (decided) return refuse(`lets an encrypted value decide ${nameOf(decided)} of ${label}. ${PLAIN_ADVICE}`);
-
     const identity = [release.namespace, release.name, label];
-    const fields = [
-      ...generated.map((path) => ({ path, standIn: standIn("generated", [identity, path]) })),
-      ...encrypted.map((path) => ({
-        path,
-        standIn: standIn("encrypted", [identity, path.at(-1), valueAt(document.value, path)]),
-      })),
-    ];
-    const value = blanked(document.value, fields);
-    blanks.push({ label, digest: digest(value, 20), fields });
-    documents.push({ ...document, value: withHookName(withGenerateName(value, name)) });
-    if (generated.length > 0 && !(isHook(value) && /^(Job|Pod) /.test(label)))
-      kept.push(`${generated.map(nameOf).join(", ")} of ${label}`);
-    diagnostics.push(...generated.flatMap((path) => warnIfMixed(document, twin, path, label)));
-  }
-  if (kept.length > 0) {
-    const message = `Chart ${release.name} renders these differently each time, so they are set once and then kept: ${kept.join("; ")}.`;
-    diagnostics.push({ severity: "notice", code: "GeneratedValues", message, ...release.place });
-  }
-  const needed = other !== undefined || blanks.some(({ fields }) => fields.length > 0);
-  const summary = { release: keyOfRelease(release), encrypted: other !== undefined, documents: blanks };
-  return { documents, diagnostics, blanks: needed ? [summary] : [] };
+    const standInFor = (field: Field): string => {
+      const { path, type, pattern } = field;
+      if (type === "encrypted") return standIn("encrypted", [identity, path.at(-1), valueAt(document.value, path)]);
+      const [fixed, composition] = [standIn("generated", [identity, path]), compositionOf(pattern)];
+      const isBare = !hasText(pattern) && slotsOf(pattern).every(({ cover }) => cover === "");
+      if (isBare || path.join("/") === "metadata/name") return fixed;
+      const stands = inherits(compared, field) ?? (hasText(pattern) ? undefined : true);
+      const began = own(known, fixed) ?? (stands === undefined ? undefined : stands ? composition : "");
+      if (began !== undefined) first[fixed] = began;
+      return began === composition ? fixed : standIn("composed", [identity, path, composition]);
+    };
+    const blanks = fields.map(
+      (field): Blank => ({ path: field.path, standIn: standInFor(field), pattern: field.pattern }),
+    );
+    const value = blanked(document.value, blanks);
+    const listed = (type: Field["type"], into: string[]) => {
+      const names = fields.filter((field) => field.type === type).map(({ path }) => nameOf(path));
+      if (names.length > 0 && !/^(Job|Pod) /.test(label)) into.push(`${names.join(", ")} of ${label}`);
+    };
+    listed("generated", kept);
+    listed("wild", wild);
+    return {
+      document: { ...document, value: named(value, name, [identity, revision]) },
+      blanks: { label, digest: digest(value, 20), fields: blanks },
+    };
+  });
+  const said = (severity: Diagnostic["severity"], code: string, words: string, fields: readonly string[]) =>
+    fields.length > 0
+      ? [{ severity, code, message: `Chart ${release.name} ${words}: ${fields.join("; ")}.`, ...release.place }]
+      : [];
+  return {
+    documents: results.map(({ document }) => document),
+    blanks: results.map(({ blanks }) => blanks),
+    first,
+    diagnostics: [
+      ...said("notice", "GeneratedValues", "generates values, which are drawn once and then kept, in", kept),
+      ...said("warning", "MixedGeneratedValue", WILD, wild),
+    ],
+  };
 }
 
-/** What a real render has in the blanks. With decrypted values, it must be the planned one in all else. */
-export function fillBlanks(release: Release, { documents, encrypted }: Blanks, real: Output): Revealed {
-  const values = new Map<string, Json>();
-  const unplanned = (what: string) =>
-    unrevealed(`once decrypted, the values of Chart ${release.name} change ${what}. ${PLAIN_ADVICE.slice(0, -1)}`);
-  if (real.documents.length !== documents.length) return unplanned("which objects it renders");
-  for (const [index, { label, digest: planned, fields }] of documents.entries()) {
-    const value = real.documents[index]?.value ?? null;
-    if (encrypted && digest(blanked(value, fields), 20) !== planned) return unplanned(`more of ${label} than planned`);
-    for (const { path, standIn } of fields) values.set(standIn, valueAt(value, path) ?? null);
-  }
-  return { values, failures: [] };
-}
+const WILD = "renders these differently each time in a way that pawl cannot follow, so each is set once and kept whole";
 
-/** The topmost paths at which two values differ in a scalar or in their shape. */
-function differences(left: Json | undefined, right: Json | undefined, path: Path): Path[] {
-  if (sameJson(left, right)) return [];
-  const [ours, theirs] = [entriesOf(left), entriesOf(right)];
-  const alike = ours.length > 0 && ours.length === theirs.length && isList(left) === isList(right);
-  if (!alike || ours.some(([key]) => childOf(right, key) === undefined)) return [path];
-  return ours.flatMap(([key, member]) => differences(member, childOf(right, key), [...path, key]));
-}
-
-function isBlankable(value: Json, path: Path): boolean {
-  if (path.join("/") === "metadata/name") return isHook(value);
-  return (
-    typeof valueAt(value, path) !== "object" && !["apiVersion", "kind", "metadata/namespace"].includes(path.join("/"))
-  );
-}
-
-function valueAt(value: Json | undefined, path: Path): Json | undefined {
-  return path.reduce(childOf, value);
-}
-
-function nameOf(path: Path): string {
-  return fieldName(path.reduce(pointerTo, "")) || "the fields";
-}
-
-function blanked(value: Json, fields: Blanks["documents"][number]["fields"]): Json {
+export function blanked(value: Json, fields: readonly Blank[]): Json {
   return fields.reduce((result, { path, standIn }) => changeAt(result, path, () => standIn), value);
 }
 
-/** The object's name, or the whole words that it starts with in both renders. */
-function steadyName(value: Json, twin: Json | undefined): string {
-  const [name = "", other = ""] = [value, twin].map((each) => stringAt(each, "metadata", "name"));
-  if (name === other) return name;
-  const words = name.split("-");
-  const steady = words.findIndex((word, index) => word !== other.split("-")[index]);
-  return `${words.slice(0, steady).join("-") || "hook"}-`;
-}
-
-/** A hook with a random name wants to be a new object each time, which is what `generateName` says. */
-function withGenerateName(value: Json, generateName: string): Json {
+/** What has a random name wants to be a new object each time: a hook whenever it runs, and a Job for each revision. */
+function named(value: Json, generateName: string, turn: unknown): Json {
   const { name, ...metadata } = objectAt(value, "metadata");
-  return hasStandIn(name) ? { ...objectAt(value), metadata: { ...metadata, generateName } } : value;
-}
-
-/** A random value inside a file of settings freezes the other settings too. */
-function warnIfMixed({ value, place }: Document, twin: Json | undefined, path: Path, label: string): Diagnostic[] {
-  const encoding = at(value, "kind") === "Secret" && path[0] === "data" ? "base64" : "utf8";
-  const linesOf = (render: Json | undefined) =>
-    String(Buffer.from(String(valueAt(render, path)), encoding)).split("\n");
-  const [ours, theirs] = [linesOf(value), new Set(linesOf(twin))];
-  // Keys and certificates have steady lines too.
-  if (!ours.some((line) => theirs.has(line) && /[\w"'] ?[:=] ?[^\s=]|\w \S/.test(line) && !line.startsWith("-----")))
-    return [];
-  const message = `${nameOf(path)} of ${label} mixes a random value with other settings. It is set once, so a change to those is not applied. Give the chart that value.`;
-  return [{ severity: "warning", code: "MixedGeneratedValue", message, ...place }];
+  if (!hasStandIn(name)) return withHookName(value);
+  if (isHook(value)) return withHookName({ ...objectAt(value), metadata: { ...metadata, generateName } });
+  return { ...objectAt(value), metadata: { ...metadata, name: generateName.slice(0, 57) + digest(turn, 5) } };
 }

@@ -4,7 +4,9 @@ import { quote } from "../../findings/report.ts";
 import { DEAD_ENDS } from "../../read/folders.ts";
 import { type Rendering, type Surroundings, together } from "../renderer.ts";
 import { gatherChart } from "./gather.ts";
-import { type InlineValues, keyOfRelease, type Release } from "./release.ts";
+import { stillHolds } from "./history.ts";
+import { Inquiry } from "./inquiry.ts";
+import { type InlineValues, idOfRelease, type Release } from "./release.ts";
 import type { ValuesFile } from "./values.ts";
 
 export async function helmRendering(release: Release, surroundings: Surroundings): Promise<Rendering> {
@@ -27,22 +29,28 @@ export async function helmRendering(release: Release, surroundings: Surroundings
   }
   const valuesFiles = layers.filter((layer) => "file" in layer);
 
-  const hash = createHash("sha256").update(canonicalJson([release, capabilities, [...sources.remotes]]));
+  const job = { release, sources, layers, capabilities, surroundings, inquiry: new Inquiry(release, surroundings) };
+  const hash = createHash("sha256");
+  hash.update(canonicalJson([release, capabilities, [...sources.remotes], job.inquiry.isGrounded]));
   const add = (name: string, content: Uint8Array | string) => hash.update(`${name} ${content.length}:`).update(content);
   for (const { file, bytes } of valuesFiles) add(file, bytes);
   for (const [name, { path, id }] of sources.files) add(`${name} ${path}`, id ?? (await repository.tree.read(path)));
 
-  const job = { release, sources, layers, capabilities, surroundings };
+  const id = idOfRelease(release);
   return {
     diagnostics,
     fingerprint: hash.digest("hex"),
     inputs: [...sources.folders, ...valuesFiles.map(({ file }) => file)],
-    // The rest is loaded only for a release that is not in the cache.
+    holds: async (releases) => {
+      const rendered = releases.find((one) => one.id === id);
+      return rendered !== undefined && stillHolds(rendered, job.inquiry, surroundings);
+    },
+    // The rest is loaded only for a release that is not in the cache, or has something to apply.
     run: async () => (await import("./render.ts")).renderWithStandIns(job),
-    reveal: async (all) => {
-      const { renderForReal } = await import("./render.ts");
-      const own = all.filter((blanks) => blanks.release === keyOfRelease(release));
-      return together(await Promise.all(own.map((blanks) => renderForReal(job, blanks))));
+    decrypt: async () => (await import("./values.ts")).decryptValues(layers, surroundings.env),
+    draw: async (all, means) => {
+      const blanks = all.find((one) => one.release === id);
+      return blanks ? (await import("./real.ts")).renderForReal(job, blanks, means) : together([]);
     },
   };
 }

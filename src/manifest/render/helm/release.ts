@@ -9,6 +9,10 @@ export interface Release {
   readonly chart: LocalChart | RemoteChart;
   /** Each is merged over those before it. */
   readonly values: readonly (Reference | InlineValues)[];
+  /** Where it may look things up, besides its own namespace. `*` is all of them. */
+  readonly lookupNamespaces?: readonly string[];
+  /** As kustomize renders it: always an installation, in which `lookup` finds nothing. */
+  readonly templateOnly?: true;
   readonly withoutCrds?: boolean;
   readonly withoutHooks?: boolean;
   readonly withoutTests?: boolean;
@@ -41,7 +45,7 @@ export interface InlineValues {
 }
 
 /** Tells it from the other releases of one kustomization. */
-export function keyOfRelease({ place }: Release): string {
+export function idOfRelease({ place }: Release): string {
   return `${place.file}:${place.line}:${place.column}`;
 }
 

@@ -1,61 +1,138 @@
+import { isUtf8 } from "node:buffer";
+import { writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import type { Capabilities } from "../../../api/capabilities.ts";
 import type { Diagnostic, Place } from "../../../api/diagnostic.ts";
 import { canonicalJson, isList, isObject, type Json, stringAt } from "../../../api/json.ts";
+import { MAX_RENDER_BYTES } from "../../findings/limits.ts";
 import { quote } from "../../findings/report.ts";
 import { decodeText } from "../../read/text.ts";
 import { readYaml } from "../../read/yaml.ts";
-import { runProgram } from "../program.ts";
+import { mapText } from "../json-tree.ts";
+import { inPrivateFolder, runProgram } from "../program.ts";
 import { failed, type Output } from "../renderer.ts";
 import type { AssembledChart } from "./assemble.ts";
 import { explainFailure, fieldsInTemplate, templateFile } from "./explain.ts";
 import { helmMissing, type Release } from "./release.ts";
+import { type Responder, withServer } from "./server.ts";
+import { type Tapping, withTaps } from "./taps.ts";
 import type { Values } from "./values.ts";
 
-/** The folder of a private copy that holds the chart. */
-export const CHART_FOLDER = "chart";
-
-/** A release whose chart has been copied under `root`. */
+/** A release with its chart and values read. */
 export interface Staged {
-  readonly root: string;
   readonly release: Release;
   readonly capabilities: Capabilities;
   readonly chart: AssembledChart;
   readonly values: Values;
+  /** The kinds that it renders and the cluster lacks, which Helm insists on knowing. Renders add to it. */
+  readonly unserved: Set<string>;
 }
 
 export interface Variant {
   readonly values: Json | undefined;
+  readonly revision: number;
+  readonly tapping: Tapping;
+  /** Its values and other files are tapped too, for a chart that draws in what it passes to `tpl`. */
+  readonly deep?: boolean;
   /** Dummies need not fit the chart's schema. */
   readonly dummies?: boolean;
-  readonly timeZone?: string;
+  /** A new one for each start of Helm. */
+  responder(): Responder;
 }
 
-/** Runs `helm template` with no credentials, no cluster, no plugins and an empty home: the chart may be anybody's. */
-export async function template(staged: Staged, { values, dummies, timeZone = "UTC" }: Variant): Promise<Output> {
-  const { root, release, capabilities, chart } = staged;
-  const apis = [...capabilities.apis, ...(release.apiVersions ?? [])];
-  const args = [
-    "template",
-    `--namespace=${release.namespace}`,
-    `--kube-version=${release.kubeVersion ?? capabilities.version}`,
-    ...apis.map((api) => `--api-versions=${api}`),
-    ...(release.withoutCrds ? [] : ["--include-crds"]),
-    ...(release.withoutHooks ? ["--no-hooks"] : []),
-    ...(release.withoutTests ? ["--skip-tests"] : []),
-    ...(dummies ? ["--skip-schema-validation"] : []),
-    "--values=-",
-    "--",
-    release.name,
-    join(root, CHART_FOLDER),
-  ];
-  const env = { HOME: join(root, "home"), KUBECONFIG: devNull, HELM_NO_PLUGINS: "1", TZ: timeZone };
-  const exit = await runProgram("helm", args, { cwd: root, env, input: canonicalJson(values) });
-  if (exit.type === "missing") return failed(helmMissing(release.place));
-  if (exit.type === "failed") return failed(...explainFailure(exit.said, release, chart, staged.values));
-  const text = decodeText(release.place.file, exit.stdout);
-  return typeof text === "string" ? traced(text, staged) : failed(inOutput(text, "its output", release, release.place));
+const majors = new Map<string | undefined, Promise<string | undefined>>();
+
+/** Helm 3 asks a server what it serves only under a flag that Helm 4 refuses. */
+async function isHelm3(cwd: string): Promise<boolean> {
+  const ask = async () => {
+    const exit = await runProgram("helm", ["version", "--short"], { cwd, env: { HOME: cwd, HELM_NO_PLUGINS: "1" } });
+    return exit.type === "done" ? String(exit.stdout) : undefined;
+  };
+  const version = majors.get(process.env.PATH) ?? ask();
+  majors.set(process.env.PATH, version);
+  if ((await version) === undefined) majors.delete(process.env.PATH);
+  return (await version)?.startsWith("v3.") ?? false;
+}
+
+/**
+ * `helm template` knows no revision but the first. All templates share one `.Release`, and Helm renders the deepest
+ * file first, so a file of pawl's own sets it.
+ */
+function releaseFile({ files }: AssembledChart, revision: number): readonly [string, string] {
+  const depth = [...files.keys()].reduce((deepest, path) => Math.max(deepest, path.split("/").length), 0);
+  const fields = Object.entries({ Revision: revision, IsInstall: revision === 1, IsUpgrade: revision > 1 });
+  const text = fields.map(([field, value]) => `{{ $_ := set .Release "${field}" ${value} }}`).join("");
+  return [`templates/${"pawl/".repeat(depth)}release`, text];
+}
+
+function copyOf({ chart }: Staged, { revision, tapping, deep }: Variant): (readonly [string, Uint8Array | string])[] {
+  const files = [...chart.files].map(([path, { bytes }]) => {
+    const isTemplate = /(^|\/)templates\//.test(path) || (deep && isUtf8(bytes) && !/(^|\/)crds\//.test(path));
+    return [path, isTemplate && isUtf8(bytes) ? withTaps(path, String(Buffer.from(bytes)), tapping) : bytes] as const;
+  });
+  return [...files, releaseFile(chart, revision)].map(([path, content]) => [`${CHART_FOLDER}/${path}`, content]);
+}
+
+const CHART_FOLDER = "chart";
+const MAX_STARTS = 4;
+const UNSERVED = /no matches for kind "([^"]+)" in version "([^"]+)"/g;
+
+/** Runs `helm template` with no credentials, no plugins, an empty home and a stand-in for the cluster: the chart may be anybody's. */
+export function template(staged: Staged, variant: Variant): Promise<Output> {
+  const { release, capabilities, chart, unserved } = staged;
+  const { values = {}, tapping, deep } = variant;
+  const input = canonicalJson(deep ? mapText(values, (text) => withTaps("values", text, tapping)) : values);
+  const served = () => ({
+    version: release.kubeVersion ?? capabilities.version,
+    apis: [...capabilities.apis, ...(release.apiVersions ?? []), ...unserved],
+  });
+  return inPrivateFolder(copyOf(staged, variant), async (root) => {
+    const args = [
+      "template",
+      "--dry-run=server",
+      // Or Helm would ask for each object that it has rendered.
+      "--is-upgrade",
+      "--disable-openapi-validation",
+      `--namespace=${release.namespace}`,
+      ...((await isHelm3(root)) ? ["--validate"] : []),
+      ...(release.withoutCrds ? [] : ["--include-crds"]),
+      ...(release.withoutHooks ? ["--no-hooks"] : []),
+      ...(release.withoutTests ? ["--skip-tests"] : []),
+      ...(variant.dummies ? ["--skip-schema-validation"] : []),
+      "--values=-",
+      "--",
+      release.name,
+      join(root, CHART_FOLDER),
+    ];
+    const KUBECONFIG = join(root, "kubeconfig");
+    const limits = { HELM_BURST_LIMIT: "100000", GOMEMLIMIT: `${MAX_RENDER_BYTES / 2}` };
+    const env = {
+      HOME: join(root, "home"),
+      KUBECONFIG,
+      KUBECACHEDIR: devNull,
+      HELM_NO_PLUGINS: "1",
+      TZ: "UTC",
+      ...limits,
+    };
+    for (let starts = 1; ; starts++) {
+      const known = served();
+      const exit = await withServer(known, variant.responder(), (kubeconfig) => {
+        writeFileSync(KUBECONFIG, kubeconfig, { mode: 0o600 });
+        return runProgram("helm", args, { cwd: root, env, input, memory: MAX_RENDER_BYTES });
+      });
+      if (exit.type === "missing") return failed(helmMissing(release.place));
+      if (exit.type === "done") {
+        const text = decodeText(release.place.file, exit.stdout);
+        if (typeof text === "string") return traced(text, staged);
+        return failed(inOutput(text, "its output", release, release.place));
+      }
+      const lacking = [...exit.said.matchAll(UNSERVED)].map(([, kind, apiVersion]) => `${apiVersion}/${kind}`);
+      if (lacking.every((api) => known.apis.includes(api)) || starts === MAX_STARTS)
+        return failed(...explainFailure(exit.said, release, chart, staged.values));
+      for (const api of lacking) unserved.add(api);
+    }
+  });
 }
 
 function inOutput({ severity, code, message }: Diagnostic, what: string, release: Release, place: Place): Diagnostic {
@@ -63,7 +140,7 @@ function inOutput({ severity, code, message }: Diagnostic, what: string, release
 }
 
 /** Each document at the template that made it, or at the release if that is not in the repository. */
-function traced(output: string, { release, chart }: Staged): Output {
+export function traced(output: string, { release, chart }: Staged): Output {
   const headings = output
     .split("\n")
     .flatMap((text, index) => (text.startsWith("# Source: ") ? { line: index + 1, name: text.slice(10) } : []));

@@ -1,14 +1,15 @@
 import { createHash } from "node:crypto";
 import { standIn } from "../../../api/bodies/stand-ins.ts";
 import type { Diagnostic, Origin } from "../../../api/diagnostic.ts";
-import { isObject, type Json, type JsonObject, objectAt, own } from "../../../api/json.ts";
+import { digest, isObject, type Json, type JsonObject, objectAt, own } from "../../../api/json.ts";
+import { memoised } from "../../../api/memo.ts";
 import { pointerTo } from "../../../api/pointer.ts";
 import { fieldName } from "../../findings/report.ts";
 import { decodeText } from "../../read/text.ts";
 import { readYaml } from "../../read/yaml.ts";
 import { entriesOf, mapText } from "../json-tree.ts";
-import type { Revealed } from "../renderer.ts";
-import { ciphertextOf, contentOf, isEncrypted } from "../sops.ts";
+import { type Environment, type Revealed, together } from "../renderer.ts";
+import { ciphertextOf, contentOf, encryptedFormat, isEncrypted, revealValues } from "../sops.ts";
 import type { InlineValues } from "./release.ts";
 
 export interface ValuesFile {
@@ -51,6 +52,10 @@ export function readValues(layers: readonly (ValuesFile | InlineValues)[]): Valu
       }
       const origin = { ...place, fields: fields() };
       const values = objectAt(contentOf(value));
+      if (typeof text === "string" && encryptedFormat(layer.file, text) === "binary") {
+        const message = "sops has encrypted this file as one value. Encrypt it again with --input-type yaml.";
+        diagnostics.push({ severity: "error", code: "Encrypted", message, ...place });
+      }
       diagnostics.push(...checkCiphertext(values, "", origin, isEncrypted(value)));
       return { values, origin };
     });
@@ -88,20 +93,53 @@ function mergeValues(base: JsonObject, layer: JsonObject): JsonObject {
   return { ...base, ...Object.fromEntries(members) };
 }
 
+function noiseOf(seed: string, outputLength: number): Buffer {
+  return createHash("shake256", { outputLength }).update(seed).digest();
+}
+
+/** The two variants differ in every character. */
+export function dummyFor(seed: string, length: number, variant: number): string {
+  return Array.from(noiseOf(seed, length), (byte) => "abcdef"[(byte + variant) % 6]).join("");
+}
+
 /**
  * The values with a dummy for each encrypted one. It follows from the ciphertext, and has the plain text's length if
- * that is long enough to tell dummies apart. The two variants differ in every character.
+ * that is long enough to tell dummies apart.
  */
-export function withDummies({ merged }: Values, variant: 0 | 1): Json | undefined {
+export function withDummies({ merged }: Values, variant: number): Json | undefined {
   return mapText(merged, (text) => {
     const ciphertext = ciphertextOf(text);
     if (!ciphertext) return text;
     if (ciphertext.type === "bool") return undefined;
-    const outputLength = Math.max(12, ciphertext.length);
-    const noise = createHash("shake256", { outputLength }).update(text).digest();
-    if (ciphertext.type === "int" || ciphertext.type === "float") return 1024 + (noise.readUInt16BE() >> 1) + variant;
-    return Array.from(noise, (byte) => "abcdef"[(byte + variant) % 6]).join("");
+    const isNumber = ciphertext.type === "int" || ciphertext.type === "float";
+    if (isNumber) return 1024 + (noiseOf(text, 2).readUInt16BE() >> 1) + variant;
+    return dummyFor(text, Math.max(12, ciphertext.length), variant);
   });
+}
+
+/** Each text among the values, by its pointer. */
+export function givenValues(
+  value: Json | undefined,
+  pointer = "",
+  into = new Map<string, string>(),
+): Map<string, string> {
+  if (typeof value === "string") into.set(pointer, value);
+  for (const [key, member] of entriesOf(value)) givenValues(member, pointerTo(pointer, key), into);
+  return into;
+}
+
+/** By which the record knows a value again. Like any digest there, it covers only what the repository has. */
+export function tokenOfGiven(text: string): string {
+  return digest(["given", text], 16);
+}
+
+const pointersByToken = memoised(
+  (values: Values) =>
+    new Map([...givenValues(withDummies(values, 0))].map(([pointer, text]) => [tokenOfGiven(text), pointer])),
+);
+
+export function pointerOfGiven(values: Values, token: string): string | undefined {
+  return pointersByToken(values).get(token);
 }
 
 export function withPlainText({ merged }: Values, { values }: Revealed): Json | undefined {
@@ -109,4 +147,13 @@ export function withPlainText({ merged }: Values, { values }: Revealed): Json | 
     const plain = ciphertextOf(text) ? values.get(standIn("encrypted", text)) : text;
     return plain instanceof Uint8Array ? undefined : plain;
   });
+}
+
+export async function decryptValues(
+  layers: readonly (ValuesFile | InlineValues)[],
+  env: Environment,
+): Promise<Revealed> {
+  return together(
+    await Promise.all(readValues(layers).encrypted.map(({ file, text }) => revealValues(file, text, env))),
+  );
 }

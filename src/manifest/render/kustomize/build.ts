@@ -68,6 +68,7 @@ export async function build(
       ...outputs.flatMap(({ encrypted = [] }) => encrypted),
     ],
     blanks: outputs.flatMap(({ blanks = [] }) => blanks),
+    releases: outputs.flatMap(({ releases = [] }) => releases),
   };
 }
 

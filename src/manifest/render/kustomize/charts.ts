@@ -76,6 +76,7 @@ export async function releasesOf(layer: Layer, repository: Folders, defaultNames
       place,
       chart: repo && !isCommitted ? { repository: repo, name, version, place } : { path, from, place },
       values: [...(order ?? [...base, inline]), ...itemsOf(entry, "additionalValuesFiles").map(file)],
+      templateOnly: true,
       withoutCrds: fieldOf(entry, "includeCRDs") !== true,
       withoutHooks: fieldOf(entry, "skipHooks") === true,
       withoutTests: fieldOf(entry, "skipTests") === true,

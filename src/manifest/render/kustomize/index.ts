@@ -22,7 +22,9 @@ function unusedComponent({ file }: Kustomization): Rendering {
     fingerprint: file,
     inputs: [],
     run: async () => ({ documents: [], diagnostics: [{ severity: "notice", code: "UnusedComponent", message, file }] }),
-    reveal: async () => together([]),
+    holds: async () => true,
+    decrypt: async () => together([]),
+    draw: async () => together([]),
   };
 }
 
@@ -47,11 +49,12 @@ async function renderingOf(kustomization: Kustomization, around: Surroundings): 
     inputs: renderings.flatMap(({ inputs }) => inputs),
     // The rest is loaded only for a kustomization that is not in the cache.
     run: async () => (await import("./build.ts")).build(kustomization, charts, around.namespace),
-    reveal: async (blanks) => {
-      const { revealInputs } = await import("./inputs.ts");
-      const parts = [await revealInputs(kustomization, around.env)];
-      for (const rendering of renderings) parts.push(await rendering.reveal(blanks));
+    holds: async (releases) => !(await Promise.all(renderings.map((one) => one.holds(releases)))).includes(false),
+    decrypt: async () => {
+      const parts = [await (await import("./inputs.ts")).revealInputs(kustomization, around.env)];
+      for (const rendering of renderings) parts.push(await rendering.decrypt());
       return together(parts);
     },
+    draw: async (blanks, means) => together(await Promise.all(renderings.map((one) => one.draw(blanks, means)))),
   };
 }
