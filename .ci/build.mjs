@@ -1,8 +1,9 @@
 // Bundles the command into dist/, or into the folder given as the first argument.
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { noticesFor } from "./bundle/notices.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const outdir = resolve(root, process.argv[2] ?? "dist");
@@ -60,8 +61,9 @@ const jsonAsText = {
 };
 
 rmSync(outdir, { recursive: true, force: true });
-await build({
+const command = await build({
   absWorkingDir: root,
+  metafile: true,
   entryPoints: { pawl: "src/cli/main.ts" },
   outdir,
   bundle: true,
@@ -83,8 +85,9 @@ await build({
   logOverride: { "import-is-undefined": "error" },
 });
 
-await build({
+const rare = await build({
   absWorkingDir: root,
+  metafile: true,
   entryPoints: Object.fromEntries(Object.keys(RARE).map((library) => [library, library])),
   outdir,
   outExtension: { ".js": ".cjs" },
@@ -95,8 +98,9 @@ await build({
 });
 
 // The page runs in a browser. The command reads these files when it serves them.
-await build({
+const page = await build({
   absWorkingDir: root,
+  metafile: true,
   entryPoints: ["index.html", "icon.svg", "style.css", "main.tsx"].map((file) => `src/ui/page/${file}`),
   outdir: resolve(outdir, "page"),
   bundle: true,
@@ -105,3 +109,7 @@ await build({
   format: "esm",
   logLevel: "warning",
 });
+
+const bundled = [command, rare, page].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+// The generated validators hold code of ajv's.
+writeFileSync(resolve(outdir, "NOTICES.txt"), noticesFor(root, [...bundled, "node_modules/ajv/package.json"]));

@@ -8,6 +8,8 @@ import type { Service, Transport } from "./transport.ts";
 interface Credentials {
   /** Where they came from, for messages. */
   readonly source: string;
+  /** What else to check when the server does not know them. */
+  readonly hint?: string;
   readonly secret: string;
   readonly encoded: string;
 }
@@ -24,8 +26,14 @@ function credentialsFor(address: HttpAddress, env: Environment): Credentials | u
   const fromUrl = basic("the credentials in its URL", address.username, address.password);
   if (address.password) return fromUrl;
 
-  const user = address.username || env.PAWL_GIT_USERNAME || "x-access-token";
-  if (env.PAWL_GIT_TOKEN) return basic("the token in PAWL_GIT_TOKEN", user, env.PAWL_GIT_TOKEN.trim());
+  const named = address.username || env.PAWL_GIT_USERNAME;
+  const user = named || "x-access-token";
+  if (env.PAWL_GIT_TOKEN) {
+    const hint = named
+      ? ", and the user that goes with it"
+      : `. It was sent for the user ${user}. If the forge wants another, set PAWL_GIT_USERNAME: Bitbucket wants x-token-auth, and a GitLab deploy token has its own`;
+    return { ...basic("the token in PAWL_GIT_TOKEN", user, env.PAWL_GIT_TOKEN.trim()), hint };
+  }
   if (address.username) return fromUrl;
 
   // GITHUB_TOKEN is often set for other tools, and is no other host's business.
@@ -121,7 +129,10 @@ export class HttpTransport implements Transport {
     const answer = `HTTP ${status}${said && `: ${said}`}`;
     if (status === 401 || status === 403) {
       const moved = this.#credentials && `it redirects to ${url.origin}, which gets no token; use that address`;
-      const advice = credentials ? `check ${credentials.source}` : (moved ?? "set PAWL_GIT_TOKEN to an access token");
+      const hint = (status === 401 && credentials?.hint) || "";
+      const advice = credentials
+        ? `check ${credentials.source}${hint}`
+        : (moved ?? "set PAWL_GIT_TOKEN to an access token");
       throw new GitFailure("denied", `not allowed to ${access} ${this.location} (${answer}): ${advice}`);
     }
     if (status === 404) {
