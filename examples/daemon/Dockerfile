@@ -16,9 +16,9 @@ FROM mambaorg/micromamba:2 AS programs
 RUN micromamba install --yes --name base --override-channels --channel conda-forge \
   kubernetes-helm=4 go-sops kubernetes-client=1.34
 
-# Add git and openssh-client for a repository over ssh.
+# ssh needs its user in /etc/passwd, and this base has one with the id 1000.
 FROM node:22-bookworm-slim
-RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates tzdata \
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates openssh-client tzdata \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=programs /opt/conda/bin/helm /opt/conda/bin/sops /opt/conda/bin/kubectl /usr/local/bin/
 COPY --from=build /pawl/package.json /pawl/

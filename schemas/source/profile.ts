@@ -28,6 +28,10 @@ export const PROFILE: Definitions = {
         "list",
       ]),
       default: field("Left out, each Workload has to give a value.", PARAMETER_VALUE),
+      find: list(
+        "A command that `pawl adopt` runs in the container. It prints the value, or a list's items in lines.",
+        TEXT,
+      ),
       description: field("What it is for.", TEXT),
     },
     ["type"],

@@ -104,6 +104,8 @@ export interface HookCall {
   readonly timeoutSeconds: number;
   readonly output?: string;
   readonly values?: StringMap;
+  /** Its output is wanted even if it passes. */
+  readonly verbose?: true;
 }
 
 export type StepAction =

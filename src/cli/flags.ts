@@ -97,17 +97,12 @@ export const FLAGS = {
       (text, earlier: readonly string[] = []) => [...earlier, ...text.split(/\s+/).filter(Boolean)],
     ),
   output: choiceFlag("-o, --output <format>", "how to print the result", ["text", "json", "markdown"]),
+  textOrJson: choiceFlag("-o, --output <format>", "how to print the result", ["text", "json"]),
 } as const;
 
 export const REPOSITORY_FLAGS = [FLAGS.repo, FLAGS.branch, FLAGS.path, FLAGS.statusBranch, FLAGS.cacheDir];
-export const CLUSTER_FLAGS = [
-  FLAGS.name,
-  FLAGS.namespace,
-  FLAGS.stateNamespace,
-  FLAGS.kubeconfig,
-  FLAGS.context,
-  FLAGS.simulate,
-];
+export const REAL_CLUSTER_FLAGS = [FLAGS.name, FLAGS.namespace, FLAGS.stateNamespace, FLAGS.kubeconfig, FLAGS.context];
+export const CLUSTER_FLAGS = [...REAL_CLUSTER_FLAGS, FLAGS.simulate];
 
 /**
  * Adds flags that may also be given as `PAWL_*`. Commander's own reading of the environment is not used: it takes

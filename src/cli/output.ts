@@ -1,11 +1,31 @@
 import type { Style } from "../report/index.ts";
+import { formatJson } from "../status/json-text.ts";
+import { safeText } from "../status/plain-text.ts";
 
 export function print(text: string): void {
   process.stdout.write(text);
 }
 
+/** The lines may hold anyone's text. */
+export function printLines(lines: readonly string[]): void {
+  print(lines.map((line) => `${safeText(line)}\n`).join(""));
+}
+
+export function printJson(document: object): void {
+  print(formatJson(document));
+}
+
 export function isTerminal(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY === true && process.env.TERM !== "dumb";
+}
+
+/** One line on a terminal that says what a command is busy with. Elsewhere it is silent. */
+export function activity(first: string): { say(text: string): void; end(): void } {
+  const { stderr } = process;
+  const show = (text: string) => void (isTerminal(stderr) && stderr.write(`\r\x1b[K${text}`));
+  const say = (text: string) => show(`${safeText(text).slice(0, (stderr.columns || 80) - 2)}…`);
+  say(first);
+  return { say, end: () => show("") };
 }
 
 export function styleOf(stream: NodeJS.WriteStream): Style {

@@ -5,6 +5,7 @@ import { safeText } from "../status/plain-text.ts";
 import { registerAction } from "./action.ts";
 import { registerAdopt } from "./adopt.ts";
 import { registerBrake } from "./brake.ts";
+import { registerCheck } from "./check.ts";
 import { registerDemo } from "./demo.ts";
 import { withExamples } from "./flags.ts";
 import { registerFold } from "./fold.ts";
@@ -38,6 +39,7 @@ export function createProgram(): Command {
   registerStatus(program);
   registerUi(program);
   registerAdopt(program);
+  registerCheck(program);
   registerProfile(program);
   registerOp(program);
   registerFold(program);

@@ -1,6 +1,7 @@
 import type { Cluster } from "../api/cluster.ts";
 import { Failure } from "../api/failure.ts";
 import { KubernetesCluster } from "./cluster.ts";
+import type { Session } from "./session.ts";
 import { Cache } from "./wire/cache.ts";
 import { Client } from "./wire/client.ts";
 import { Credentials } from "./wire/credentials.ts";
@@ -18,20 +19,35 @@ const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** Throws a `Failure` unless the cluster answers and knows who is asking. */
 export async function connect(options: ConnectOptions): Promise<Cluster> {
+  return new KubernetesCluster(await openSession(options));
+}
+
+/** For a command that only reads, and needs more than the port `Cluster` tells. */
+export async function withSession<T>(options: ConnectOptions, use: (session: Session) => Promise<T>): Promise<T> {
+  const session = await openSession(options);
+  return use(session).finally(() => close(session));
+}
+
+function close({ client, cache }: Session): void {
+  client.close();
+  cache.close();
+}
+
+async function openSession(options: ConnectOptions): Promise<Session> {
   const { kubeconfig, context, source, stateNamespace, watch } = options;
   requireLabel("--name", source);
   requireLabel("--state-namespace", stateNamespace);
   const client = new Client(new Credentials({ kubeconfig, context }));
   const discovery = new Discovery(client);
-  const cluster = new KubernetesCluster({ client, discovery, cache: new Cache(client, watch), source, stateNamespace });
+  const session = { client, discovery, cache: new Cache(client, watch), source, stateNamespace };
   try {
     const pods = await discovery.resolve("v1", "Pod");
-    if ("resource" in pods) return cluster;
+    if ("resource" in pods) return session;
     const why = "unreadable" in pods ? pods.unreadable : "it does not serve the Kubernetes API";
     const { server, context } = client.credentials;
     throw new Failure(`Cannot use the cluster at ${server.origin} (context "${context}"): ${why}`);
   } catch (error) {
-    await cluster.close();
+    close(session);
     throw error;
   }
 }

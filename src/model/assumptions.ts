@@ -6,11 +6,16 @@ import { isJoining, probeActions } from "../plan/index.ts";
 import { type Behaviour, type HookFailure, type ModelState, misplacedPods } from "./state.ts";
 import { learnRoles } from "./system.ts";
 
+export interface Outlook {
+  /** No Pod turns Ready, so that the forecast shows only what can be done now. */
+  readonly nothingRecovers?: true;
+}
+
 /**
  * What a forecast takes for granted: whatever pawl starts will work, and whatever is at fault now stays so until
  * pawl replaces it. It also tells the model the roles that the hooks have just reported.
  */
-export function assume(desired: Desired, observed: Observed, state: ModelState): Behaviour {
+export function assume(desired: Desired, observed: Observed, state: ModelState, outlook: Outlook): Behaviour {
   const pods = Object.values(observed.workloads).flatMap((workload) => Object.values(workload.pods));
   const problems = new Map(pods.map(({ uid, problem }) => [uid, problem]));
   const misplaced = new Set(Object.values(observed.workloads).flatMap((workload) => [...misplacedPods(workload)]));
@@ -39,6 +44,7 @@ export function assume(desired: Desired, observed: Observed, state: ModelState):
   return {
     podProblem(workload, instance, pod) {
       const problem = problems.get(pod.uid);
+      if (outlook.nothingRecovers && pod.readySince === undefined) return problem ?? "starting";
       // One that asks for an earlier place may find no node, although its StatefulSet's next Pod would.
       if (!problem?.startsWith("Unschedulable") || misplaced.has(pod.uid)) return problem;
       // A claim that is made, or made anew, may be what it was waiting for.

@@ -7,7 +7,7 @@ import { keyOf } from "../api/names.ts";
 import type { Attempt, Observed } from "../api/observed.ts";
 import type { Forecast, Plan, Standing, WavedStep } from "../api/plan.ts";
 import { endAttempt, plan } from "../plan/index.ts";
-import { assume } from "./assumptions.ts";
+import { assume, type Outlook } from "./assumptions.ts";
 import { Model } from "./model.ts";
 import { repeatRestarts } from "./repeat.ts";
 import { isUp, partsOf, stateOf, systemOf } from "./state.ts";
@@ -22,8 +22,8 @@ const SHORT_WAIT_MS = 60_000;
 const LONGEST_STRIDE_MS = 3_600_000;
 
 /** Runs the engine against the model until it rests. */
-export function forecast(desired: Desired, observed: Observed, now: number): Forecast {
-  const run = new Run(desired, observed, now);
+export function forecast(desired: Desired, observed: Observed, now: number, outlook: Outlook = {}): Forecast {
+  const run = new Run(desired, observed, now, outlook);
   let planned = run.plan();
   const before = planned.standing;
   let spent = 0;
@@ -55,13 +55,13 @@ class Run {
   private readonly withTimeout: ReadonlySet<string>;
   private idle?: { readonly since: number; readonly stride: number };
 
-  constructor(desired: Desired, observed: Observed, now: number) {
+  constructor(desired: Desired, observed: Observed, now: number, outlook: Outlook) {
     const state = stateOf(observed, now, "forecast");
     this.desired = desired;
     this.observed = observed;
     this.withCanary = new Set(desired.workloads.filter(({ rollout }) => rollout.canary !== undefined).map(keyOf));
     this.withTimeout = new Set(desired.operations.filter((one) => one.timeoutSeconds !== undefined).map(keyOf));
-    this.model = new Model(state, assume(desired, observed, state), desired.policy.source);
+    this.model = new Model(state, assume(desired, observed, state, outlook), desired.policy.source);
     this.attempts = Object.fromEntries(Object.entries(observed.attempts).filter(([, { result }]) => result?.refused));
   }
 

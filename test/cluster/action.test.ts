@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
+import { parse, stringify } from "yaml";
 import { copyOfCheckout, repositoryOfCheckout, withDependencies } from "../support/checkout.ts";
 import { at, sharedCluster, until } from "../support/cluster/index.ts";
 import { git, TestRepository } from "../support/git.ts";
@@ -41,23 +42,34 @@ function withRegistry() {
   };
 }
 
-withTools("init's workflows and the example's pass actionlint, with the action's own inputs and outputs", async () => {
-  const cwd = scratch("action");
-  cpSync(join(ROOT, "action.yml"), join(cwd, "action.yml"));
-  git(cwd, "init", "-q");
-  await pawl(["init"], { cwd });
-  cpSync(join(ROOT, "examples/environments/.github"), join(cwd, ".github"), { recursive: true });
-  const files = readdirSync(join(cwd, ".github/workflows")).map((name) => join(cwd, ".github/workflows", name));
-  expect(files).toHaveLength(6);
-  // actionlint knows the inputs of a local action only.
-  for (const file of files) writeFileSync(file, readFileSync(file, "utf8").replaceAll(ACTION, "./"));
-  expect((await run(tools.actionlint, [], { cwd })).stdout).toBe("");
+withTools(
+  "the workflows of init, the example, the manual and the release pass actionlint, with the action's own inputs and outputs",
+  async () => {
+    const cwd = scratch("action");
+    cpSync(join(ROOT, "action.yml"), join(cwd, "action.yml"));
+    git(cwd, "init", "-q");
+    await pawl(["init"], { cwd });
+    cpSync(join(ROOT, "examples/environments/.github"), join(cwd, ".github"), { recursive: true });
+    cpSync(join(ROOT, ".github"), join(cwd, ".github"), { recursive: true });
+    const manual = readFileSync(join(ROOT, "docs/github-action.md"), "utf8");
+    const steps = [...manual.matchAll(/^```yaml\n([^`]*)/gm)].flatMap(([, text]) => parse(text));
+    const jobs = { manual: { "runs-on": "ubuntu-latest", steps } };
+    writeFileSync(
+      join(cwd, ".github/workflows/steps.yml"),
+      stringify({ on: "push", jobs }).replaceAll("acme/pawl@v1", "./"),
+    );
+    const files = readdirSync(join(cwd, ".github/workflows")).map((name) => join(cwd, ".github/workflows", name));
+    expect(files).toHaveLength(8);
+    // actionlint knows the inputs of a local action only.
+    for (const file of files) writeFileSync(file, readFileSync(file, "utf8").replaceAll(ACTION, "./"));
+    expect((await run(tools.actionlint, [], { cwd })).stdout).toBe("");
 
-  writeFileSync(files[0], readFileSync(files[0], "utf8").replace("kubeconfig:", "cubeconfig:"));
-  await expect(run(tools.actionlint, [], { cwd })).rejects.toMatchObject({
-    stdout: expect.stringContaining("cubeconfig"),
-  });
-});
+    writeFileSync(files[0], readFileSync(files[0], "utf8").replace("kubeconfig:", "cubeconfig:"));
+    await expect(run(tools.actionlint, [], { cwd })).rejects.toMatchObject({
+      stdout: expect.stringContaining("cubeconfig"),
+    });
+  },
+);
 
 withTools(
   "init's workflows deploy on a push, comment on a pull request and correct drift on schedule",

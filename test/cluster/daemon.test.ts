@@ -1,32 +1,26 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { at, sharedCluster, until } from "../support/cluster/index.ts";
+import { initDaemon } from "../support/daemon-manifests.ts";
 import { TestRepository } from "../support/git.ts";
 import { configMap, database, INVALID, shop, signed } from "../support/manifests/shop.ts";
-import { ROOT, scratch, startPawl } from "../support/pawl.ts";
+import { scratch, startPawl } from "../support/pawl.ts";
 import { serveGit } from "../support/servers/git-server.ts";
 
 const cluster = sharedCluster();
 const SECRET = "webhook-secret";
 
-/** The example's manifests, with namespaces of the test's own. */
-function example(file, namespace, state) {
-  const text = readFileSync(join(ROOT, "examples/daemon", file), "utf8")
-    .replaceAll("pawl-system", state)
-    .replaceAll("pawl-surroundings", state)
-    .replaceAll("namespace: shop", `namespace: ${namespace}`);
-  return parseAllDocuments(text).map((document) => document.toJS());
-}
-
-/** A repository over HTTP, and daemons that have the example's permissions and no others. */
+/** A repository over HTTP, and daemons that have the permissions that `pawl init --daemon` writes and no others. */
 async function site(onTestFinished) {
   const repo = new TestRepository();
   const server = await serveGit(repo.root);
   onTestFinished(() => server.close().then(() => repo.remove()));
   const [namespace, state] = await Promise.all([cluster.namespace("daemon"), cluster.namespace("state")]);
-  for (const object of example("access.yaml", namespace, state)) await cluster.api.apply(object);
+  const hooks = "  hooks: {healthy: {exec: {command: [check]}}}\n";
+  const sample = new TestRepository();
+  sample.commit({ ...shop(), "db.yaml": database({ extra: hooks }) });
+  const scope = ["--kubeconfig", cluster.kubeconfig, "--namespace", namespace, "--state-namespace", state];
+  const { access } = await initDaemon(sample.work, [...scope, "--remote", server.url]).finally(() => sample.remove());
+  for (const object of access) await cluster.api.apply(object);
   const user = await cluster.user(state, "pawl");
   await until("its permissions", () => user.api.list(at("nodes")));
 
@@ -56,9 +50,7 @@ async function site(onTestFinished) {
 }
 
 describe.concurrent("the daemon", () => {
-  it("rolls out on a webhook while another Workload's hook hangs, with the example's permissions", async ({
-    onTestFinished,
-  }) => {
+  it("rolls out on a webhook while another Workload's hook hangs", async ({ onTestFinished }) => {
     const { repo, namespace, start, status } = await site(onTestFinished);
     const calls = await cluster.serveHooks(namespace, () => new Promise(() => {}));
     const extra = "  hooks: {healthy: {exec: {command: [check]}, timeoutSeconds: 600}}\n";
@@ -133,13 +125,5 @@ describe.concurrent("the daemon", () => {
       expect(await standby.metrics()).toContain("pawl_leader 1");
       leader = standby;
     }
-  });
-
-  it("has an example Deployment that the restricted Pod standard admits", async ({ onTestFinished }) => {
-    const { namespace, state } = await site(onTestFinished);
-    for (const object of example("deployment.yaml", namespace, state)) await cluster.api.apply(object);
-    await until("its two Pods", async () => (await cluster.api.list(at("pods", state))).length === 2);
-    const { metadata } = await cluster.api.get(at("namespaces", "", state));
-    expect(metadata.labels["pod-security.kubernetes.io/enforce"]).toBe("restricted");
   });
 });

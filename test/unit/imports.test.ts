@@ -10,7 +10,7 @@ const FILES = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8"
 /** What the entry points bundle from outside `src`. */
 const ASSETS = {
   cli: ["../package.json", "../examples/"],
-  github: ["../schemas/"],
+  install: ["../package.json", "../schemas/"],
   manifest: ["../profiles/"],
   reconcile: ["../docs/stalls.md"],
 };

@@ -77,6 +77,10 @@ export interface Parameter {
    */
   default?: string | number | string[];
   /**
+   * A command that `pawl adopt` runs in the container. It prints the value, or a list's items in lines.
+   */
+  find?: string[];
+  /**
    * What it is for.
    */
   description?: string;

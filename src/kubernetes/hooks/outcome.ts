@@ -19,10 +19,11 @@ export async function hookOutcome(
   const match = ending === undefined && (call.output === undefined ? [] : new RegExp(call.output, "m").exec(printed));
   const found = match ? (match[1] ?? printed.trim()) : undefined;
   const value = found === undefined ? undefined : (own(call.values, found) ?? found);
-  if (value !== undefined && (call.hook === "healthy" || call.hook === "clusterHealthy" || call.part === "files")) {
-    return { status: "done", value: "" };
+  const onlyPasses = call.hook === "healthy" || call.hook === "clusterHealthy" || call.part === "files";
+  if (value !== undefined && (onlyPasses || (call.hook === "role" && roles.includes(value)))) {
+    const output = call.verbose && (await masking())(printed, { short: true });
+    return { status: "done", value: onlyPasses ? "" : value, ...(output && { output }) };
   }
-  if (value !== undefined && call.hook === "role" && roles.includes(value)) return { status: "done", value };
 
   const hide = await masking();
   const output = hide(printed, { short: true });

@@ -3,6 +3,7 @@ import { groupOf, type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Listing } from "../wire/cache.ts";
 import type { Lookup } from "../wire/discovery.ts";
+import { withWritesToo } from "../wire/forbidden.ts";
 import { objectPath, type Resource } from "../wire/resource.ts";
 
 type Kind = Pick<ObjectName, "apiVersion" | "kind">;
@@ -69,9 +70,9 @@ export async function readKind(
     const found = "items" in listing ? listing.items.get(name.name) : undefined;
     if (found) into.live.set(key, found);
     if ("items" in listing) continue;
-    if (listing.status === 403 && forbidden <= FEW)
-      single.push(readByName(session, resource, name, listing.unreadable, into));
-    else into.unreadable.set(key, listing.unreadable);
+    const why = withWritesToo(listing.unreadable);
+    if (listing.status === 403 && forbidden <= FEW) single.push(readByName(session, resource, name, why, into));
+    else into.unreadable.set(key, why);
   }
   await Promise.all(single);
 }

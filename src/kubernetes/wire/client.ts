@@ -7,6 +7,7 @@ import { Failure, messageOf } from "../../api/failure.ts";
 import { type Json, type JsonObject, type StringMap, stringAt } from "../../api/json.ts";
 import { decode, encode } from "./codec.ts";
 import type { Access, Credentials } from "./credentials.ts";
+import { withRuleToAdd } from "./forbidden.ts";
 import { Restart } from "./restart.ts";
 
 export interface Request {
@@ -226,5 +227,5 @@ export async function readReply(response: IncomingMessage): Promise<Reply> {
     return { status: 502, ok: false, body: {}, message: "the server's answer is not JSON" };
   }
   const message = stringAt(body, "message") ?? `the server answered ${status} ${response.statusMessage ?? ""}`.trim();
-  return { status, ok: false, body: body ?? {}, message };
+  return { status, ok: false, body: body ?? {}, message: status === 403 ? withRuleToAdd(message) : message };
 }

@@ -51,6 +51,21 @@ export class Draft implements Tree {
     this.changes.set(path, Buffer.from(text));
   }
 
+  /** Like `create`, for a file that must be new. */
+  add(path: string, text: string): void {
+    if (this.has(path)) throw new Failure(`Nothing was written, because ${path} exists.`);
+    this.create(path, text);
+  }
+
+  has(path: string): boolean {
+    return this.entries.some((entry) => entry.path === path);
+  }
+
+  /** The paths of the files that it changes. */
+  get changed(): readonly string[] {
+    return [...this.changes.keys()];
+  }
+
   delete(path: string): void {
     this.changes.set(path, undefined);
   }

@@ -1,4 +1,3 @@
 export { Draft } from "./draft.ts";
 export { fold, workloadsInFull } from "./fold.ts";
 export { addOperation } from "./new-operation.ts";
-export { addWorkload } from "./new-workload.ts";

@@ -5,6 +5,7 @@ import { compareText, digest } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import { type DeclaredObject, objectKey } from "../../api/objects.ts";
 import type { Manifests } from "../build/manifests.ts";
+import type { Profile } from "../build/profile.ts";
 import { checkCommit } from "../check/commit.ts";
 import { CustomKinds, isDefinition } from "../check/custom-resources.ts";
 import { withProblems } from "../check/operation-problems.ts";
@@ -36,6 +37,8 @@ export interface Loaded {
   /** Absent if any diagnostic is an error. */
   readonly manifests?: Manifests;
   readonly diagnostics: Diagnostic[];
+  /** The repository's own Profiles, also where something else is invalid. */
+  readonly profiles?: readonly Profile[];
   /** What its charts were rendered for. */
   readonly capabilities?: Capabilities;
   /** By the release's key: what its charts have looked up, with no secret. */
@@ -84,9 +87,11 @@ async function load(tree: Tree, options: LoadOptions, consultation: Consultation
       objectKey,
     );
   const partial = hasErrors(selection.diagnostics) || all.some((found) => found.partial);
-  const profiled = all.some(({ profiles, profileUsers }) => profiles.length + profileUsers.length > 0)
-    ? await (await import("./profiles.ts")).resolveProfiles(all, partial, options)
-    : { workloads: [], diagnostics: [] };
+  const profiles = all.flatMap((found) => found.profiles);
+  const profiled =
+    profiles.length > 0 || all.some(({ profileUsers }) => profileUsers.length > 0)
+      ? await (await import("./profiles.ts")).resolveProfiles(all, partial, options)
+      : { workloads: [], diagnostics: [] };
   const declared: Manifests = {
     workloads: sortedBy([...all.flatMap((found) => found.workloads), ...profiled.workloads], keyOf),
     operations: sortedBy(
@@ -108,7 +113,11 @@ async function load(tree: Tree, options: LoadOptions, consultation: Consultation
   }
   if (hasErrors(diagnostics)) {
     const transient = diagnostics.some(({ code }) => TRANSIENT.includes(code));
-    return { diagnostics: diagnostics.sort(byPlace), ...(transient && { worthRetrying: true }) };
+    return {
+      diagnostics: diagnostics.sort(byPlace),
+      ...(profiles.length > 0 && { profiles }),
+      ...(transient && { worthRetrying: true }),
+    };
   }
 
   const capabilities = await asked;
@@ -130,6 +139,7 @@ async function load(tree: Tree, options: LoadOptions, consultation: Consultation
   return {
     manifests: { ...declared, objects, operations: withProblems(declared), ...(releases.length > 0 && { releases }) },
     diagnostics: diagnostics.sort(byPlace),
+    ...(profiles.length > 0 && { profiles }),
     ...(capabilities && { capabilities }),
     ...(objects.some(({ withheld }) => withheld) && { worthRetrying: true }),
   };

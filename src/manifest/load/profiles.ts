@@ -30,6 +30,17 @@ export async function shippedProfile(name: string, options: SourceOptions): Prom
   return profiles[0];
 }
 
+/** All that a Workload of this namespace may name, or with none, that any may. The repository's own come first. */
+export async function profilesFor(
+  namespace: string | undefined,
+  declared: readonly Profile[],
+): Promise<readonly Profile[]> {
+  const options = { namespace: "default", unknownFields: "error" } as const;
+  const shipped = await Promise.all(Object.keys(SHIPPED).map((name) => shippedProfile(name, options)));
+  const serving = declared.filter((one) => namespace === undefined || (one.namespace ?? namespace) === namespace);
+  return [...serving, ...shipped.filter((one) => one !== undefined)];
+}
+
 /**
  * Completes the Workloads that name a profile. The result is never remembered, since it depends on two files. With
  * `partial`, some files could not be read.

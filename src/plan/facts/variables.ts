@@ -57,7 +57,10 @@ function expandHandler(handler: Handler, variables: Variables): Handler {
 }
 
 /** The members, the founders that have yet to start, and `self`. */
-export function peersOf({ record, workload, id }: Declared, self: InstanceRecord): string {
+export function peersOf(
+  { record, workload, id }: Pick<Declared, "workload" | "id"> & { readonly record: WorkloadRecord },
+  self: InstanceRecord,
+): string {
   return record.instances
     .filter((one) => one === self || isMember(one) || (one.state === "active" && one.bootstrap === "new"))
     .map((one) => expand(workload.peerFormat, identityVariables(id, record, one)))

@@ -1,5 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import type { Cluster } from "../../api/cluster.ts";
+import type { ConnectOptions } from "../../kubernetes/index.ts";
 import type { Settings } from "../settings.ts";
 
 export interface Connection {
@@ -19,9 +20,13 @@ export async function connectTo(settings: Settings, access: Access): Promise<Con
   setFlagsFromString("--heap-growing-percent=15");
   // Its space for young objects would grow by 30 MiB, which saves a run a tenth of its time.
   if (access === "watch") setFlagsFromString("--semi-space-growth-factor=1");
-  const { kubeconfig, context, name, stateNamespace } = settings;
-  const cluster = await connect({ kubeconfig, context, source: name, stateNamespace, watch: access === "watch" });
+  const cluster = await connect(connectOptionsOf(settings, access));
   return { cluster, close: () => cluster.close() };
+}
+
+export function connectOptionsOf(settings: Settings, access: Access): ConnectOptions {
+  const { kubeconfig, context, name, stateNamespace } = settings;
+  return { kubeconfig, context, source: name, stateNamespace, watch: access === "watch" };
 }
 
 export async function withCluster<T>(

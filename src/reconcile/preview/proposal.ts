@@ -2,9 +2,9 @@ import { stat } from "node:fs/promises";
 import type { Cluster } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
 import { GitFailure, ignoredPaths } from "../../git/index.ts";
-import { directoryTree, loadManifests } from "../../manifest/index.ts";
+import { directoryTree, type Loaded, loadManifests, type Tree } from "../../manifest/index.ts";
 import { EMPTY_BRANCH, type StatusBranch, snapshotOf } from "../../status/index.ts";
-import { against, loadOptionsOf, type Purpose, type Reading, repositoryOf, Source } from "../commits/source.ts";
+import { against, loadOptionsOf, type Purpose, repositoryOf, Source } from "../commits/source.ts";
 import { fetchStatusBranch } from "../commits/status-branch.ts";
 import type { Settings } from "../settings.ts";
 
@@ -13,10 +13,12 @@ export interface Choice {
   readonly ref?: string;
   /** Plans what merging `ref` into this branch or commit would give. */
   readonly mergeInto?: string;
+  /** Stands for the work tree, with edits that are not saved yet. */
+  readonly tree?: Tree;
 }
 
 /** The files that a plan is asked for. */
-export interface Proposal extends Pick<Reading, "manifests" | "diagnostics"> {
+export interface Proposal extends Pick<Loaded, "manifests" | "diagnostics" | "profiles"> {
   /** Absent for a folder that is in no repository. */
   readonly source?: Source;
   readonly branch: StatusBranch;
@@ -37,14 +39,14 @@ export async function readProposal(settings: Settings, choice: Choice, cluster?:
   const purpose = cluster ? against(cluster, settings.simulate) : againstSnapshot(fetching, settings);
   if (!repository) {
     const { path } = settings;
-    const tree = await directoryTree(settings.repo, path);
+    const tree = choice.tree ?? (await directoryTree(settings.repo, path));
     const loaded = await loadManifests(tree, { ...loadOptionsOf(settings, purpose), path });
     return { ...loaded, branch: EMPTY_BRANCH, workTree: true };
   }
   const source = new Source(repository, settings, purpose);
   const root = ofWorkTree ? repository.checkout?.root : undefined;
   const [files, branch] = await Promise.all([
-    root === undefined ? readCommit(source, choice) : readWorkTree(source, root, settings),
+    root === undefined ? readCommit(source, choice) : readWorkTree(source, root, settings, choice),
     fetching,
   ]);
   return { ...files, source, branch };
@@ -64,8 +66,8 @@ function againstSnapshot(branch: Promise<StatusBranch> | StatusBranch, { simulat
 
 type Files = Omit<Proposal, "source" | "branch">;
 
-async function readWorkTree(source: Source, root: string, { env }: Settings): Promise<Files> {
-  const loaded = await source.load(await directoryTree(root, source.path, await ignoredPaths(root, env)));
+async function readWorkTree(source: Source, root: string, { env }: Settings, { tree }: Choice): Promise<Files> {
+  const loaded = await source.load(tree ?? (await directoryTree(root, source.path, await ignoredPaths(root, env))));
   try {
     return { ...loaded, commit: await source.repository.resolve("HEAD"), workTree: true };
   } catch (error) {

@@ -1,21 +1,10 @@
-import { execFile } from "node:child_process";
-import { join } from "node:path";
-import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
-import { isReady, sharedCluster, until } from "../../support/cluster/index.ts";
-import { TestRepository } from "../../support/git.ts";
+import { sharedCluster, until } from "../../support/cluster/index.ts";
 import { databaseChart } from "../../support/manifests/database-chart.ts";
-import { scratch, startPawl } from "../../support/pawl.ts";
-import { plainProject } from "../../support/sites/plain-project.ts";
-import { install } from "../../support/tools.ts";
+import { gating, helmSite } from "../../support/sites/helm-site.ts";
 
 const cluster = sharedCluster();
-const workload = (rollout = {}) => ({
-  apiVersion: "pawl.dev/v1",
-  kind: "Workload",
-  metadata: { name: "db" },
-  spec: { statefulSet: "db", rollout },
-});
+const workload = (rollout = {}) => gating({ rollout });
 
 describe.concurrent.each([
   ["Helm 3", 3, []],
@@ -23,31 +12,9 @@ describe.concurrent.each([
   ["Helm 4, server-side", 4, ["--server-side=true"]],
 ])("a StatefulSet that %s applies", (_name, major, mode) => {
   async function installed(onFinished, defaults = {}) {
-    const project = await plainProject("helm", onFinished);
-    const program = join(await install([`kubernetes-helm=${major}`]), "bin/helm");
-    const charts = new TestRepository();
-    onFinished(() => charts.remove());
-    charts.commit(databaseChart({ defaults: { replicaCount: 3, ...defaults } }));
-    const env = { HOME: scratch(), KUBECONFIG: project.kubeconfig, HELM_NAMESPACE: project.namespace };
-    const helm = (...args) => promisify(execFile)(program, [...args, ...mode], { cwd: charts.work, env });
-    const pods = () => project.api.list(project.path("pods"));
-    const set = () => project.get("statefulsets", "db");
-    /** Waits until the controller has done what it will about Helm's write. */
-    const seen = () =>
-      until(
-        "the controller",
-        async () => (await set()).status.observedGeneration === (await set()).metadata.generation,
-      );
-    await helm("install", "db", "./database");
-    await until("three Pods", async () => (await pods()).filter(isReady).length === 3);
-    return {
-      ...project,
-      set,
-      upgrade: (...values) => helm("upgrade", "db", "./database", ...values.map((one) => `--set=${one}`)).then(seen),
-      rollback: () => helm("rollback", "db").then(seen),
-      images: async () =>
-        (await pods()).map(({ spec, metadata }) => (metadata.deletionTimestamp ? "going" : spec.containers[0].image)),
-    };
+    const db = await helmSite(onFinished, { major, mode });
+    await db.install(databaseChart({ defaults: { replicaCount: 3, ...defaults } }));
+    return db;
   }
 
   it("is refused while the release declares its partition", async ({ onTestFinished }) => {
@@ -69,8 +36,7 @@ describe.concurrent.each([
     db.declare([workload()]);
     await db.reconcile();
     const watcher = await cluster.watch(db.namespace);
-    const daemon = await startPawl(["run", "--listen", "0", "--repo", db.repository.bare, ...db.flags]);
-    onTestFinished(() => void daemon.child.kill("SIGKILL"));
+    await db.startDaemon();
     const reaches = (...images) => until(`${images}`, async () => `${await db.images()}` === `${images}`);
 
     // Helm comes back while db-1 is on its way out, and again while its successor is not Ready.

@@ -33,7 +33,8 @@ describe("manifests", () => {
 
   const manifests = PAGES.flatMap((page) =>
     blocksOf(read(page))
-      .filter(({ language }) => language === "yaml")
+      // A list is a workflow's steps, which the Action's tests give to actionlint.
+      .filter(({ language, text }) => language === "yaml" && !Array.isArray(parse(text)))
       .map(({ text }, index) => [page, index + 1, text]),
   );
 

@@ -7,7 +7,7 @@ import { runAction } from "../../../src/github/index.ts";
 import { inputVariable, readInputs } from "../../../src/github/inputs.ts";
 import { readJob } from "../../../src/github/job.ts";
 import { Runner } from "../../../src/github/runner.ts";
-import { sampleWorkload } from "../../../src/github/templates.ts";
+import { sampleWorkload } from "../../../src/install/workflows.ts";
 import { git, TestRepository } from "../../support/git.ts";
 import { ROOT } from "../../support/pawl.ts";
 import { serveGit } from "../../support/servers/git-server.ts";

@@ -26,7 +26,7 @@ export interface ChartFile {
 export async function assemble(
   sources: ChartSources,
   place: Place,
-  surroundings: Surroundings,
+  surroundings: Pick<Surroundings, "repository" | "env" | "downloads">,
 ): Promise<AssembledChart> {
   const chart: AssembledChart = { files: new Map(), diagnostics: [] };
   const note = (severity: Diagnostic["severity"], code: string, message: string) =>

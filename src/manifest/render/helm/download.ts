@@ -9,7 +9,10 @@ import type { Environment, Surroundings } from "../renderer.ts";
 import { helmMissing, isLoopback, type RemoteChart } from "./release.ts";
 
 /** The chart's archive. One that was downloaded before is not asked for again, so an outage does not matter then. */
-export async function download(chart: RemoteChart, { downloads, env }: Surroundings): Promise<Uint8Array | Diagnostic> {
+export async function download(
+  chart: RemoteChart,
+  { downloads, env }: Pick<Surroundings, "env" | "downloads">,
+): Promise<Uint8Array | Diagnostic> {
   const name = `${digest([chart.repository, chart.name, chart.version, chart.digest], 40)}.tgz`;
   const kept = downloads && readKept(join(downloads, name), checksum);
   if (kept) return kept;

@@ -1,10 +1,11 @@
-import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, join, posix, resolve } from "node:path";
+import { readFile } from "node:fs/promises";
+import { join, posix, resolve } from "node:path";
 import schema from "../../schemas/workload.schema.json" with { type: "json" };
-import { Failure, messageOf } from "../api/failure.ts";
+import { Failure } from "../api/failure.ts";
 import { GitFailure, openRepository } from "../git/index.ts";
 import { commandLine } from "../status/commands.ts";
-import { kubeconfigSecret, sampleWorkload, workflows } from "./templates.ts";
+import { create, type Scaffolded } from "./files.ts";
+import { kubeconfigSecret, sampleWorkload, workflows } from "./workflows.ts";
 
 export interface Scaffold {
   readonly directory: string;
@@ -12,12 +13,6 @@ export interface Scaffold {
   readonly name: string;
   readonly branch?: string;
   readonly action?: string;
-}
-
-export interface Scaffolded {
-  readonly files: readonly { readonly path: string; readonly written: boolean }[];
-  /** What is left for the user to do. */
-  readonly todo: readonly string[];
 }
 
 /** No GitHub account that can publish has such a name, so a workflow left like this runs no stranger's code. */
@@ -58,7 +53,7 @@ export async function scaffold(options: Scaffold): Promise<Scaffolded> {
     found.branch !== undefined &&
       found.branch !== branch &&
       `Put the drift workflow on ${found.branch} too: GitHub runs a schedule only from the default branch.`,
-    `Store the cluster's kubeconfig as the repository secret ${kubeconfigSecret(name)}.`,
+    `Store the cluster's kubeconfig as the repository secret ${kubeconfigSecret(name)}. For EKS, GKE or AKS, put the cloud's login step into the apply and drift workflows instead, where a comment marks its place.`,
     `Edit ${posix.join(path, "workload.yaml")}, and check it with: ${commandLine(["pawl", "validate", posix.join(directory, path)])}`,
     `Open a pull request to see its plan. What is merged into ${branch} is rolled out.`,
   ];
@@ -77,17 +72,5 @@ async function inspect(directory: string): Promise<{ branch?: string; root?: str
     // A new repository has a branch's name before it has the branch.
     const head = await readFile(join(directory, ".git/HEAD"), "utf8").catch(() => "");
     return { root, branch: /^ref: refs\/heads\/([^.].*)/.exec(head)?.[1] };
-  }
-}
-
-async function create(path: string, text: string): Promise<boolean> {
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    return await writeFile(path, text, { flag: "wx" }).then(
-      () => true,
-      (error: NodeJS.ErrnoException) => (error.code === "EEXIST" ? false : Promise.reject(error)),
-    );
-  } catch (cause) {
-    throw new Failure(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
   }
 }

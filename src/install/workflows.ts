@@ -48,12 +48,15 @@ const SCHEDULE = `  # GitHub runs a schedule only from the default branch, and i
   schedule:
     - cron: "7,37 * * * *"`;
 
+const LOGIN = `      # For EKS, GKE or AKS, log in here and remove the input kubeconfig. See "Logging in" in pawl's docs/github-action.md.
+`;
+
 /** The three workflows, by their paths. */
 export function workflows({ action, branch, name, path }: Site): [string, string][] {
   const title = name === "default" ? "pawl" : `pawl-${name}`;
-  const step = `    runs-on: ubuntu-latest
+  const step = (before = "") => `    runs-on: ubuntu-latest
     steps:
-      # pawl fetches the repository by itself, so there is no checkout.
+${before}      # pawl fetches the repository by itself, so there is no checkout.
       - uses: ${action}
         with:
           name: "${name}"
@@ -80,7 +83,7 @@ concurrency:
 
 jobs:
   plan:
-${step}
+${step()}
 `;
 
   const reconciling = (job: string, triggers: string) => `name: ${title} ${job}
@@ -92,6 +95,8 @@ ${triggers}
 permissions:
   contents: write
   statuses: write
+  # For a cloud's login step.
+  # id-token: write
 
 # Every run follows the branch's tip, so a waiting run may give way to a later one. A rollout is never cut short.
 concurrency:
@@ -100,7 +105,7 @@ concurrency:
 
 jobs:
   ${job}:
-${step}
+${step(LOGIN)}
           kubeconfig: \${{ secrets.${kubeconfigSecret(name)} }}
           timeout: 30m
 `;

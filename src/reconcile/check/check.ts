@@ -1,0 +1,54 @@
+import type { Checkup } from "../../api/checkup.ts";
+import { Failure } from "../../api/failure.ts";
+import { keyOf } from "../../api/names.ts";
+import { suggestion } from "../../manifest/findings/suggest.ts";
+import { connectDuring } from "../cluster/connect.ts";
+import { readValidWorkTree } from "../preview/work-tree.ts";
+import { parseName, type Settings } from "../settings.ts";
+import { examine } from "./examine.ts";
+
+const AT_ONCE = 8;
+
+/** `pawl check`: one Workload of the work tree, or all of them. `onBegin` is told of each before its hooks run. */
+export async function check(
+  settings: Settings,
+  named: string | undefined,
+  onBegin: (key: string) => void,
+): Promise<readonly Checkup[]> {
+  refusePullRequest(settings.env ?? process.env);
+  const [{ cluster, close }, { manifests }] = await connectDuring(settings, "read", (connecting) =>
+    readValidWorkTree(settings, connecting, "No hook was run, because the manifests are invalid:"),
+  );
+  try {
+    const key = named && keyOf(parseName(named, settings.namespace));
+    const workloads = manifests.workloads.filter((one) => key === undefined || keyOf(one) === key);
+    if (workloads.length === 0) {
+      const hint = key === undefined ? " Check --path." : suggestion(key, manifests.workloads.map(keyOf));
+      throw new Failure(`The work tree has no Workload${key === undefined ? "" : ` ${key}`}.${hint}`);
+    }
+    const policy = { source: settings.name, drift: "report", allowPrune: false } as const;
+    const view = await cluster.observe({ ...manifests, workloads, policy });
+    const checkups: Checkup[] = [];
+    const queue = workloads.entries();
+    const worker = async () => {
+      for (const [index, workload] of queue) {
+        onBegin(keyOf(workload));
+        checkups[index] = await examine(cluster, view, settings.name, workload);
+      }
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, worker));
+    return checkups;
+  } finally {
+    await close();
+  }
+}
+
+/** The hooks of a pull request are a stranger's commands, and would run inside the database's Pods. */
+function refusePullRequest(env: NonNullable<Settings["env"]>): void {
+  const isProposed =
+    /^(pull_request|merge_group)/.test(env.GITHUB_EVENT_NAME ?? "") || env.CI_MERGE_REQUEST_IID || env.BITBUCKET_PR_ID;
+  if (isProposed)
+    throw new Failure(
+      "pawl check runs the work tree's hooks in your Pods, so it never runs for a pull request. Use pawl plan.",
+    );
+}
