@@ -39,6 +39,8 @@ export function changedPart(before?: SourceBinding, after?: SourceBinding): Sour
 export interface InventoryEntry {
   /** Whether it may be pruned, as its annotations last said. */
   readonly prune?: boolean;
+  /** Its wave, unless that is 0. Pruning goes from the last wave to the first. */
+  readonly wave?: number;
   /** Set while it is not declared. */
   readonly removal?: Removal;
   /** The source has changed since this was last as declared, so what it loses needs consent. */

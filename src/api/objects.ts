@@ -24,6 +24,8 @@ export interface DeclaredObject extends ObjectName {
   /** The Chart that it was rendered from, as `namespace/name`, and that Chart's wave. */
   readonly release?: string;
   readonly wave?: number;
+  /** For a gated StatefulSet, whose `body` is as it is to be applied just now: the manifest itself. */
+  readonly written?: JsonObject;
   /** Absent where its own `replicas` is all that is written. */
   readonly counts?: Counts;
   /** Why its real values cannot be had. It is not applied. */
@@ -103,6 +105,8 @@ export interface ObservedObjects {
   readonly foreignKept?: StringMap;
   /** Why `foreign` may be incomplete. Nothing is adopted or pruned meanwhile. */
   readonly foreignUnreadable?: string;
+  /** While an object with generated values is missing: the keys of its release's StatefulSets that have claims. */
+  readonly claimed?: readonly string[];
   /** Where the inventory itself is kept. */
   readonly stateNamespace?: string;
 }
@@ -133,6 +137,8 @@ export interface ObservedObject {
   readonly ownsClaims?: true;
   /** For a Secret that is yet to be adopted: the declared keys that have another value. */
   readonly otherValues?: readonly string[];
+  /** A generated value has been taken out of it by hand. */
+  readonly lostValue?: true;
   /** Its `uniqueValues`. */
   readonly occupies?: readonly string[];
   /** Declared fields that the server or a webhook changed during pawl's own apply. */
@@ -148,6 +154,8 @@ export interface Health {
   readonly message: string;
   /** When it counts as Stalled if nothing changes. */
   readonly stallsAt?: number;
+  /** It has no Pod yet, or one that is merely on its way to running. */
+  readonly starting?: true;
 }
 
 export const NO_OBJECTS: ObservedObjects = { live: {} };

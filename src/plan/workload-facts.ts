@@ -1,6 +1,6 @@
 import { type Counts, without } from "../api/counts.ts";
 import type { Workload } from "../api/desired.ts";
-import { extend, own } from "../api/json.ts";
+import { extend, objectsAt, own } from "../api/json.ts";
 import { parseKey } from "../api/names.ts";
 import type { ObservedWorkload } from "../api/observed.ts";
 import { gatedKey, withDeclaredSet } from "../api/stateful-set.ts";
@@ -31,15 +31,28 @@ function isMidRollout({ record, pods }: ObservedWorkload): boolean {
 
 function isOutdated({ record, pods, statefulSet: set }: ObservedWorkload): boolean {
   const targets = new Map(record?.targets.map(({ pool, revision }) => [pool, revision]));
+  // What is stopped starts on its target.
+  if (Object.keys(pods).length === 0) return false;
   return (record?.instances ?? []).some((instance) => {
     const pod = own(pods, instance.name);
-    if (instance.state !== "active" || pod?.readySince === undefined) return false;
-    const behindSet = typeof set === "object" && pod.revision !== set.updateHash;
+    if (instance.state !== "active" || instance.revision === undefined) return false;
+    const behindSet = typeof set === "object" && pod !== undefined && pod.revision !== set.updateHash;
     return behindSet || instance.revision !== targets.get(instance.pool) || owesReload(instance);
   });
 }
 
+/** While all are Ready, more are about to come, or else the Workload is settled. */
+function hasStarted({ pods }: ObservedWorkload): boolean {
+  const all = Object.values(pods);
+  return (
+    all.some(({ readySince }) => readySince === undefined) && all.every(({ hasRun, problem }) => hasRun || problem)
+  );
+}
+
 function hasVolumes({ claims, statefulSet }: ObservedWorkload): boolean {
+  // A chart for one replica often mounts a claim by its name.
+  const mounted = typeof statefulSet === "object" ? objectsAt(statefulSet.template, "spec", "volumes") : [];
+  if (mounted.some(({ persistentVolumeClaim }) => persistentVolumeClaim)) return true;
   return Object.values(claims).some(({ owner, instance }) => (statefulSet ? instance !== undefined : owner === "ours"));
 }
 
@@ -82,6 +95,7 @@ export function workloadFacts(
     changed,
     settled: !changed && seen?.record?.progressAt === undefined,
     outdated: seen !== undefined && isOutdated(seen),
+    started: seen !== undefined && hasStarted(seen),
     midRollout: seen !== undefined && isMidRollout(seen),
     refers: objectsOf(declared, catalog),
     overridden: overriddenCounts(declared, seen, catalog),

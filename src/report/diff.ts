@@ -16,6 +16,7 @@ const LONG_VALUE = 160;
 
 export function diffLines(changes: readonly FieldChange[]): readonly DiffLine[] {
   return changes.flatMap(({ path, before, after, hidden }): readonly DiffLine[] => {
+    if (hidden && before !== undefined) return [{ sign: "-", text: `${path}: removed (content not shown)` }];
     if (hidden) return [{ sign: "!", text: `${path}: changed (content not shown)` }];
     if (typeof before !== "string" || typeof after !== "string") {
       return [...side("-", path, before), ...side("+", path, after)];

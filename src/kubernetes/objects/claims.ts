@@ -1,8 +1,12 @@
-import { objectAt, objectsAt } from "../../api/json.ts";
+import { volumeName } from "../../api/bodies/volumes.ts";
+import type { Desired } from "../../api/desired.ts";
+import { objectAt, objectsAt, own } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
+import { claimName, ordinalIn } from "../../api/names.ts";
+import { type ObservedObjects, objectKey } from "../../api/objects.ts";
 import type { Session } from "../session.ts";
 import type { Items, Selection, Unreadable } from "../wire/cache.ts";
-import { CLAIMS } from "../wire/resource.ts";
+import { CLAIMS, isTerminating, nameOf } from "../wire/resource.ts";
 
 const OWNERS: Selection = {
   metadataOnly: true,
@@ -24,4 +28,33 @@ export async function ownsClaims({ cache }: Session, namespace: string, uid: str
   const listing = await cache.list(CLAIMS, namespace, OWNERS);
   if ("items" in listing) return ownersIn(listing.items).has(uid);
   return listing.status === 403 ? false : listing;
+}
+
+const generating = memoised((objects: Desired["objects"]) => objects.filter(({ generated }) => generated?.length));
+
+/** The declared StatefulSets that have claims, in the releases where a generated value may be gone. They may be gone too. */
+export async function claimedSets(
+  { cache }: Session,
+  { objects }: Desired,
+  live: ObservedObjects["live"],
+): Promise<string[]> {
+  const lacking = generating(objects).filter((object) => {
+    const found = own(live, objectKey(object));
+    return !found || found.lostValue;
+  });
+  const releases = new Set(lacking.map(({ release }) => release));
+  const sets =
+    releases.size > 0 ? objects.filter(({ kind, release }) => kind === "StatefulSet" && releases.has(release)) : [];
+  const found = sets.map(async (set) => {
+    const prefixes = objectsAt(set.body, "spec", "volumeClaimTemplates").map((one) =>
+      claimName(volumeName(one), `${set.name}-`),
+    );
+    if (prefixes.length === 0) return [];
+    const listing = await cache.list(CLAIMS, set.namespace, OWNERS);
+    // Where claims cannot be listed, a StatefulSet that exists is taken to have them.
+    if (!("items" in listing)) return own(live, objectKey(set)) ? objectKey(set) : [];
+    const names = [...listing.items.values()].filter((claim) => !isTerminating(claim)).map(nameOf);
+    return names.some((name) => prefixes.some((prefix) => ordinalIn(name, prefix) !== undefined)) ? objectKey(set) : [];
+  });
+  return (await Promise.all(found)).flat();
 }

@@ -102,6 +102,7 @@ function parseEntry(value: Json | undefined): InventoryEntry {
   return {
     ...(isList(overridden) && { overridden: overridden.map(Number) }),
     ...(prune !== undefined && { prune: prune === true }),
+    ...(numberAt(value, "wave") && { wave: numberAt(value, "wave") }),
     ...(removal && { removal }),
     ...(rebound && { rebound }),
   };

@@ -3,7 +3,7 @@ import { comparedBody, isBuiltIn, isSecret, withSettledScope } from "../../api/b
 import { isPawl, ownersOf } from "../../api/bodies/ownership.ts";
 import { podsCanNeed } from "../../api/bodies/pod-needs.ts";
 import { pruneSettingOf } from "../../api/bodies/retention.ts";
-import { hasStandIn, lacksValues } from "../../api/bodies/stand-ins.ts";
+import { fieldAt, hasStandIn, hiddenFields, isGenerated, lacksValues } from "../../api/bodies/stand-ins.ts";
 import { uniqueValues } from "../../api/bodies/unique.ts";
 import type { Desired } from "../../api/desired.ts";
 import { type Inventory, inventoryName } from "../../api/inventory.ts";
@@ -21,7 +21,7 @@ import {
 import type { Session } from "../session.ts";
 import type { Lookup } from "../wire/discovery.ts";
 import { isTerminating, uidOf } from "../wire/resource.ts";
-import { ownsClaims } from "./claims.ts";
+import { claimedSets, ownsClaims } from "./claims.ts";
 import { healthOf, outdatedPods } from "./health.ts";
 import { readInventories } from "./inventory.ts";
 import { memoryOf } from "./memory.ts";
@@ -94,6 +94,10 @@ function differingKeys(declared: JsonObject | undefined, live: JsonObject): read
     .map(([key]) => key);
 }
 
+function hasLostValue(live: JsonObject): boolean {
+  return Object.entries(hiddenFields(live)).some(([pointer, shown]) => isGenerated(shown) && !fieldAt(live, pointer));
+}
+
 function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedObject {
   const declared = name.body && comparedBody(name.body);
   const { drift = [], overruled = [] } = declared && !adopting ? compareWithLive(declared, live) : {};
@@ -116,6 +120,7 @@ function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedOb
     ...(scale && { scale }),
     ...(isTerminating(live) && { terminating: finalizers.filter(isList).flat().map(String) }),
     ...(pruneSettingOf(live) === false && { keep: true }),
+    ...(hasLostValue(live) && { lostValue: true }),
     ...(otherValues.length > 0 && { otherValues }),
   };
 }
@@ -175,11 +180,13 @@ export async function observeObjects(session: Session, desired: Desired): Promis
     if (reading.unwatched && (plain.health || plain.terminating)) session.cache.pollSoon();
   }
 
+  const claimed = await claimedSets(session, desired, live);
   const objects = unchanged(before, {
     ...inventories,
     live,
     kinds: unchanged(before?.kinds, kinds),
     ...(reading.unreadable.size > 0 && { unreadable: Object.fromEntries(reading.unreadable) }),
+    ...(claimed.length > 0 && { claimed }),
     stateNamespace: session.stateNamespace,
   });
   memory.last = { desired, objects, live: reading.live };

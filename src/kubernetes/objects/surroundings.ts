@@ -1,7 +1,7 @@
 import { annotationOf } from "../../api/bodies/object-body.ts";
 import { FIELD_MANAGER, ownersOf, ownersOfField } from "../../api/bodies/ownership.ts";
 import { groupBy } from "../../api/groups.ts";
-import { at, compareText, type JsonObject, numberAt, objectAt, stringAt } from "../../api/json.ts";
+import { at, compareText, type JsonObject, numberAt, objectAt, objectsAt, stringAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import {
@@ -41,6 +41,9 @@ const POD_SUMMARIES: Selection = {
       controller: controllerOf(pod, PODS),
       finished: hasFinished(pod),
       problem: podProblem(pod),
+      hasRun: ["initContainerStatuses", "containerStatuses"].some((list) =>
+        objectsAt(pod, "status", list).some(({ state }) => !at(state, "waiting")),
+      ),
       revision: labelOf(pod, "controller-revision-hash"),
       unreadySince:
         ready?.status === "True" || isTerminating(pod)
@@ -48,7 +51,7 @@ const POD_SUMMARIES: Selection = {
           : (timeAt(ready, "lastTransitionTime") ?? timeAt(pod, "metadata", "creationTimestamp")),
     };
   },
-  significant: ({ controller, finished, problem, unreadySince }) => ({ controller, finished, problem, unreadySince }),
+  significant: ({ metadata: _metadata, revision: _revision, ...summary }) => summary,
 };
 
 const byController = memoised((pods: Items) =>
@@ -138,9 +141,12 @@ function withStuckPod(name: ObjectName, live: JsonObject, health: Health, pods: 
     problem &&
     revision !== at(live, "status", "updateRevision");
   const advice =
-    waitsForIt && health !== UNSEEN ? "; it runs an earlier template, so delete it to have it replaced" : "";
+    waitsForIt && health.message !== UNSEEN.message
+      ? "; it runs an earlier template, so delete it to have it replaced"
+      : "";
   const message = `${health.message} (Pod ${pod}: ${problem ?? "not ready"}${advice})`;
-  if (name.kind === "Deployment" || health.phase === "Stalled" || health === UNSEEN) return { ...health, message };
+  if (name.kind === "Deployment" || health.phase === "Stalled" || health.message === UNSEEN.message)
+    return { ...health, message };
   return Date.now() >= stallsAt ? { phase: "Stalled", message } : { ...health, message, stallsAt };
 }
 
@@ -158,7 +164,8 @@ export async function withSurroundings(
   // The status leaves terminating Pods out, so without the list a dependent might pass for drained.
   if ("unreadable" in listing) return isDependent(object, live) ? listing : object;
   const pods = byController(listing.items).get(objectKey(name)) ?? [];
-  const { health, scale } = object;
+  const starting = pods.length === 0 || pods.some(({ hasRun, problem }) => !hasRun && !problem);
+  const [{ scale }, health] = [object, object.health && { ...object.health, ...(starting && { starting }) }];
   return {
     ...object,
     ...(scale && { scale: { ...scale, pods: Math.max(scale.pods, pods.length) } }),

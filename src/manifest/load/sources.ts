@@ -13,6 +13,7 @@ import { childPath, IGNORE_FILE, type Tree, type TreeEntry } from "../read/tree.
 import type { Rendering, Surroundings } from "../render/renderer.ts";
 import type { ManifestCache } from "./cache.ts";
 import { type Declarations, noDeclarations } from "./declarations.ts";
+import { withDefinitionsOnce } from "./definitions.ts";
 
 export interface SourceOptions extends ReadOptions {
   readonly cache?: ManifestCache;
@@ -67,7 +68,7 @@ export async function readSources(
   const sources = [...[...files].flatMap(([path, source]) => (inputs.has(path) ? [] : source)), ...rendered];
   // A Chart that was left out for its errors may have named the folder.
   const unused = sources.some(({ found }) => found.partial) ? [] : selection.charts.filter((each) => !inputs.has(each));
-  return [...sources, ...unused.map((folder) => refused([unusedChart(folder)]))];
+  return [...withDefinitionsOnce(sources), ...unused.map((folder) => refused([unusedChart(folder)]))];
 }
 
 export function declaredIn(objects: readonly DeclaredObject[], name: ObjectName): DeclaredObject | undefined {

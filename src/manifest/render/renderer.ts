@@ -58,6 +58,8 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 export interface Document extends Omit<YamlDocument, "root"> {
   /** Absent where its own `replicas` are all that is written. */
   readonly counts?: Counts;
+  /** It comes from a chart's `crds/`. */
+  readonly fromCrds?: boolean;
 }
 
 export interface Output {
@@ -79,6 +81,9 @@ export interface RenderedRelease extends DeclaredRelease {
   readonly heard: string;
   /** Why it must not be applied. */
   readonly held?: string;
+  /** The names of what it has from `crds/`, and the version of its chart. */
+  readonly definitions: readonly string[];
+  readonly version: string;
   /** A secret went into it. */
   readonly hasSecrets: boolean;
 }

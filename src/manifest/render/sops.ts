@@ -106,10 +106,21 @@ export async function revealValues(file: string, text: string, env: Environment)
   return { values, failures: [] };
 }
 
+/** sops stores a binary file as the one member of a JSON object. */
+function wrapsFile(file: string, json: string): boolean {
+  const { data, ...others } = objectAt(readYaml(file, json).documents[0]?.value);
+  return Object.keys(others).length === 0 && typeof data === "string" && /^\s*[[{]/.test(data);
+}
+
 /** An encrypted file that is one value. */
 export async function revealFile(file: string, text: string, env: Environment): Promise<Revealed> {
   const format = encryptedFormat(file, text) ?? "binary";
   const plain = await decrypt(file, text, [format, format], env);
   if (typeof plain === "string") return unrevealed(plain);
+  if (format === "json" && wrapsFile(file, String(plain))) {
+    return unrevealed(
+      `${file} was encrypted as binary, although its name says JSON. Encrypt it again with --input-type json`,
+    );
+  }
   return { values: new Map([[standIn("encrypted", text), plain]]), failures: [] };
 }

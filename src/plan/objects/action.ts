@@ -2,7 +2,7 @@ import type { Action, Step } from "../../api/action.ts";
 import { annotationOf, ignoredPointers, isSecret } from "../../api/bodies/object-body.ts";
 import type { Difference } from "../../api/bodies/object-diff.ts";
 import { partitionOf, replacesAnyPod, rollsOut } from "../../api/bodies/rollouts.ts";
-import { own } from "../../api/json.ts";
+import { own, setAt } from "../../api/json.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import {
   type ApplyObject,
@@ -129,7 +129,9 @@ export function actionFor(draft: Draft, subject: Subject, cause: Cause): ApplyAc
       ...(isDrift(cause) && { drift: true }),
       diff: shownDiff(object, changes),
     };
-    const body = subject.paused ? scaledToZero(object.body) : object.body;
+    // With no count, Kubernetes would start a Pod of a gated StatefulSet that is stopped.
+    const replicas = subject.paused ? 0 : draft.context.createWith?.get(subject.key);
+    const body = replicas === undefined ? object.body : setAt(object.body, ["spec", "replicas"], replicas);
     return {
       key: action.key,
       token,

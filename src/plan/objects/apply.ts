@@ -13,6 +13,7 @@ import { listSome } from "./guard.ts";
 import { hookRuns } from "./hook-runs.ts";
 import { runsToEnd } from "./jobs.ts";
 import { behindRival, behindWave, obstacle, type Pending, precondition } from "./pending.ts";
+import { heldRedraw } from "./redraw.ts";
 import { rivalOf } from "./rivals.ts";
 import { heldScaleIn } from "./scale-in.ts";
 import { noteDrift, reportHealth, warnOfAutoscaler } from "./standing.ts";
@@ -152,6 +153,8 @@ class Round {
       draft.waits.push({ code: "Suspended", kind: "hold", message: `${describeObject(object)} ${predicate}` });
       return { state: "resting", code: "Suspended", predicate };
     }
+    const redraw = heldRedraw(draft, catalogue, subject);
+    if (redraw) return { state: "faulty", code: "ValueLost", predicate: redraw };
     // What the inventory has noted has passed the guard.
     const passed = entry?.intent === digest || entry?.applied === digest;
     const loss = passed ? undefined : (heldScaleIn(draft, subject) ?? heldLossOfValues(draft, object, live, entry));
@@ -181,6 +184,11 @@ function unreadiness(draft: Draft, key: string): WaveHold["state"] | undefined {
   return outdated ? "held" : undefined;
 }
 
+/** Of Helm's. What is no Job has no run that would tell, and is new at an installation. */
+function isPostInstall({ hook, run, live }: Subject): boolean {
+  return hook?.weight !== undefined && hook.install === 1 && (run ? run.install === true : !live);
+}
+
 /** Plans the declared objects, wave by wave and stage by stage, and tells which Workloads have to wait. */
 export function applyDeclared(draft: Draft, catalogue: Catalogue): void {
   const runs = hookRuns(draft, catalogue);
@@ -188,21 +196,26 @@ export function applyDeclared(draft: Draft, catalogue: Catalogue): void {
   const [waves, round] = [new Waves(placed), new Round(draft, catalogue)];
   for (const each of placed) {
     const { place, item, workload } = each;
-    const hold = waves.holdOn(place);
     if (workload) {
+      const hold = waves.holdOn(place);
       if (hold) draft.behindWave.set(keyOf(workload), hold);
       const state = unreadiness(draft, keyOf(workload));
-      if (state) waves.noteUnready(place, { label: `Workload ${keyOf(workload)}`, state });
+      if (state)
+        waves.noteUnready(
+          place,
+          { label: `Workload ${keyOf(workload)}`, state },
+          draft.factsOf(keyOf(workload))?.started,
+        );
       continue;
     }
     const subject = subjectOf(draft, item, runs.get(item.key), () => waves.hasLater(place));
-    round.plan(subject, each.heals ? undefined : hold);
+    round.plan(subject, each.heals ? undefined : waves.holdOn(place, isPostInstall(subject)));
     const phase = draft.reports.at(-1)?.phase;
     const resting = draft.onHold.has(item.key);
     if ((phase === "Converged" && !resting) || subject.paused) continue;
     const state = resting ? "held" : phase === "Stalled" ? "failed" : "working";
     const unready = { label: describeObject(item.object), state } as const;
-    waves.noteUnready(place, unready);
+    waves.noteUnready(place, unready, !item.hook && !draft.pending.has(item.key) && !subject.live?.health?.starting);
     if (runsToEnd(item.object) && waves.hasLater(place)) draft.unfinished ??= describeWaveHold(unready);
   }
   round.explainWaves();

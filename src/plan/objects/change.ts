@@ -1,6 +1,7 @@
 import type { FieldChange } from "../../api/action.ts";
 import { comparedBody, ignoredPointers, isSecret, visibleBody, withFieldsOf } from "../../api/bodies/object-body.ts";
 import { type Difference, differences } from "../../api/bodies/object-diff.ts";
+import { HIDDEN } from "../../api/bodies/secrecy.ts";
 import { withStandIns } from "../../api/bodies/stand-ins.ts";
 import { type JsonObject, numberAt, objectAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
@@ -50,7 +51,12 @@ const withValues = memoised((changes: readonly Difference[]): readonly FieldChan
 );
 
 export function shownDiff(object: DeclaredObject, changes: readonly Difference[]): readonly FieldChange[] {
-  return isSecret(object) ? changes.map(({ path }) => ({ path: formatPath(path), hidden: true })) : withValues(changes);
+  if (!isSecret(object)) return withValues(changes);
+  return changes.map(({ path, after }) => ({
+    path: formatPath(path),
+    hidden: true,
+    ...(after === undefined && { before: HIDDEN }),
+  }));
 }
 
 function isAtOrBelow(path: string, above: string): boolean {

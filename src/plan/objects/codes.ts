@@ -23,10 +23,12 @@ export type ObjectWaitCode =
   | "Unhealthy"
   | "UnknownKind"
   | "Unreadable"
+  | "ValueLost"
   | "ValuesRefused";
 
 export type ObjectDiagnosticCode =
   | ObjectWaitCode
+  | "HookBeforeScaleIn"
   | "NotPruned"
   | "NotRemoved"
   | "OutcomeUnknown"

@@ -29,6 +29,8 @@ export interface WorkloadFacts {
   readonly settled?: boolean;
   /** Some instance runs an earlier revision. If it is `settled` all the same, its rollout is held. */
   readonly outdated?: boolean;
+  /** It has Pods, each of which has run or has a reason not to. */
+  readonly started?: boolean;
   /** A rollout has begun and not ended well. */
   readonly midRollout?: boolean;
   /** The `objectKey`s of what its next Pods are made of. */

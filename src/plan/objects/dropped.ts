@@ -94,13 +94,10 @@ export function whyNothingGoes(draft: Draft): string | undefined {
 type Candidate = Dropped & Pruning;
 
 /** The Workload whose consent covers it: one that leaves with it, gates it, or has volumes that were made with it. */
-function ownerOf(draft: Draft, { key, name }: Dropped): WorkloadFacts | undefined {
+function ownerOf(draft: Draft, { key, name }: Dropped): string | undefined {
   const owners = name.namespace === "" ? [] : draft.ownersOf(key);
-  return (
-    draft.factsOf(madeFor(draft, key, name, draft.objects.get(key)) ?? "") ??
-    owners.find(({ belongings }) => belongings?.set === key) ??
-    owners.find(({ declared }) => !declared)
-  );
+  const owner = owners.find(({ belongings }) => belongings?.set === key) ?? owners.find(({ declared }) => !declared);
+  return madeFor(draft, key, name, draft.objects.get(key)) ?? owner?.key;
 }
 
 /** Whether volumes go with it, or lose what makes them of use. A Workload that gates a StatefulSet just hands it back. */
@@ -123,7 +120,7 @@ function candidatesOf(draft: Draft, dropped: readonly Dropped[]): readonly Candi
     const before = entry.removal?.verdict === "held" ? entry.removal : ({ verdict: "held", of: owned } as const);
     const owner = item.workload ? undefined : ownerOf(draft, item);
     const removal = hasVolumes(draft, item) ? { ...before, running: true as const } : before;
-    return { ...item, owner: owner && parseKey(owner.key), rebound: entry.rebound, removal };
+    return { ...item, owner: owner === undefined ? undefined : parseKey(owner), rebound: entry.rebound, removal };
   });
 }
 

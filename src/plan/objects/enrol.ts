@@ -3,6 +3,7 @@ import { workloadEntryKey } from "../../api/inventory.ts";
 import { own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Draft } from "./draft.ts";
+import { waveOfWorkload } from "./waves.ts";
 
 /** Enters the declared Workloads, unless another `--name` has them. */
 export function enrol(draft: Draft): void {
@@ -16,6 +17,7 @@ export function enrol(draft: Draft): void {
       draft.workloads.set(key, {
         prune: pruneSetting(workload.annotations),
         rebound,
+        wave: waveOfWorkload(workload) || undefined,
         ...(overridden?.length && { overridden }),
       });
     } else {

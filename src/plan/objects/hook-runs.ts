@@ -1,8 +1,9 @@
 import { appliedDigest } from "../../api/bodies/object-body.ts";
 import type { Workload } from "../../api/desired.ts";
 import type { JobRun } from "../../api/inventory.ts";
-import { digest, own } from "../../api/json.ts";
+import { digest, numberAt, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
+import { describeObject } from "../../api/objects.ts";
 import { segmentName } from "../../api/path.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import { pendingDifferences } from "./change.ts";
@@ -18,9 +19,14 @@ interface Release {
   readonly workloads: readonly Workload[];
 }
 
-/** Inventories hold it, so a new formula would run every hook again. */
-function revisionOf({ hooks, objects, workloads }: Release): string {
-  const manifests = [...hooks, ...objects].map(({ key, object }) => `${key} ${appliedDigest(object.body)}`);
+/**
+ * Inventories hold it, so a new formula would run every hook again. Version 0.2 took a gated StatefulSet `asApplied`,
+ * which has no replicas and changes with Operations.
+ */
+function revisionOf({ hooks, objects, workloads }: Release, asApplied = false): string {
+  const manifests = [...hooks, ...objects].map(
+    ({ key, object }) => `${key} ${appliedDigest((!asApplied && object.written) || object.body)}`,
+  );
   const instances = workloads.map(({ namespace, name, pools }) => [
     namespace,
     name,
@@ -76,12 +82,26 @@ function isUnfinished(run: JobRun | undefined): boolean {
   return run !== undefined && run.state !== "succeeded" && run.state !== "skipped";
 }
 
+/** Some charts take surplus members out of their cluster in such a Job, all at once and unknown to the gate. */
+function warnOfScaleIn(draft: Draft, { object: job }: Listed, { objects }: Release): void {
+  for (const { key, object } of objects) {
+    const [from = 0, to] = [
+      own(draft.cluster.live, key)?.scale?.replicas,
+      numberAt(object.written, "spec", "replicas"),
+    ];
+    if (to === undefined || to >= from) continue;
+    const message = `${describeObject(job)} runs before ${describeObject(object)} scales in from ${from} to ${to}, and outside the gate. If it removes members itself, turn it off in the chart's values and leave that to the Workload's decommission hook`;
+    draft.diagnose(job.origin, "warning", "HookBeforeScaleIn", message);
+  }
+}
+
 function runsIn(draft: Draft, release: Release): readonly (readonly [string, JobRun])[] {
   const { objects: entries } = draft.stored;
   const of = revisionOf(release);
   const nextRun = ({ key, object, hook }: Listed): JobRun => {
     const entry = own(entries, key);
     if (entry?.run?.of === of) return entry.run;
+    if (entry?.run?.of === revisionOf(release, true)) return { ...entry.run, of };
     if (!isInstalled(draft, release) || (isUnfinished(entry?.run) && hook?.upgrade === undefined)) {
       return { of, state: hook?.install === undefined ? "skipped" : "due", install: true };
     }
@@ -92,7 +112,11 @@ function runsIn(draft: Draft, release: Release): readonly (readonly [string, Job
     const changed = entry?.run !== undefined || isNew || differsFromCluster(draft, release);
     return { of, state: changed && hook?.upgrade !== undefined ? "due" : "skipped" };
   };
-  return release.hooks.map((item) => [item.key, runOfChart(draft, release.key ?? "", item) ?? nextRun(item)]);
+  return release.hooks.map((item) => {
+    const run = runOfChart(draft, release.key ?? "", item) ?? nextRun(item);
+    if (run.state === "due" && !run.install && item.hook?.upgrade === -1) warnOfScaleIn(draft, item, release);
+    return [item.key, run];
+  });
 }
 
 /** By `objectKey`: each hook Job's run for this commit, which is a new one if what it belongs to has changed. */

@@ -83,6 +83,18 @@ function deleteObjects(draft: Draft, catalogue: Catalogue, dropped: readonly Dro
   }
 }
 
+/** As under Argo CD, a wave goes only once the later ones are gone. Namespaces and definitions wait for their contents. */
+function inLastWave(draft: Draft, allowed: readonly Dropped[]): readonly Dropped[] {
+  const isGone = ({ key, workload }: Dropped) => workload && own(draft.observed.workloads, key)?.record?.deleted;
+  const waveOf = ({ entry }: Dropped) => entry.wave ?? 0;
+  const [last] = allowed.filter((item) => tierOf(item.name) < 2 && !isGone(item)).sort((a, b) => waveOf(b) - waveOf(a));
+  return allowed.filter((item) => {
+    if (!last || waveOf(item) >= waveOf(last) || isGone(item) || draft.inTheWay.has(item.key)) return true;
+    if (item.live) draft.report(item.name, "Progressing", `is deleted after ${describeObject(last.name)}`, false);
+    return false;
+  });
+}
+
 /** Plans the deletions, and returns the keys of the Workloads that the engine may remove. */
 export function prune(draft: Draft, catalogue: Catalogue): ReadonlySet<string> {
   const dropped = [...droppedObjects(draft, catalogue), ...droppedWorkloads(draft)];
@@ -93,8 +105,9 @@ export function prune(draft: Draft, catalogue: Catalogue): ReadonlySet<string> {
   // The engine's lanes do not wait for this one's write, so a verdict counts for them once it is stored.
   const workloads = allowed.filter(({ workload, entry }) => workload && entry.removal?.verdict === "allowed");
   if (hold === undefined) {
-    deleteObjects(draft, catalogue, allowed);
-    return new Set(workloads.map(({ key }) => key));
+    const due = inLastWave(draft, allowed);
+    deleteObjects(draft, catalogue, due);
+    return new Set(workloads.flatMap((item) => (due.includes(item) ? item.key : [])));
   }
   const first = whyNothingGoes(draft) === undefined ? allowed.filter(({ key }) => draft.inTheWay.has(key)) : [];
   deleteObjects(draft, catalogue, first);

@@ -10,6 +10,7 @@ import { REPLICAS } from "./change.ts";
 import { confirmed, type Draft } from "./draft.ts";
 import { madeFor } from "./generated.ts";
 import { expires, hasEnded, observedRun, plainRun, withoutTtl } from "./jobs.ts";
+import { waveOfObject } from "./waves.ts";
 
 /** A declared object as it stands in this round. */
 export interface Subject extends Listed {
@@ -50,7 +51,15 @@ export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefi
   if (entry) {
     const rebound = entry.applied === digest ? undefined : draft.noteRebinding(entry).rebound;
     const overridden = replicas === undefined ? overriddenCounts(object, live, entry) : undefined;
-    const noted = { removal: undefined, prune, rebound, run, stayed: live?.stayed, overridden };
+    const noted = {
+      removal: undefined,
+      prune,
+      rebound,
+      run,
+      stayed: live?.stayed,
+      overridden,
+      wave: waveOfObject(listed.object) || undefined,
+    };
     const next: InventoryObject = extend(entry, extend(noted, { madeFor: madeFor(draft, listed.key, object, entry) }));
     if (!sameJson(entry, next)) entry = next;
   }

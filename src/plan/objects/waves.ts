@@ -60,6 +60,14 @@ const placeOfObject = memoised((object: DeclaredObject) =>
   plainPlace(object, stringMapAt(object.body, "metadata", "annotations")),
 );
 
+export function waveOfObject(object: DeclaredObject): number {
+  return placeOfObject(object).outer[1];
+}
+
+export function waveOfWorkload(workload: Workload): number {
+  return plainPlace(workload, workload.annotations).outer[1];
+}
+
 function hookPlace(item: Listed, run: JobRun | undefined, turn: number, members: readonly Place[]): Place {
   const { object, hook } = item;
   const annotations = stringMapAt(object.body, "metadata", "annotations");
@@ -141,7 +149,7 @@ export function placeAll(draft: Draft, catalogue: Catalogue, runs: ReadonlyMap<s
 export class Waves {
   private readonly all: readonly Placed[];
   /** For each Chart and rank, the first in each state. */
-  private readonly unready = new Map<string, WaveHold & { readonly place: Place }>();
+  private readonly unready = new Map<string, WaveHold & { readonly place: Place; readonly started: boolean }>();
 
   constructor(all: readonly Placed[]) {
     this.all = all;
@@ -153,14 +161,18 @@ export class Waves {
     return early || this.all.some((other) => precedes(place, other.place));
   }
 
-  noteUnready(place: Place, hold: WaveHold): void {
-    const slot = [place.release, place.outer, place.inner, hold.state].join(" ");
-    if (!this.unready.has(slot)) this.unready.set(slot, { ...hold, place });
+  noteUnready(place: Place, hold: WaveHold, started = false): void {
+    const slot = [place.release, place.outer, place.inner, hold.state, started].join(" ");
+    if (!this.unready.has(slot)) this.unready.set(slot, { ...hold, place, started });
   }
 
-  holdOn(place: Place): WaveHold | undefined {
+  /** A post-install hook may be what makes its release's Pods ready, so it waits only until they have `started`. */
+  holdOn(place: Place, isPostInstall = false): WaveHold | undefined {
     if (this.unready.size === 0) return undefined;
-    const earlier = [...this.unready.values()].filter((other) => precedes(other.place, place));
+    const earlier = [...this.unready.values()].filter(
+      (other) =>
+        precedes(other.place, place) && !(isPostInstall && other.started && other.place.release === place.release),
+    );
     const first = (wanted: WaveHold["state"]) => earlier.find(({ state }) => state === wanted);
     // What merely waits behind a hold is at rest too, although its own record may not say so yet.
     const found = first("failed") ?? first("held") ?? earlier[0];

@@ -1,69 +1,19 @@
-import { execFile } from "node:child_process";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import { sharedCluster, until } from "../../support/cluster/index.ts";
-import { git } from "../../support/git.ts";
-import { pawl, ROOT, scratch, startPawl } from "../../support/pawl.ts";
-import { ageKey, chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
-import { lines, plainProject } from "../../support/sites/plain-project.ts";
+import { ROOT, scratch, startPawl } from "../../support/pawl.ts";
+import { chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
+import { chartProject, filesUnder } from "../../support/sites/chart-project.ts";
+import { lines } from "../../support/sites/plain-project.ts";
 import { object, pod, workload, yaml } from "../../unit/manifest/load.ts";
 
 useRenderers();
 const cluster = sharedCluster();
 
-function filesUnder(folder: string): Record<string, string> {
-  const paths = readdirSync(folder, { recursive: true, encoding: "utf8" });
-  const files = paths.filter((path) => statSync(join(folder, path)).isFile());
-  return Object.fromEntries(files.map((path) => [path, readFileSync(join(folder, path), "latin1")]));
-}
-
-/** A project whose runs have an age key, and whose plans are asked to do without it. */
-async function keyedProject(prefix: string, onFinished) {
-  const project = await plainProject(prefix, onFinished);
-  const [key, cache] = [ageKey(), scratch("cache")];
-  const run = async (args: string[], env = {}) => {
-    const flags = ["--repo", project.repository.bare, "--cache-dir", cache, ...project.flags];
-    const result = await pawl([...args, ...flags], { env });
-    project.outputs.push(result.output);
-    return result;
-  };
-  // A plan has the key here, and must not use it.
-  const planJson = async (...flags) =>
-    JSON.parse((await run(["plan", "--ref", "main", "-o", "json", ...flags], key.env)).stdout);
-  return {
-    ...project,
-    key,
-    async reconcile(code = 0, env: object = key.env) {
-      const result = await run(["reconcile", "--timeout", "90s"], env);
-      expect(result.code, result.output).toBe(code);
-      return result.output;
-    },
-    livePlan: () => planJson(),
-    comment: async () => (await run(["plan", "--ref", "main", "--offline", "-o", "markdown"])).stdout,
-    /** The live plan, which the offline one must equal. */
-    async plan() {
-      const [live, offline] = [await planJson(), await planJson("--offline")];
-      expect(lines(offline)).toEqual(lines(live));
-      return live;
-    },
-    secret: async (name) =>
-      Object.fromEntries(
-        Object.entries((await project.get("secrets", name)).data).map(([key, value]) => [key, atob(String(value))]),
-      ),
-    podUids: async () => (await project.api.list(project.path("pods"))).map(({ metadata }) => metadata.uid),
-    expectNowhere(...values: string[]) {
-      const history = git(project.repository.bare, "log", "--patch", `pawl-status-${project.namespace}`);
-      const published = [history, ...project.outputs, ...Object.values(filesUnder(cache))].join();
-      expect(values.flatMap((value) => [value, btoa(value)]).filter((form) => published.includes(form))).toEqual([]);
-    },
-  };
-}
-
 /** The example, installed by Helm and then adopted, which must change nothing that runs. */
 async function adopted(prefix: string, onFinished, edit = (template: string) => template) {
-  const project = await keyedProject(prefix, onFinished);
+  const project = await chartProject(prefix, onFinished);
   const { repository, namespace, key } = project;
   const example = filesUnder(join(ROOT, "examples/chart"));
   const secrets = key.encrypt("secrets.yaml", "backupToken: first-token-7f3a");
@@ -71,8 +21,7 @@ async function adopted(prefix: string, onFinished, edit = (template: string) => 
   repository.commit({ ...example, [template]: edit(example[template]), "secrets.yaml": secrets });
   const hooks = await cluster.serveHooks(namespace, () => "loading:0");
   const install = ["install", "store", "store", "-f", "values.yaml", "--set", "backupToken=first-token-7f3a"];
-  const env = { PATH: process.env.PATH, HOME: scratch(), KUBECONFIG: project.kubeconfig };
-  await promisify(execFile)("helm", [...install, "--namespace", namespace], { cwd: repository.work, env });
+  await project.helm(install);
   for (const ordinal of [0, 1, 2]) await cluster.podReady(namespace, `store-${ordinal}`);
   const running = async () => ({
     secret: await project.secret("store"),
@@ -111,7 +60,7 @@ it.concurrent("adopts the example from helm install, and upgrades it through the
   await watcher.stop();
   expect([watcher.restarts(), watcher.mostDown(), hooks.length > 0]).toEqual([inOrder, 1, true]);
   expect(await project.secret("store")).toEqual({ password, "backup-token": "second-token-9c1e" });
-  project.expectNowhere(password, "first-token-7f3a", "second-token-9c1e");
+  await project.expectNowhere(password, "first-token-7f3a", "second-token-9c1e");
 });
 
 it.concurrent("hides an encrypted value in a gated template, from before its adoption", async ({ onTestFinished }) => {
@@ -124,11 +73,11 @@ it.concurrent("hides an encrypted value in a gated template, from before its ado
   await project.reconcile();
   expect((await project.get("pods", "store-0")).spec.containers[0].env[0].value).toBe("second-token-9c1e");
   expect(lines(await project.plan())).toEqual([]);
-  project.expectNowhere("first-token-7f3a", "second-token-9c1e");
+  await project.expectNowhere("first-token-7f3a", "second-token-9c1e");
 });
 
 it.concurrent("sets a chart's random values once, and renders for the cluster's APIs", async ({ onTestFinished }) => {
-  const project = await keyedProject("random", onTestFinished);
+  const project = await chartProject("random", onTestFinished);
   const asks =
     'apis: {{ .Capabilities.APIVersions.Has "apps/v1/StatefulSet" }} {{ .Capabilities.KubeVersion.Version }}';
   const files = (...more) =>
@@ -150,11 +99,11 @@ it.concurrent("sets a chart's random values once, and renders for the cluster's 
   project.repository.commit({ "app/templates/a.yaml": "{{ .Values.a.b }}" });
   expect(await project.reconcile(1)).toContain("app/templates/a.yaml:1");
   expect((await project.secret("bus-app")).p).toBe(p);
-  project.expectNowhere(p);
+  await project.expectNowhere(p);
 });
 
 it.concurrent("runs a chart's hook before its upgrade, which a failure holds", async ({ onTestFinished }) => {
-  const project = await keyedProject("hook", onTestFinished);
+  const project = await chartProject("hook", onTestFinished);
   const job = object("batch/v1", "Job", "migrate-RANDOM", {
     metadata: { annotations: { "helm.sh/hook": "pre-upgrade" } },
     spec: { backoffLimit: 0, template: pod({ image: "failing:1" }, { restartPolicy: "Never" }) },
@@ -177,7 +126,7 @@ it.concurrent("runs a chart's hook before its upgrade, which a failure holds", a
 it.concurrent("rolls a Workload for an encrypted Secret, and holds both without the key", async ({
   onTestFinished,
 }) => {
-  const project = await keyedProject("sops", onTestFinished);
+  const project = await chartProject("sops", onTestFinished);
   const { repository, key } = project;
   const secret = key.encryptData(
     yaml(object("v1", "Secret", "login", { stringData: { user: "admin-4d2b", password: "first-7f3a" } })),
@@ -212,11 +161,11 @@ it.concurrent("rolls a Workload for an encrypted Secret, and holds both without 
   await project.api.patch(project.path("secrets", "login"), { stringData: { password: "by hand" } });
   await project.reconcile();
   expect((await project.secret("login")).password).toBe("second-9c1e");
-  project.expectNowhere("admin-4d2b", "first-7f3a", "second-9c1e");
+  await project.expectNowhere("admin-4d2b", "first-7f3a", "second-9c1e");
 });
 
 it.concurrent("lets the daemon decrypt the same commit once its key arrives", async ({ onTestFinished }) => {
-  const project = await keyedProject("late-key", onTestFinished);
+  const project = await chartProject("late-key", onTestFinished);
   const secret = project.key.encryptData(yaml(object("v1", "Secret", "login", { stringData: { p: "first-7f3a" } })));
   project.repository.commit({ "secret.yaml": secret });
   const env = { SOPS_AGE_KEY_FILE: join(scratch(), "keys.txt") };

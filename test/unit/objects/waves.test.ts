@@ -196,3 +196,28 @@ it("an object follows what it refers to within a stage", () => {
   const objects = [configMap("a", {}, dependsOn), configMap("z"), issued, manifest("a.test/v1", "Issuer", "root")];
   expect(rounds(new World(), objects)).toEqual(["z", "a", "root", "leaf"]);
 });
+
+it("prunes from the last wave to the first, as Argo CD does, each once the later one is gone", () => {
+  const world = new World();
+  const objects = [
+    configMap("early", {}, wave(-1)),
+    web(),
+    configMap("late", {}, { "argocd.argoproj.io/sync-wave": "2" }),
+  ];
+  world.apply([...objects, configMap("stays")]);
+  expect(rounds(world, [configMap("stays")])).toEqual(["late", "web", "early"]);
+});
+
+it("starts a post-install hook once the Pods run, and a post-upgrade hook once they are ready", () => {
+  const world = new World();
+  const hook = job("init", { annotations: helm("post-install,post-upgrade") });
+  const dueWith = (health) => {
+    world.edit("apps/Deployment/shop/web", { health: { ...RUNNING.health, ...health } });
+    return world.plan().actions.map(({ change }) => change.object.name);
+  };
+  world.declare([hook, web()]).run(2);
+  expect([dueWith({ starting: true }), dueWith({})]).toEqual([[], ["init"]]);
+  world.run();
+  world.declare([hook, web("app:2")]).run(2);
+  expect(dueWith({})).toEqual([]);
+});

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { decode } from "../../../api/bodies/spans.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
 import { hasApplied, type ReleaseRecord } from "../../../api/inventory.ts";
-import { at, canonicalJson, digest, type StringMap, stringMapAt } from "../../../api/json.ts";
+import { at, canonicalJson, digest, type StringMap, stringAt, stringMapAt } from "../../../api/json.ts";
 import { pointerTo } from "../../../api/pointer.ts";
 import { type Footing, questionKey } from "../../../api/releases.ts";
 import { hasErrors } from "../../findings/report.ts";
@@ -16,6 +16,7 @@ import { type Job, stage } from "./staging.ts";
 import { inheritance, isAsHelmLeftIt, isHelms, keysOf, liveObjects, type Takeover } from "./takeover.ts";
 import { type Staged, traced } from "./template.ts";
 import { type Compared, compare, isCompared, type Setting, showsTaps, type Trial, trial } from "./trials.ts";
+import { versionOf, withoutTwins } from "./twins.ts";
 import { pointerOfGiven, tokenOfGiven, withDummies } from "./values.ts";
 
 /** One revision, rendered and compared. */
@@ -176,7 +177,8 @@ export async function renderWithStandIns(job: Job): Promise<Output> {
   const counted = await withCounts(plain, withDummies(staged.values, 0), staged.values, (probed) =>
     trial(setting, "plain", probed),
   );
-  const documents = blanked.documents.map((one, index) => ({ ...one, counts: counted.documents[index]?.counts }));
+  const all = blanked.documents.map((one, index) => ({ ...one, counts: counted.documents[index]?.counts }));
+  const documents = withoutTwins(release, footing.revision, all);
   const record: ReleaseRecord = {
     revision: footing.revision,
     inputs,
@@ -232,6 +234,10 @@ export async function renderWithStandIns(job: Job): Promise<Output> {
           32,
         ),
         held,
+        definitions: documents.flatMap(
+          ({ value, fromCrds }) => (fromCrds && stringAt(value, "metadata", "name")) || [],
+        ),
+        version: versionOf(staged),
         hasSecrets: hasSecrets || hasBlanks,
       },
     ],

@@ -159,9 +159,10 @@ export function traced(output: string, { release, chart }: Staged): Output {
       diagnostics.push(inOutput(warning, `the output of ${nameAt(line)}`, release, release.place));
     });
     const source = templateFile(chart, nameAt(line));
-    if (!source) return { value, place: release.place, fields: () => ({}) };
+    const fromCrds = /^[^/]+(\/charts\/[^/]+)*\/crds\//.test(nameAt(line));
+    if (!source) return { value, fromCrds, place: release.place, fields: () => ({}) };
     const place = { file: source.file, line: startOf(source.text, stringAt(value, "kind")), column: 1 };
-    return { value, place, fields: () => fieldsInTemplate(value, place, source.text) };
+    return { value, fromCrds, place, fields: () => fieldsInTemplate(value, place, source.text) };
   });
   return { documents, diagnostics };
 }

@@ -60,7 +60,7 @@ export function gatedObjects(desired: Desired, { observed, catalog }: World): Ga
   const objects = rewritten.get(desired.objects, [JSON.stringify([...changes])], () =>
     desired.objects.map((object) => {
       const change = changes.get(objectKey(object));
-      return change ? { ...object, body: asApplied(object.body, change) } : object;
+      return change ? { ...object, written: object.body, body: asApplied(object.body, change) } : object;
     }),
   );
   return { objects, gated, createWith, aroundPods };
