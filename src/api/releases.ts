@@ -1,6 +1,6 @@
 import type { Place } from "./diagnostic.ts";
 import type { ReleaseRecord } from "./inventory.ts";
-import type { JsonObject } from "./json.ts";
+import type { JsonObject, StringMap } from "./json.ts";
 import type { ObjectName } from "./objects.ts";
 
 /** What a template passes to `lookup`. With no name it asks for a list, and with no namespace for all of them. */
@@ -32,6 +32,16 @@ export interface DeclaredRelease {
 /** The latest revision that Helm itself has recorded. */
 export interface HelmRecord {
   readonly revision: number;
-  /** It holds Secret values. */
-  manifest(): Promise<string | { readonly unreadable: string }>;
+  read(): Promise<HelmRelease | { readonly unreadable: string }>;
+}
+
+/** It holds Secret values. */
+export interface HelmRelease {
+  readonly revision: number;
+  readonly manifest: string;
+  /** Those that the user gave. */
+  readonly values: JsonObject;
+  /** The chart's, with its templates in base64 by their paths. */
+  readonly version: string;
+  readonly templates: StringMap;
 }

@@ -1,5 +1,5 @@
 import { gunzipSync } from "node:zlib";
-import { type JsonObject, stringAt } from "../api/json.ts";
+import { type JsonObject, objectAt, objectsAt, stringAt } from "../api/json.ts";
 import type { Named } from "../api/names.ts";
 import type { HelmRecord } from "../api/releases.ts";
 import { identityOf } from "./selections.ts";
@@ -54,11 +54,21 @@ export async function helmRecord(session: Session, release: Named): Promise<Helm
   if ("unreadable" in latest) return latest;
   const { head } = latest;
   if (!head || labelOf(head, "status") === "uninstalled") return undefined;
+  const revision = Number(labelOf(head, "version")) || 1;
   return {
-    revision: Number(labelOf(head, "version")) || 1,
-    manifest: async () => {
+    revision,
+    read: async () => {
       const read = await readRelease(session, head);
-      return "release" in read ? (stringAt(read.release, "manifest") ?? "") : read;
+      if (!("release" in read)) return read;
+      const { release: whole } = read;
+      const templates = objectsAt(whole, "chart", "templates").map(({ name, data }) => [name, data ?? ""]);
+      return {
+        revision,
+        manifest: stringAt(whole, "manifest") ?? "",
+        values: objectAt(whole, "config"),
+        version: stringAt(whole, "chart", "metadata", "version") ?? "",
+        templates: Object.fromEntries(templates),
+      };
     },
   };
 }

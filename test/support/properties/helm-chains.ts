@@ -93,6 +93,11 @@ export async function checkAgainstHelm(seed: number, { major, steps, adoptAfter 
   const group = `${ours}.example`;
   onFinished(() => cluster.api.delete(at("customresourcedefinitions", "", `books.${group}`)));
   const files = Object.entries(filesUnder(join(ROOT, "test/fixtures/charts/ledger"), "ledger/"));
+  // Nothing records what an object held before Helm's last upgrade, so an adopted release cannot show it.
+  const prepared = (text) =>
+    text
+      .replaceAll("ledger.example", group)
+      .replace(adoptAfter < 0 ? /^(?!)/ : /^ +(settings-existed|previous-host).*\n/gm, "");
   const gate = {
     apiVersion: "pawl.dev/v1",
     kind: "Workload",
@@ -100,7 +105,7 @@ export async function checkAgainstHelm(seed: number, { major, steps, adoptAfter 
     spec: { statefulSet: "east" },
   };
   project.repository.commit({
-    ...Object.fromEntries(files.map(([path, text]) => [path, text.replaceAll("ledger.example", group)])),
+    ...Object.fromEntries(files.map(([path, text]) => [path, prepared(text)])),
     "gate.yaml": yaml(gate),
   });
 

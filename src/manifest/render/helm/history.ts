@@ -28,8 +28,9 @@ export function helmRemembers({ helm, stored }: History, { consultation }: Surro
   return isUnknown ? stored?.helmRemembers === true : helm !== undefined;
 }
 
-export function basisOf({ stored, installed, helm }: History): string {
-  return digest([stored, installed, helm], 32);
+/** Only a run can compare Helm's values with the encrypted ones. */
+export function basisOf({ stored, installed, helm }: History, { applies }: Surroundings): string {
+  return digest([stored, installed, helm, helm && !installed && applies], 32);
 }
 
 /** Whether rendering the release again, from the same files, would give the same. It starts no helm. */
@@ -37,6 +38,8 @@ export async function stillHolds(rendered: RenderedRelease, inquiry: Inquiry, ar
   const { record, basis, footing, questions, heard } = rendered;
   const history = await historyOf(inquiry, around);
   const isRecorded = sameJson(history.stored, record);
-  const stands = isRecorded ? helmRemembers(history, around) === !!record.helmRemembers : basisOf(history) === basis;
+  const stands = isRecorded
+    ? helmRemembers(history, around) === !!record.helmRemembers
+    : basisOf(history, around) === basis;
   return stands && (await inquiry.heard(questions, isRecorded ? record : footing)) === heard;
 }

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { decode } from "../../../api/bodies/spans.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
-import { hasApplied, type ReleaseRecord } from "../../../api/inventory.ts";
+import type { ReleaseRecord } from "../../../api/inventory.ts";
 import { at, canonicalJson, digest, type StringMap, stringAt, stringMapAt } from "../../../api/json.ts";
 import { pointerTo } from "../../../api/pointer.ts";
-import { type Footing, questionKey } from "../../../api/releases.ts";
+import { questionKey } from "../../../api/releases.ts";
 import { hasErrors } from "../../findings/report.ts";
 import { type Document, failed, type Output } from "../renderer.ts";
 import { type Inherits, withBlanks } from "./blanks.ts";
@@ -12,86 +12,13 @@ import { withCounts } from "./counts.ts";
 import { basisOf, type History, helmRemembers, historyOf } from "./history.ts";
 import { nameIn, ownKey } from "./inquiry.ts";
 import { idOfRelease, type Release } from "./release.ts";
+import { presentRevision, type Revision } from "./revision.ts";
 import { type Job, stage } from "./staging.ts";
-import { inheritance, isAsHelmLeftIt, isHelms, keysOf, liveObjects, type Takeover } from "./takeover.ts";
-import { type Staged, traced } from "./template.ts";
-import { type Compared, compare, isCompared, type Setting, showsTaps, type Trial, trial } from "./trials.ts";
+import { inheritance, keysOf, liveObjects } from "./takeover.ts";
+import type { Staged } from "./template.ts";
+import { isCompared, trial } from "./trials.ts";
 import { versionOf, withoutTwins } from "./twins.ts";
 import { pointerOfGiven, tokenOfGiven, withDummies } from "./values.ts";
-
-/** One revision, rendered and compared. */
-interface Revision {
-  readonly setting: Setting;
-  readonly plain: Trial;
-  readonly compared: readonly Compared[] | Diagnostic[];
-  readonly byHelm?: true;
-  /** Set where it has no record yet. */
-  readonly takeover?: Takeover;
-  readonly held?: string;
-}
-
-async function renderRevision(job: Job, staged: Staged, footing: Footing, deep = false): Promise<Revision> {
-  const { inquiry, release } = job;
-  let setting: Setting = { staged, inquiry, footing, deep };
-  let plain = await trial(setting, "plain");
-  // Only the output shows which of the objects that it has looked up are its own.
-  const questions = [...plain.dummies.asked.values()].map(({ question }) => question);
-  const widened = { ...footing, objects: [...new Set([...footing.objects, ...keysOf(release, plain.documents)])] };
-  const isSame = (await inquiry.heard(questions, footing)) === (await inquiry.heard(questions, widened));
-  setting = { ...setting, footing: widened };
-  if (!isSame) plain = await trial(setting, "plain");
-  const compared = hasErrors(plain.diagnostics) ? [...plain.diagnostics] : await compare(setting, plain);
-  const isTame = isCompared(compared) && compared.every(({ fields }) => fields.every(({ type }) => type !== "wild"));
-  if (deep || isTame || !isCompared(compared)) return { setting, plain, compared };
-  const deeper = await renderRevision(job, staged, widened, true);
-  return isCompared(deeper.compared) && !showsTaps(deeper.plain) ? deeper : { setting, plain, compared };
-}
-
-/** Finds out which revision the chart and its values are, and renders that. */
-async function presentRevision(job: Job, staged: Staged, inputs: string, history: History): Promise<Revision> {
-  const { stored, installed, helm, inventory } = history;
-  const { release, inquiry, surroundings } = job;
-  const render = (footing: Footing) => renderRevision(job, staged, footing);
-  if (!inquiry.isGrounded) return render({ revision: 1, objects: [] });
-  if (stored?.inputs === inputs) return { ...(await render(stored)), byHelm: stored.byHelm };
-  if (stored && installed) return render({ ...stored, revision: stored.revision + 1, found: undefined });
-
-  // An earlier pawl rendered every release as an installation that finds nothing.
-  if (!stored && Object.keys(inventory?.objects ?? {}).length > 0) {
-    const blind = { revision: 1, objects: [], blind: true } as const;
-    const objects = keysOf(
-      release,
-      (await trial({ staged, inquiry: inquiry.blind(), footing: blind, deep: false }, "plain")).documents,
-    );
-    if (hasApplied(inventory, objects)) {
-      const accepted = await surroundings.consultation.ground?.acceptedReleases?.();
-      const before = accepted?.find(({ key }) => key === inquiry.key)?.record.inputs;
-      const changed = before !== undefined && before !== inputs;
-      const revision = await render(changed ? { revision: 2, objects } : { ...blind, objects });
-      return { ...revision, takeover: { changed, earlier: true } };
-    }
-  }
-
-  const manifest = helm && "manifest" in helm ? await helm.manifest() : helm;
-  if (!helm || !("revision" in helm) || typeof manifest !== "string") {
-    const revision = await render({ revision: 1, objects: [] });
-    const unread = typeof manifest === "object" && isCompared(revision.compared) ? revision.compared : [];
-    const live = await liveObjects(release, unread, surroundings.consultation.ground);
-    const held =
-      typeof manifest === "object" && [...live.values()].some((object) => isHelms(object, release))
-        ? `Helm has installed ${release.name}, and its record could not be read: ${manifest.unreadable}`
-        : undefined;
-    return { ...revision, held, takeover: { changed: false, earlier: false } };
-  }
-  const { documents } = traced(manifest, staged);
-  const objects = keysOf(release, documents);
-  const same = await render({ revision: helm.revision, objects });
-  const changed = !isCompared(same.compared) || !isAsHelmLeftIt(release, same.compared, documents);
-  const revision = changed
-    ? await render({ revision: helm.revision + 1, objects })
-    : { ...same, byHelm: true as const };
-  return { ...revision, takeover: { changed, earlier: false } };
-}
 
 function inputsOf({ chart, values }: Staged): string {
   const hash = createHash("sha256").update(canonicalJson(values.merged));
@@ -226,7 +153,7 @@ export async function renderWithStandIns(job: Job): Promise<Output> {
         place: release.place,
         record,
         id,
-        basis: basisOf(history),
+        basis: basisOf(history, surroundings),
         footing,
         questions,
         heard: digest(

@@ -4,22 +4,46 @@ import { annotationOf } from "../../../api/bodies/object-body.ts";
 import { byName } from "../../../api/bodies/object-diff.ts";
 import { decode } from "../../../api/bodies/spans.ts";
 import { fieldAt } from "../../../api/bodies/stand-ins.ts";
-import { at, isList, type Json, type JsonObject, objectAt, stringAt } from "../../../api/json.ts";
+import { at, isList, type Json, type JsonObject, objectAt, own, stringAt } from "../../../api/json.ts";
 import { pointerTo } from "../../../api/pointer.ts";
+import type { HelmRelease } from "../../../api/releases.ts";
 import type { Ground } from "../ground.ts";
 import { isHook } from "../hook-name.ts";
 import { childOf } from "../json-tree.ts";
 import { isDisposable } from "../kept.ts";
 import { fit, resembles, slotsOf } from "../pattern.ts";
-import type { Document } from "../renderer.ts";
+import type { Document, Revealed } from "../renderer.ts";
+import { ciphertextOf } from "../sops.ts";
 import type { Inherits } from "./blanks.ts";
 import type { Path } from "./concealed.ts";
 import { nameIn, ownKey } from "./inquiry.ts";
 import type { Release } from "./release.ts";
+import type { Staged } from "./template.ts";
 import { type Compared, differences, type Field, valueAt } from "./trials.ts";
+import { versionOf } from "./twins.ts";
+import { givenValues, withPlainText } from "./values.ts";
 
 export function keysOf(release: Release, documents: readonly Pick<Document, "value">[]): string[] {
   return documents.map(({ value }) => ownKey(release, nameIn(objectAt(value))));
+}
+
+/** Helm's record lacks the subcharts, which the chart's version stands for. A plan cannot compare an encrypted value. */
+export function hasSameInputs(staged: Staged, { version, templates, values }: HelmRelease): boolean {
+  const ours = [...staged.chart.files].filter(([path]) => path.startsWith("templates/"));
+  return (
+    versionOf(staged) === version &&
+    ours.length === Object.keys(templates).length &&
+    ours.every(([path, { bytes }]) => own(templates, path) === Buffer.from(bytes).toString("base64")) &&
+    differences(staged.values.merged, values, []).every((path) => ciphertextOf(valueAt(staged.values.merged, path)))
+  );
+}
+
+/** Whether a decrypted value takes the place of another that Helm was given. */
+export function rotatesASecret({ values: ours }: Staged, decrypted: Revealed, { values }: HelmRelease): boolean {
+  const [written, theirs] = [givenValues(ours.merged), givenValues(values)];
+  return [...givenValues(withPlainText(ours, decrypted))].some(
+    ([pointer, text]) => ciphertextOf(written.get(pointer)) && (theirs.get(pointer) ?? text) !== text,
+  );
 }
 
 /** Whether Helm's stored manifest is this render, with some values in the place of the dummies. */
