@@ -1,28 +1,21 @@
-import {
-  type Cipher,
-  createCipheriv,
-  createDecipheriv,
-  createHash,
-  type Decipher,
-  hkdfSync,
-  randomBytes,
-} from "node:crypto";
+import { createCipheriv, createDecipheriv, createHash, type Decipher, hkdfSync, randomBytes } from "node:crypto";
 import { link, mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { deserialize, serialize } from "node:v8";
+import { decodeFirstVersion, decodeStore, encodeStore } from "./cache-format.ts";
 import type { Environment } from "./repository.ts";
-import type { StoreContent } from "./store.ts";
+import type { Store } from "./store.ts";
 
 /** A cache only saves time, so none of these fails: what cannot be read or written is fetched again. */
 export interface CacheFile {
-  load(): Promise<StoreContent | undefined>;
-  save(content: StoreContent): Promise<void>;
+  load(): Promise<Store | undefined>;
+  save(store: Store): Promise<void>;
   remove(): Promise<void>;
 }
 
 /** Each version of the format has its own folder, so that two versions of pawl can share a cache. */
-const FOLDER = "git-v1";
+const FOLDERS = { first: "git-v1", present: "git-v2" };
+const STEP_BYTES = 2 ** 16;
 const SALT_BYTES = 16;
 const TAG_BYTES = 16;
 const HOUR_MS = 3_600_000;
@@ -31,7 +24,8 @@ const UNUSED_LIMIT_MS = 14 * 24 * HOUR_MS;
 /** One encrypted file for each name, replaced whole: processes need no lock, and the cipher's tag finds damage. */
 export function openCache(directory: string | undefined, env: Environment): (name: string) => CacheFile {
   const home = () => env.HOME || homedir();
-  const folder = () => join(directory ?? join(env.XDG_CACHE_HOME || join(home(), ".cache"), "pawl"), FOLDER);
+  const folder = (version: string) =>
+    join(directory ?? join(env.XDG_CACHE_HOME || join(home(), ".cache"), "pawl"), version);
   let secret: Promise<string> | undefined;
   let swept = false;
 
@@ -43,37 +37,59 @@ export function openCache(directory: string | undefined, env: Environment): (nam
 
   return (description) => {
     const name = createHash("sha256").update(description).digest("hex").slice(0, 32);
-    const path = () => join(folder(), name);
+    const path = (version = FOLDERS.present) => join(folder(version), name);
+    const unseal = async (salt: Buffer, sealed: Buffer, tag: Buffer) =>
+      inPlace(createDecipheriv(...(await keyFor(name, salt))).setAuthTag(tag), sealed);
+    const present = async () => {
+      const file = await readFile(path());
+      const plain = await unseal(
+        file.subarray(0, SALT_BYTES),
+        file.subarray(SALT_BYTES, -TAG_BYTES),
+        file.subarray(-TAG_BYTES),
+      );
+      await optional(() => utimes(path(), new Date(), new Date()));
+      return decodeStore(plain);
+    };
+    const first = async () => {
+      const file = await readFile(path(FOLDERS.first));
+      const start = SALT_BYTES + TAG_BYTES;
+      const plain = await unseal(file.subarray(0, SALT_BYTES), file.subarray(start), file.subarray(SALT_BYTES, start));
+      const store = await decodeFirstVersion(plain);
+      await save(store);
+      return store;
+    };
+    const save = (store: Store) =>
+      optional(async () => {
+        const [salt, parts] = [randomBytes(SALT_BYTES), encodeStore(store)];
+        const cipher = createCipheriv(...(await keyFor(name, salt)));
+        function* sealed() {
+          yield salt;
+          for (const part of parts) for (const piece of piecesOf(part)) yield cipher.update(piece);
+          yield Buffer.concat([cipher.final(), cipher.getAuthTag()]);
+        }
+        for (const version of swept ? [] : Object.values(FOLDERS)) await optional(() => sweep(folder(version)));
+        swept = true;
+        await publish(path(), sealed(), rename);
+      });
     return {
-      load: () =>
-        optional(async (): Promise<StoreContent> => {
-          const file = await readFile(path());
-          const decipher = createDecipheriv(...(await keyFor(name, file.subarray(0, SALT_BYTES))));
-          decipher.setAuthTag(file.subarray(SALT_BYTES, SALT_BYTES + TAG_BYTES));
-          const plain = inPlace(decipher, file.subarray(SALT_BYTES + TAG_BYTES));
-          await optional(() => utimes(path(), new Date(), new Date()));
-          return deserialize(plain);
-        }),
-      save: (content) =>
-        optional(async () => {
-          const salt = randomBytes(SALT_BYTES);
-          const cipher = createCipheriv(...(await keyFor(name, salt)));
-          const sealed = inPlace(cipher, serialize(content));
-          if (!swept) await optional(() => sweep(folder()));
-          swept = true;
-          await publish(path(), [salt, cipher.getAuthTag(), sealed], rename);
-        }),
-      remove: () => optional(() => rm(path())),
+      load: async () => (await optional(present)) ?? optional(first),
+      save,
+      async remove() {
+        for (const version of Object.values(FOLDERS)) await optional(() => rm(path(version)));
+      },
     };
   };
 }
 
-/** A repository may be hundreds of megabytes, so it is not copied. GCM gives one byte for each that it takes. */
-function inPlace(cipher: Cipher | Decipher, bytes: Buffer): Buffer {
-  const step = 2 ** 16;
-  for (let start = 0; start < bytes.length; start += step)
-    cipher.update(bytes.subarray(start, start + step)).copy(bytes, start);
-  cipher.final();
+/** A store may be hundreds of megabytes, so it goes through the cipher piece by piece, and is never copied whole. */
+function* piecesOf(bytes: Buffer): Generator<Buffer> {
+  for (let start = 0; start < bytes.length; start += STEP_BYTES) yield bytes.subarray(start, start + STEP_BYTES);
+}
+
+/** GCM gives one byte for each that it takes. */
+function inPlace(decipher: Decipher, bytes: Buffer): Buffer {
+  for (const piece of piecesOf(bytes)) decipher.update(piece).copy(piece);
+  decipher.final();
   return bytes;
 }
 
@@ -102,7 +118,7 @@ async function storedSecret(path: string): Promise<string> {
   return stored;
 }
 
-async function publish(path: string, parts: readonly (Uint8Array | string)[], place: typeof rename): Promise<void> {
+async function publish(path: string, parts: Iterable<Uint8Array | string>, place: typeof rename): Promise<void> {
   const temporary = `${path}.${randomBytes(6).toString("hex")}.tmp`;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   try {

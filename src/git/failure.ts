@@ -1,5 +1,13 @@
 export type GitProblem =
-  "no-repository" | "no-ref" | "denied" | "unreachable" | "unsupported" | "damaged" | "conflict" | "rejected";
+  | "no-repository"
+  | "no-ref"
+  | "denied"
+  | "unreachable"
+  | "unsupported"
+  | "damaged"
+  | "conflict"
+  | "rejected"
+  | "too-large";
 
 /** An error whose message is complete, holds no credential, and is shown to the user with no stack trace. */
 export class GitFailure extends Error {
@@ -10,6 +18,10 @@ export class GitFailure extends Error {
     super(maskCredentials(message), options);
     this.problem = problem;
   }
+}
+
+export function isProblem<P extends GitProblem>(error: unknown, problem: P): error is GitFailure & { problem: P } {
+  return error instanceof GitFailure && error.problem === problem;
 }
 
 /** Hides the user and password of every HTTP(S) URL in a text, since either may be a token. */

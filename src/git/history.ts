@@ -5,20 +5,20 @@ import type { Store } from "./store.ts";
 /** The depths to which history is fetched, in turn, until it answers a question. */
 export const DEPTHS = [64, 1024, WHOLE_HISTORY];
 
-interface Ancestry {
+export interface Ancestry {
   /** Nearest first, starting with the commit itself. */
   readonly commits: ReadonlyMap<string, Commit>;
   /** Ancestors that are known by id, and have not been fetched. */
   readonly missing: ReadonlySet<string>;
 }
 
-async function ancestry(store: Store, start: string, stopAt: (id: string) => boolean = () => false): Promise<Ancestry> {
+export function ancestry(store: Store, start: string, stopAt: (id: string) => boolean = () => false): Ancestry {
   const commits = new Map<string, Commit>();
   const missing = new Set<string>();
   const queue = new Set([start]);
   for (const id of queue) {
     if (stopAt(id)) continue;
-    const commit = await store.commit(id);
+    const commit = store.commit(id);
     if (commit === undefined) missing.add(id);
     else commits.set(id, commit);
     for (const parent of commit?.parents ?? []) queue.add(parent);
@@ -32,11 +32,11 @@ function reaches({ commits }: Ancestry, id: string): boolean {
 
 export async function relation(mirror: Mirror, commit: string, previous: string): Promise<Relation> {
   if (commit === previous) return "same";
-  await mirror.require([commit]);
+  await mirror.require(commit);
   for (const depth of [...DEPTHS, undefined]) {
-    const ours = await ancestry(mirror.store, commit, (id) => id === previous);
+    const ours = ancestry(mirror.store, commit, (id) => id === previous);
     if (reaches(ours, previous)) return "newer";
-    const theirs = await ancestry(mirror.store, previous, (id) => id === commit);
+    const theirs = ancestry(mirror.store, previous, (id) => id === commit);
     if (reaches(theirs, commit)) return "older";
 
     if (ours.missing.size === 0 && theirs.missing.size === 0) return "unrelated";
@@ -52,37 +52,40 @@ export async function relation(mirror: Mirror, commit: string, previous: string)
 export async function commitsSince(mirror: Mirror, from: string | undefined, to: string): Promise<readonly Commit[]> {
   const standing = from === undefined ? "unknown" : await relation(mirror, to, from);
   if (standing === "same" || standing === "older") return [];
-  if (from === undefined || standing !== "newer") {
-    const commit = await (await mirror.require([to])).commit(to);
-    return commit ? [commit] : [];
-  }
+  if (from === undefined || standing !== "newer") return [await mirror.require(to)];
 
-  let found = await newCommits(mirror.store, from, to);
+  let found = newCommits(mirror.store, from, to);
   for (const depth of DEPTHS) {
     if (found.complete) break;
     await mirror.deepen(to, depth);
-    found = await newCommits(mirror.store, from, to);
+    found = newCommits(mirror.store, from, to);
   }
   return found.commits;
 }
 
-async function newCommits(store: Store, from: string, to: string): Promise<{ commits: Commit[]; complete: boolean }> {
+function newCommits(store: Store, from: string, to: string): { commits: Commit[]; complete: boolean } {
   // Most of the time every path from `to` ends at `from`, and older history need not be read.
-  const direct = await ancestry(store, to, (id) => id === from);
+  const direct = ancestry(store, to, (id) => id === from);
   if (direct.missing.size === 0 && descendants(direct, from).size === direct.commits.size) {
     return { commits: [...direct.commits.values()], complete: true };
   }
 
-  const old = await ancestry(store, from);
-  const added = await ancestry(store, to, (id) => old.commits.has(id) || old.missing.has(id));
+  const old = ancestry(store, from);
+  const added = ancestry(store, to, (id) => old.commits.has(id) || old.missing.has(id));
   // A merged commit might also lie behind the point at which `from`'s history is cut, unless it is younger than that.
-  let cutAt = old.missing.has(from) ? Number.POSITIVE_INFINITY : Number.NEGATIVE_INFINITY;
-  for (const { parents, time } of old.commits.values()) {
-    if (parents.some((id) => old.missing.has(id))) cutAt = Math.max(cutAt, time);
-  }
+  const cutAt = old.missing.has(from) ? Number.POSITIVE_INFINITY : cutTime(old);
   const after = descendants(added, from);
   const commits = [...added.commits.values()].filter(({ id, time }) => after.has(id) || time > cutAt);
   return { commits, complete: added.missing.size === 0 && commits.length === added.commits.size };
+}
+
+/** The time of the youngest commit whose parents have not all been fetched. */
+export function cutTime({ commits, missing }: Ancestry): number {
+  let cutAt = Number.NEGATIVE_INFINITY;
+  for (const { parents, time } of commits.values()) {
+    if (parents.some((id) => missing.has(id))) cutAt = Math.max(cutAt, time);
+  }
+  return cutAt;
 }
 
 function descendants({ commits }: Ancestry, ancestor: string): ReadonlySet<string> {

@@ -43,7 +43,6 @@ function credentialsFor(address: HttpAddress, env: Environment): Credentials | u
 }
 
 export class HttpTransport implements Transport {
-  readonly protocolVersion = 2;
   readonly location: string;
   readonly #env: Environment;
   readonly #send: Send;

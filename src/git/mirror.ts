@@ -1,31 +1,45 @@
-import git from "isomorphic-git";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { CacheFile } from "./cache.ts";
-import { GitFailure, reasonOf } from "./failure.ts";
-import { addPack, keepingPacks } from "./pack.ts";
+import { LIMIT_VARIABLE } from "./download.ts";
+import { GitFailure, isProblem, reasonOf } from "./failure.ts";
+import { type GitObject, parseTree, type StoredCommit } from "./objects.ts";
+import type { Pack } from "./pack.ts";
+import type { Server, Wish } from "./server.ts";
 import { Store } from "./store.ts";
-import { httpClient, PLACEHOLDER_URL, type Transport } from "./transport.ts";
+import type { Objects } from "./tree.ts";
 
 /** Git's own number for "no limit". */
 export const WHOLE_HISTORY = 0x7fffffff;
 
-/** Every addition leaves objects that nothing collects. After this many, the mirror starts afresh. */
-const MAX_ADDITIONS = 64;
+/** How far back a fetch tells the server what is here. */
+const COMMITS_OFFERED = 256;
+/** This keeps a request far below the 10 MB that git takes over HTTP. */
+const WANTS_PER_REQUEST = 20_000;
+/** How long a refusal for size stands, so that a daemon does not download as much again at each poll. */
+const TOO_LARGE_MS = 600_000;
 
-/** The part of a repository that has been fetched. Its methods are for use within `exclusively`. */
+export interface MirrorOptions {
+  /** How many commits a fetch goes back. It is incremental only if it reaches one that is already here. */
+  readonly depth: number;
+  /** All of a commit's files will be read, so they come with it. */
+  readonly whole?: boolean;
+}
+
+/** The part of a repository that has been fetched. What fetches commits is for use within `exclusively`. */
 export class Mirror {
   /** Where to look for a commit that the server does not hand out by its id. */
   branch: string | undefined;
-  readonly #transport: Transport;
+  readonly #server: Server;
   readonly #cache: CacheFile;
-  readonly #depth: number;
+  readonly #options: MirrorOptions;
   #store = new Store();
-  #saved: Store | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> | undefined;
+  #tooLarge: { readonly wish: string; readonly failure: GitFailure; readonly at: number } | undefined;
 
-  constructor(transport: Transport, cache: CacheFile, depth: number) {
-    this.#transport = transport;
+  constructor(server: Server, cache: CacheFile, options: MirrorOptions) {
+    this.#server = server;
     this.#cache = cache;
-    this.#depth = depth;
+    this.#options = options;
   }
 
   get store(): Store {
@@ -33,108 +47,176 @@ export class Mirror {
   }
 
   exclusively<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(() => this.#run(work));
+    this.#queue ??= this.#cache.load().then((store) => {
+      if (store) this.#store = store;
+    });
+    const result = this.#queue.then(() => this.#explaining(work));
     this.#queue = result.catch(() => {});
     return result;
   }
 
-  async #run<T>(work: () => Promise<T>): Promise<T> {
-    if (this.#saved === undefined) {
-      this.#store = new Store(await this.#cache.load());
-      this.#saved = this.#store;
+  /** Makes sure of a commit, but not of its files. `toAdd` says that the caller is about to add one on top. */
+  async require(id: string, toAdd = false): Promise<StoredCommit> {
+    const store = this.#store.isWorn && (toAdd || !this.#store.commit(id)) ? new Store() : this.#store;
+    if (!store.commit(id)) await this.#fetchCommit(store, id, this.#options);
+    const commit = store.commit(id);
+    if (!commit) throw new GitFailure("no-ref", `${this.#server.location} has no commit ${id}`);
+    if (store !== this.#store) await this.#cache.save(store);
+    this.#store = store;
+    return commit;
+  }
+
+  /** Fetches a commit's history to this depth, as far as the repository has it and the limit allows. */
+  async deepen(commit: string, depth: number): Promise<void> {
+    await this.#fetchCommit(this.#store, commit, { depth }).catch((error: unknown) => {
+      if (!isProblem(error, "too-large")) throw error;
+    });
+  }
+
+  /** Every branch and tag, with its whole history. */
+  async fetchEverything(store = this.#store, reach?: Reach): Promise<void> {
+    const wants = new Set((await this.#server.refs("refs/heads/", "refs/tags/")).map(({ id }) => id));
+    if (wants.size > 0) await this.#fetchCommits(store, [...wants], { ...reach, depth: WHOLE_HISTORY });
+  }
+
+  /** Takes a commit that has been pushed. */
+  add(pack: Pack, commit: string): Promise<void> {
+    this.#store.additions++;
+    this.#store.latest = commit;
+    return this.#keep(this.#store, pack);
+  }
+
+  /** The files and folders of these commits. What has been read of them outlives the mirror's fresh starts. */
+  objectsOf(...commits: readonly string[]): Objects {
+    const store = this.#store;
+    let gathering: { readonly ids: Set<string>; readonly done: Promise<void> } | undefined;
+    let underWay: Promise<unknown> = Promise.resolve();
+    const gather = () => {
+      const ids = new Set<string>();
+      const done = underWay.then(async () => {
+        await nextTurn();
+        gathering = undefined;
+        await this.#explaining(() => this.#fetchObjects(store, [...ids], commits));
+      });
+      underWay = done.catch(() => {});
+      return { ids, done };
+    };
+    const fetch = async (ids: readonly string[]) => {
+      const missing = ids.filter((id) => !store.has(id));
+      if (missing.length === 0) return;
+      gathering ??= gather();
+      for (const id of missing) gathering.ids.add(id);
+      await gathering.done;
+    };
+    const read = async <T>(id: string, parse: (object: GitObject) => T) => {
+      await fetch([id]);
+      return this.#explaining(async () => {
+        const object = store.read(id);
+        if (!object) throw new Error(`it lacks the object ${id}`);
+        return parse(object);
+      });
+    };
+    return {
+      fetch,
+      read: (id) => read(id, (object) => object),
+      folder: (id) => read(id, ({ bytes }) => parseTree(bytes)),
+    };
+  }
+
+  async #fetchObjects(store: Store, ids: readonly string[], commits: readonly string[]): Promise<void> {
+    const missing = () => ids.filter((id) => !store.has(id));
+    const filters = await this.#server.filters();
+    const wanted = filters ? missing() : [];
+    for (let start = 0; start < wanted.length; start += WANTS_PER_REQUEST) {
+      await this.#download({ wants: wanted.slice(start, start + WANTS_PER_REQUEST) }).then(
+        (pack) => this.#keep(store, pack),
+        (error: unknown) => isProblem(error, "no-ref") || Promise.reject(error),
+      );
     }
+    // The server has stopped offering a filter, or does not hand these out by their ids.
+    const reach = { depth: 1, whole: true, afresh: true };
+    for (const commit of missing().length > 0 ? commits : []) {
+      await (filters ? this.#fetchCommits(store, [commit], reach) : this.#fetchCommit(store, commit, reach));
+    }
+    const [lost] = missing();
+    if (lost !== undefined) throw new GitFailure("no-ref", `${this.#server.location} no longer has the object ${lost}`);
+  }
+
+  async #fetchCommit(store: Store, id: string, reach: Reach): Promise<void> {
+    if (await ifOffered(this.#fetchCommits(store, [id], reach))) return;
+    // An older server hands out only the tips of its refs.
+    const name = `refs/heads/${this.branch}`;
+    const tip = this.branch && (await this.#server.refs(name)).find((ref) => ref.name === name)?.id;
+    // With `afresh` the commit is here already, so that is no sign that the branch has brought its files.
+    if (tip && !reach.afresh && (await ifOffered(this.#fetchCommits(store, [tip], reach))) && store.commit(id)) return;
+    await this.fetchEverything(store, reach);
+  }
+
+  async #fetchCommits(store: Store, wants: readonly string[], { depth, whole, afresh }: Reach): Promise<void> {
+    const isNew = wants.length === 1 && !wants.some((id) => store.has(id));
+    const pack = await this.#download({ wants, depth, whole, have: afresh ? undefined : offerOf(store) });
+    store.additions++;
+    if (isNew) store.latest = wants[0];
+    await this.#keep(store, pack);
+  }
+
+  async #download(wish: Wish): Promise<Pack> {
+    const [key, known] = [JSON.stringify(wish), this.#tooLarge];
+    if (known?.wish === key && performance.now() - known.at < TOO_LARGE_MS) throw known.failure;
     try {
-      const result = await work();
-      if (this.#store !== this.#saved) await this.#cache.save(this.#store.content);
-      this.#saved = this.#store;
-      return result;
+      return await this.#server.fetch(wish);
+    } catch (cause) {
+      if (!isProblem(cause, "too-large")) throw cause;
+      const advice = (await this.#server.filters())
+        ? "Narrow --path, list large files in .pawlignore"
+        : "The server sends every file, since it offers no filter. Set uploadpack.allowFilter there, give --repo a clone";
+      const message = `cannot fetch from ${this.#server.location}: ${cause.message}. ${advice}, or raise ${LIMIT_VARIABLE}`;
+      this.#tooLarge = { wish: key, failure: new GitFailure("too-large", message), at: performance.now() };
+      throw this.#tooLarge.failure;
+    }
+  }
+
+  async #keep(store: Store, pack: Pack): Promise<void> {
+    if (pack.index.size === 0) return;
+    store.packs.push(pack);
+    if (store === this.#store) await this.#cache.save(store);
+  }
+
+  async #explaining<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
     } catch (cause) {
       if (cause instanceof GitFailure) throw cause;
       // Nothing explains this error, so the next call must not build on what is here.
       this.#store = new Store();
       await this.#cache.remove();
-      throw new GitFailure("damaged", `cannot read ${this.#transport.location}: ${reasonOf(cause)}`, { cause });
+      throw new GitFailure("damaged", `cannot read ${this.#server.location}: ${reasonOf(cause)}`, { cause });
     }
   }
+}
 
-  /** Makes sure of the commits and their files. `toAdd` says that the caller is about to add a commit. */
-  async require(commits: readonly string[], toAdd = false): Promise<Store> {
-    let store = this.#store;
-    if (store.content.additions >= MAX_ADDITIONS) {
-      const present = await Promise.all(commits.map((id) => store.commit(id)));
-      if (toAdd || present.includes(undefined)) store = new Store();
-    }
-    for (const id of commits) {
-      if (!(await store.commit(id))) store = await this.#fetchCommit(store, id, this.#depth);
-      if (!(await store.commit(id))) throw new GitFailure("no-ref", `${this.#transport.location} has no commit ${id}`);
-    }
-    this.#store = store;
-    return store;
-  }
+/** `afresh` asks for everything again, since the commits that are here lack their files. */
+type Reach = MirrorOptions & { readonly afresh?: boolean };
 
-  /** Fetches a commit's history to this depth, as far as the repository has it. */
-  async deepen(commit: string, depth: number): Promise<void> {
-    this.#store = await this.#fetchCommit(this.#store, commit, depth);
+async function ifOffered(fetching: Promise<void>): Promise<boolean> {
+  try {
+    await fetching;
+    return true;
+  } catch (error) {
+    if (isProblem(error, "no-ref") || isProblem(error, "rejected")) return false;
+    throw error;
   }
+}
 
-  async fetchEverything(): Promise<void> {
-    this.#store = await this.#fetch(this.#store, undefined, WHOLE_HISTORY);
+function offerOf(store: Store): Wish["have"] {
+  const latest = store.latest === undefined ? undefined : store.commit(store.latest);
+  if (!latest) return undefined;
+  const shallow: string[] = [];
+  const queue = new Set([latest.id]);
+  for (const id of queue) {
+    const parents = store.commit(id)?.parents ?? [];
+    if (queue.size >= COMMITS_OFFERED || parents.some((parent) => !store.has(parent))) shallow.push(id);
+    else for (const parent of parents) queue.add(parent);
   }
-
-  adopt(store: Store): void {
-    this.#store = store;
-  }
-
-  async #fetchCommit(store: Store, id: string, depth: number): Promise<Store> {
-    const direct = await this.#fetchIfOffered(store, id, depth);
-    if (direct) return direct;
-    // Over ssh, plain git hands out only the tips of its refs.
-    const byBranch = this.branch && (await this.#fetchIfOffered(store, `refs/heads/${this.branch}`, depth));
-    if (byBranch && (await byBranch.commit(id))) return byBranch;
-    return this.#fetch(byBranch || store, undefined, WHOLE_HISTORY);
-  }
-
-  async #fetchIfOffered(store: Store, wanted: string, depth: number): Promise<Store | undefined> {
-    try {
-      return await this.#fetch(store, wanted, depth);
-    } catch (error) {
-      const refused = error instanceof GitFailure && ["no-ref", "rejected"].includes(error.problem);
-      if (refused || error instanceof git.Errors.NotFoundError) return undefined;
-      throw error;
-    }
-  }
-
-  /** With nothing named, it fetches every branch and tag. */
-  async #fetch(store: Store, wanted: string | undefined, depth: number): Promise<Store> {
-    const next = store.fork();
-    const { latest } = store.content;
-    const packs: Uint8Array[] = [];
-    const { fetchHead } = await git.fetch({
-      ...next.access,
-      http: httpClient(keepingPacks(this.#transport, packs)),
-      url: PLACEHOLDER_URL,
-      remote: "origin",
-      // isomorphic-git offers this ref as the one thing that it has.
-      ref: latest ?? "none",
-      remoteRef: wanted ?? (await this.#anyRef()),
-      singleBranch: wanted !== undefined,
-      tags: wanted === undefined,
-      depth,
-    });
-    for (const pack of packs) await addPack(next, pack);
-    // Reading from the new pack also checks its checksum.
-    const arrived = wanted !== undefined && fetchHead ? await next.commit(fetchHead) : undefined;
-    const isNew = arrived !== undefined && !(await store.commit(arrived.id));
-    return isNew ? next.withLatest(arrived.id) : next;
-  }
-
-  /** isomorphic-git insists on one ref that exists, even when it fetches them all. */
-  async #anyRef(): Promise<string> {
-    const refs = await git.listServerRefs({
-      http: httpClient(this.#transport),
-      url: PLACEHOLDER_URL,
-      protocolVersion: 1,
-    });
-    return refs[0]?.ref ?? "HEAD";
-  }
+  return { commit: latest.id, shallow };
 }

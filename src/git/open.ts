@@ -1,4 +1,3 @@
-import git, { Errors } from "isomorphic-git";
 import { identityOf, parseAddress } from "./address.ts";
 import { type CacheFile, openCache } from "./cache.ts";
 import { GitFailure } from "./failure.ts";
@@ -10,12 +9,12 @@ import { Mirror } from "./mirror.ts";
 import { sshTransport } from "./program-transport.ts";
 import { checkRefName, type Refs, serverRefs } from "./refs.ts";
 import type { Commit, Repository, RepositoryOptions, Tree } from "./repository.ts";
-import type { Transport } from "./transport.ts";
+import { Server } from "./server.ts";
+import { openTree } from "./tree.ts";
 import { WrittenBranch } from "./written-branch.ts";
 
-/** A fetch is incremental only if it reaches a commit that is already here, so it goes a little way back. */
-const SOURCE_DEPTH = 16;
-const WRITTEN_DEPTH = 8;
+const SOURCE = { depth: 16 };
+const WRITTEN = { depth: 8, whole: true };
 const RECENT_TREES = 4;
 const BRANCHES_LISTED = 10;
 
@@ -26,18 +25,19 @@ export async function openRepository(options: RepositoryOptions): Promise<Reposi
   const cache = openCache(options.cacheDir, env);
   if (address.kind === "local") {
     const { transport, refs, checkout, origin } = await openLocal(address.location, { env, signal });
-    return new MirroredRepository(transport, refs, cache, checkout, origin);
+    return new MirroredRepository(new Server(transport), refs, cache, checkout, origin);
   }
   const transport =
     address.kind === "http" ? new HttpTransport(address, env, signal) : sshTransport(address, { env, signal });
-  return new MirroredRepository(transport, serverRefs(transport), cache, undefined);
+  const server = new Server(transport);
+  return new MirroredRepository(server, serverRefs(server), cache, undefined);
 }
 
 class MirroredRepository implements Repository {
   readonly location: string;
   readonly identity: string;
   readonly checkout: Repository["checkout"];
-  readonly #transport: Transport;
+  readonly #server: Server;
   readonly #refs: Refs;
   readonly #cache: (name: string) => CacheFile;
   readonly #source: Mirror;
@@ -46,19 +46,19 @@ class MirroredRepository implements Repository {
   readonly #recentTrees = new Map<string, Tree>();
 
   constructor(
-    transport: Transport,
+    server: Server,
     refs: Refs,
     cache: (name: string) => CacheFile,
     checkout: Repository["checkout"],
-    origin = transport.location,
+    origin = server.location,
   ) {
     this.identity = identityOf(origin);
-    this.location = transport.location;
+    this.location = server.location;
     this.checkout = checkout;
-    this.#transport = transport;
+    this.#server = server;
     this.#refs = refs;
     this.#cache = cache;
-    this.#source = new Mirror(transport, cache(this.location), SOURCE_DEPTH);
+    this.#source = new Mirror(server, cache(this.location), SOURCE);
   }
 
   async defaultBranch(): Promise<string> {
@@ -94,25 +94,23 @@ class MirroredRepository implements Repository {
     return commit;
   }
 
-  /** A server knows no abbreviations, and one is unique only among all objects. */
+  /** A server knows no abbreviations, and one is unique only among all commits. */
   #expand(abbreviation: string): Promise<string | undefined> {
     return this.#source.exclusively(async () => {
       await this.#source.fetchEverything();
-      const { store } = this.#source;
-      try {
-        return (await store.commit(await git.expandOid({ ...store.access, oid: abbreviation })))?.id;
-      } catch (error) {
-        if (error instanceof Errors.NotFoundError) return undefined;
-        if (!(error instanceof Errors.AmbiguousError)) throw error;
-        throw new GitFailure("no-ref", `"${abbreviation}" is the start of several ids: give the commit's full id`);
-      }
+      const [commit, other] = this.#source.store.commitsStarting(abbreviation);
+      if (other === undefined) return commit;
+      throw new GitFailure("no-ref", `"${abbreviation}" is the start of several ids: give the commit's full id`);
     });
   }
 
   async tree(commit: string): Promise<Tree> {
     const tree =
       this.#recentTrees.get(commit) ??
-      (await this.#reading([commit], async () => (await this.#source.require([commit])).tree(commit)));
+      (await this.#reading([commit], async () => {
+        const { id, tree: root } = await this.#source.require(commit);
+        return openTree(this.#source.objectsOf(id), root, id.slice(0, 7));
+      }));
     this.#recentTrees.delete(commit);
     this.#recentTrees.set(commit, tree);
     for (const old of [...this.#recentTrees.keys()].slice(0, -RECENT_TREES)) this.#recentTrees.delete(old);
@@ -120,11 +118,7 @@ class MirroredRepository implements Repository {
   }
 
   commit(id: string): Promise<Commit> {
-    return this.#reading([id], async () => {
-      const commit = await (await this.#source.require([id])).commit(id);
-      if (commit === undefined) throw new GitFailure("no-ref", `${this.location} has no commit ${id}`);
-      return commit;
-    });
+    return this.#reading([id], () => this.#source.require(id));
   }
 
   commitsSince(from: string | undefined, to: string) {
@@ -161,8 +155,8 @@ class MirroredRepository implements Repository {
     checkRefName(name);
     let branch = this.#written.get(name);
     if (branch === undefined) {
-      const mirror = new Mirror(this.#transport, this.#cache(`${this.location} ${name}`), WRITTEN_DEPTH);
-      branch = new WrittenBranch(name, this.#transport, this.#refs, mirror);
+      const mirror = new Mirror(this.#server, this.#cache(`${this.location} ${name}`), WRITTEN);
+      branch = new WrittenBranch(name, this.#server, this.#refs, mirror);
       this.#written.set(name, branch);
     }
     return branch;

@@ -1,6 +1,5 @@
-import git, { type ServerRef } from "isomorphic-git";
 import { GitFailure } from "./failure.ts";
-import { httpClient, PLACEHOLDER_URL, type Transport } from "./transport.ts";
+import type { Server } from "./server.ts";
 
 export interface BranchHead {
   /** The commit to read and to build on. */
@@ -29,20 +28,11 @@ export function checkRefName(name: string): void {
   }
 }
 
-export function serverRefs(transport: Transport): Refs {
-  const list = (prefix: string): Promise<ServerRef[]> =>
-    git.listServerRefs({
-      http: httpClient(transport, { peeled: true }),
-      url: PLACEHOLDER_URL,
-      protocolVersion: transport.protocolVersion,
-      prefix,
-      symrefs: true,
-      peelTags: true,
-    });
-  const find = async (name: string) => (await list(name)).find(({ ref }) => ref === name);
+export function serverRefs(server: Server): Refs {
+  const find = async (name: string) => (await server.refs(name)).find((ref) => ref.name === name);
   const commitAt = async (name: string) => {
     const found = await find(name);
-    return found?.peeled ?? found?.oid;
+    return found?.peeled ?? found?.id;
   };
 
   return {
@@ -50,7 +40,7 @@ export function serverRefs(transport: Transport): Refs {
       const target = (await find("HEAD"))?.target;
       return target?.startsWith(HEADS) ? target.slice(HEADS.length) : undefined;
     },
-    branches: async () => (await list(HEADS)).map(({ ref }) => ref.slice(HEADS.length)),
+    branches: async () => (await server.refs(HEADS)).map(({ name }) => name.slice(HEADS.length)),
     tip: (branch) => commitAt(HEADS + branch),
     async head(branch) {
       const commit = await commitAt(HEADS + branch);

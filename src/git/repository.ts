@@ -1,14 +1,21 @@
 export interface TreeEntry {
   /** From the repository's root, with `/`. */
   readonly path: string;
-  readonly type: "file" | "link" | "submodule";
-  /** The blob's id: the same id is the same content. */
-  readonly id?: string;
+  readonly type: "file" | "link" | "submodule" | "folder";
+  /** The same id is the same content. */
+  readonly id: string;
 }
 
-/** All the files of a commit. A link reads as its target. */
+/** The files of a commit, each fetched when it is first needed. Calls that overlap share one request. */
 export interface Tree {
+  /** What its root holds. */
   readonly entries: readonly TreeEntry[];
+  list(folder: string): Promise<readonly TreeEntry[]>;
+  /** The id of a file or folder; the root's path is empty. */
+  idAt(path: string): Promise<string | undefined>;
+  /** Fetches files that are about to be read. */
+  expect(paths: readonly string[]): Promise<void>;
+  /** A link reads as its target. */
   read(path: string): Promise<Uint8Array>;
 }
 
@@ -70,7 +77,7 @@ export interface Repository {
   /** The commit that a branch, tag, full ref or commit id names. */
   resolve(ref: string): Promise<string>;
 
-  /** This and the following fetch what they lack. They need no network for a commit that was read lately. */
+  /** This and the following fetch what they lack. They need no network for what was read lately. */
   tree(commit: string): Promise<Tree>;
   commit(id: string): Promise<Commit>;
   /**

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import { checkServerIdentity, type PeerCertificate, rootCertificates } from "node:tls";
+import { Download } from "./download.ts";
 import { GitFailure, reasonOf } from "./failure.ts";
 import type { Environment } from "./repository.ts";
 
@@ -41,22 +42,30 @@ export function createSender(env: Environment, signal?: AbortSignal): Send {
       checkServerIdentity(url.hostname.replace(/[[\]]/g, ""), certificate);
     const options = { method, headers, agent, ca, signal, checkServerIdentity: identify };
 
+    const download = new Download(env);
     return new Promise((resolve, reject) => {
       const request = (secure ? https : http).request(url, options);
       // A socket's own timeout does not cover the time in which a proxy is setting up its tunnel.
       const silence = setTimeout(() => fail(new Error("no answer for a minute")), SILENCE_LIMIT_MS);
-      const fail = (error: Error) => {
+      const fail = (error: unknown) => {
         clearTimeout(silence);
         reject(error);
         request.destroy();
       };
       request.on("error", fail).on("finish", () => silence.refresh());
       request.on("response", (response) => {
-        response.toArray().then((chunks) => {
+        response.on("error", fail).on("data", (piece: Buffer) => {
+          silence.refresh();
+          try {
+            download.add(piece);
+          } catch (error) {
+            fail(error);
+          }
+        });
+        response.on("end", () => {
           clearTimeout(silence);
-          resolve({ status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) });
-        }, fail);
-        response.on("data", () => silence.refresh());
+          resolve({ status: response.statusCode ?? 0, headers: response.headers, body: download.bytes });
+        });
       });
       request.end(body);
     });

@@ -1,89 +1,51 @@
-import git, { type CommitObject, Errors, type TreeEntry as GitEntry, type PromiseFsClient } from "isomorphic-git";
-import { GitFailure, reasonOf } from "./failure.ts";
-import { memoryFs } from "./memory-fs.ts";
-import type { Commit, Tree, TreeEntry } from "./repository.ts";
+import { type GitObject, parseCommit, type StoredCommit, targetOf } from "./objects.ts";
+import type { Pack } from "./pack.ts";
 
-export interface StoreContent {
-  readonly files: Map<string, Uint8Array>;
-  /** How many fetches and commits have added to it. */
-  readonly additions: number;
-  /** The commit that arrived last. A fetch asks only for what that one lacks. */
-  readonly latest?: string;
-}
+/** Every addition leaves objects that nothing collects. After this many, it is time to start afresh. */
+const MAX_ADDITIONS = 64;
+/** Above this size a fresh start is dear, and waits until it would free a third. */
+const LARGE_BYTES = 8 * 2 ** 20;
 
-const GITDIR = "/git";
-
-/**
- * A bare repository in memory. Additions go to a fork that replaces it once they are whole, so no reader, in this
- * process or another, ever meets half a fetch.
- */
+/** Objects in memory. It only grows, by whole packs, so no reader meets half a fetch. */
 export class Store {
-  readonly content: StoreContent;
-  /** The arguments that turn an isomorphic-git call to this store. */
-  readonly access: { readonly fs: PromiseFsClient; readonly gitdir: string; readonly cache: object };
+  readonly packs: Pack[];
+  /** How many times commits have been added. */
+  additions: number;
+  /** The commit that arrived last. A fetch asks only for what that one lacks. */
+  latest: string | undefined;
 
-  constructor(content: StoreContent = { files: new Map(), additions: 0 }, cache: object = {}) {
-    this.content = content;
-    this.access = { fs: memoryFs(GITDIR, content.files), gitdir: GITDIR, cache };
+  constructor(packs: Pack[] = [], additions = 0, latest?: string) {
+    this.packs = packs;
+    this.additions = additions;
+    this.latest = latest;
   }
 
-  fork(): Store {
-    const { files, additions, latest } = this.content;
-    return new Store({ files: new Map(files), additions: additions + 1, latest }, this.access.cache);
+  get bytes(): number {
+    return this.packs.reduce((sum, { bytes }) => sum + bytes.length, 0);
   }
 
-  withLatest(latest: string | undefined): Store {
-    return new Store({ ...this.content, latest }, this.access.cache);
+  get isWorn(): boolean {
+    const first = this.packs[0]?.bytes.length ?? 0;
+    return this.additions >= MAX_ADDITIONS && (first < LARGE_BYTES || this.bytes > 1.5 * first);
+  }
+
+  has(id: string): boolean {
+    return this.packs.some(({ index }) => index.has(id));
+  }
+
+  read(id: string): GitObject | undefined {
+    return this.packs.findLast(({ index }) => index.has(id))?.read(id);
   }
 
   /** An annotated tag's id gives the commit that it points to. */
-  async commit(id: string): Promise<Commit | undefined> {
-    try {
-      const { oid, commit } = await git.readCommit({ ...this.access, oid: id });
-      return commitFrom(oid, commit);
-    } catch (error) {
-      if (error instanceof Errors.NotFoundError || error instanceof Errors.ObjectTypeError) return undefined;
-      throw error;
-    }
+  commit(id: string): StoredCommit | undefined {
+    const object = this.read(id);
+    if (object?.type === "tag") return this.commit(targetOf(object.bytes));
+    return object?.type === "commit" ? parseCommit(id, object.bytes) : undefined;
   }
 
-  /** Everything but folders, by its path from the root. */
-  async entries(treeish: string, prefix = "", found = new Map<string, GitEntry>()): Promise<Map<string, GitEntry>> {
-    for (const entry of (await git.readTree({ ...this.access, oid: treeish })).tree) {
-      if (entry.type === "tree") await this.entries(entry.oid, `${prefix}${entry.path}/`, found);
-      else found.set(prefix + entry.path, entry);
-    }
-    return found;
+  commitsStarting(abbreviation: string): ReadonlySet<string> {
+    const ids = this.packs.flatMap(({ index }) => [...index.keys()].filter((id) => id.startsWith(abbreviation)));
+    return new Set(ids.flatMap((id) => this.commit(id)?.id ?? []));
   }
-
-  async blob(id: string): Promise<Uint8Array> {
-    return (await git.readBlob({ ...this.access, oid: id })).blob;
-  }
-
-  async tree(treeish: string): Promise<Tree> {
-    const entries = await this.entries(treeish);
-    return {
-      entries: [...entries].map(([path, entry]) => ({ path, type: typeOf(entry), id: entry.oid })),
-      read: async (path) => {
-        const entry = entries.get(path);
-        if (entry?.type !== "blob") throw new GitFailure("no-ref", `${treeish.slice(0, 7)} has no file ${path}`);
-        try {
-          return await this.blob(entry.oid);
-        } catch (cause) {
-          throw new GitFailure("damaged", `cannot read ${path} at ${treeish.slice(0, 7)}: ${reasonOf(cause)}`, {
-            cause,
-          });
-        }
-      },
-    };
-  }
-}
-
-function typeOf(entry: GitEntry): TreeEntry["type"] {
-  if (entry.type === "commit") return "submodule";
-  return entry.mode === "120000" ? "link" : "file";
-}
-
-function commitFrom(id: string, { parent, message, author, committer }: CommitObject): Commit {
-  return { id, parents: parent, message, author: author.name, time: committer.timestamp * 1000 };
 }

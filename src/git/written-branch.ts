@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import git, { Errors, type TreeEntry as GitEntry } from "isomorphic-git";
-import { GitFailure, quoteOutput } from "./failure.ts";
+import { GitFailure } from "./failure.ts";
 import type { Mirror } from "./mirror.ts";
+import { type Child, encodeCommit, encodeTree, type GitObject, idOf, MODES, typeOf } from "./objects.ts";
+import { Pack } from "./pack.ts";
 import type { BranchHead, Refs } from "./refs.ts";
 import type { BranchChange, BranchFiles, Commit, Files, Repository } from "./repository.ts";
-import type { Store } from "./store.ts";
-import { httpClient, PLACEHOLDER_URL, type Transport } from "./transport.ts";
+import type { Server } from "./server.ts";
+import { filesOf } from "./tree.ts";
 
 type Change = Parameters<Repository["updateBranch"]>[1];
 type Update = ReturnType<Repository["updateBranch"]>;
@@ -13,22 +14,20 @@ type Update = ReturnType<Repository["updateBranch"]>;
 const MAX_PUSHES = 30;
 /** A ref that is locked, and has not moved, may be about to. */
 const MAX_LOCKED_PUSHES = 4;
-const NO_COMMIT = "0".repeat(40);
-const AUTHOR = { name: "pawl", email: "pawl@noreply.invalid" };
 
 /** A branch of text files that pawl writes, and others may too. */
 export class WrittenBranch {
   readonly #name: string;
-  readonly #transport: Transport;
+  readonly #server: Server;
   readonly #refs: Refs;
   readonly #mirror: Mirror;
   /** The texts of the commit that was read or written last, by blob id. */
   #texts = new Map<string, string>();
   #updates: Promise<unknown> = Promise.resolve();
 
-  constructor(name: string, transport: Transport, refs: Refs, mirror: Mirror) {
+  constructor(name: string, server: Server, refs: Refs, mirror: Mirror) {
     this.#name = name;
-    this.#transport = transport;
+    this.#server = server;
     this.#refs = refs;
     this.#mirror = mirror;
     mirror.branch = name;
@@ -41,20 +40,20 @@ export class WrittenBranch {
 
   log(tip: string, limit: number): Promise<readonly Commit[]> {
     return this.#mirror.exclusively(async () => {
-      const walk = async () => {
+      const walk = () => {
         const commits: Commit[] = [];
         for (let id: string | undefined = tip; id !== undefined && commits.length < limit; ) {
-          const commit: Commit | undefined = await this.#mirror.store.commit(id);
+          const commit: Commit | undefined = this.#mirror.store.commit(id);
           if (!commit) return { commits, whole: false };
           commits.push(commit);
           [id] = commit.parents;
         }
         return { commits, whole: true };
       };
-      const known = await walk();
+      const known = walk();
       if (known.whole) return known.commits;
       await this.#mirror.deepen(tip, limit);
-      return (await walk()).commits;
+      return walk().commits;
     });
   }
 
@@ -81,20 +80,22 @@ export class WrittenBranch {
       const contended = /\block\b|failed to update ref/i.test(outcome.refusal) && ++locked < MAX_LOCKED_PUSHES;
       if (pushes === MAX_PUSHES || !(moved || contended)) {
         const reason = moved ? `other writers were first ${pushes} times` : outcome.refusal;
-        throw new GitFailure("rejected", `cannot push ${this.#name} to ${this.#transport.location}: ${reason}`);
+        throw new GitFailure("rejected", `cannot push ${this.#name} to ${this.#server.location}: ${reason}`);
       }
     }
   }
 
   #filesAt(commit: string): Promise<Files> {
     return this.#mirror.exclusively(async () => {
-      const store = await this.#mirror.require([commit]);
+      const { tree } = await this.#mirror.require(commit);
+      const objects = this.#mirror.objectsOf(commit);
+      const blobs = [...(await filesOf(objects, tree))].filter(([, child]) => typeOf(child) !== "submodule");
+      await objects.fetch(blobs.map(([, { id }]) => id));
       const texts = new Map<string, string>();
       const files = new Map<string, string>();
-      for (const [path, { type, oid }] of await store.entries(commit)) {
-        if (type !== "blob") continue;
-        const text = this.#texts.get(oid) ?? Buffer.from(await store.blob(oid)).toString();
-        texts.set(oid, text);
+      for (const [path, { id }] of blobs) {
+        const text = this.#texts.get(id) ?? (await objects.read(id)).bytes.toString();
+        texts.set(id, text);
         files.set(path, text);
       }
       this.#texts = texts;
@@ -103,55 +104,31 @@ export class WrittenBranch {
   }
 
   async #commitAndPush(head: BranchHead, change: BranchChange): Promise<{ commit: string } | { refusal: string }> {
-    const parents = head.commit === undefined ? [] : [head.commit];
-    const store = (await this.#mirror.require(parents, true)).fork();
-    const before = head.commit === undefined ? new Map<string, GitEntry>() : await store.entries(head.commit);
+    const parent = head.commit === undefined ? undefined : await this.#mirror.require(head.commit, true);
+    const before = parent && (await filesOf(this.#mirror.objectsOf(parent.id), parent.tree));
+    const added = new Map<string, GitObject>();
+    const add = (object: GitObject) => {
+      const id = idOf(object);
+      added.set(id, object);
+      return id;
+    };
 
-    const entries = new Map<string, GitEntry>();
+    const files = new Map<string, Child>();
     for (const [path, text] of change.files) {
-      const old = before.get(path);
+      const old = before?.get(path);
       // Keeping the entry keeps its mode, and the bytes of a file that is not text.
-      if (old && this.#texts.get(old.oid) === text) entries.set(path, old);
-      else {
-        const oid = await git.writeBlob({ ...store.access, blob: Buffer.from(text) });
-        entries.set(path, { path, oid, type: "blob", mode: "100644" });
-        this.#texts.set(oid, text);
-      }
+      const isSame = old && this.#texts.get(old.id) === text;
+      const file = isSame ? old : { mode: MODES.file, id: add({ type: "blob", bytes: Buffer.from(text) }) };
+      files.set(path, file);
+      this.#texts.set(file.id, text);
     }
-    const author = { ...AUTHOR, timestamp: Math.floor(Date.now() / 1000), timezoneOffset: 0 };
-    const message = `${change.message.replaceAll("\0", "").trimEnd()}\n`;
-    const commit = await git.writeCommit({
-      ...store.access,
-      commit: { tree: await writeTree(store, entries), parent: parents, author, committer: author, message },
-    });
+    const commit = add(encodeCommit(addTree(files, add), parent?.id, change.message));
 
-    const refusal = await this.#push(store, commit, head);
+    const pack = Pack.of([...added.values()]);
+    const refusal = await this.#server.push(`refs/heads/${this.#name}`, head.stored, commit, pack);
     if (refusal !== undefined) return { refusal };
-    this.#mirror.adopt(store.withLatest(commit));
+    await this.#mirror.add(pack, commit);
     return { commit };
-  }
-
-  async #push(store: Store, commit: string, head: BranchHead): Promise<string | undefined> {
-    const said: string[] = [];
-    try {
-      await git.push({
-        ...store.access,
-        http: httpClient(this.#transport),
-        url: PLACEHOLDER_URL,
-        ref: commit,
-        remoteRef: `refs/heads/${this.#name}`,
-        onPrePush: ({ remoteRef }) => remoteRef.oid === (head.stored ?? NO_COMMIT),
-        // Git has found that a lagging checkout only moves forward. The store may be too shallow to see it again.
-        force: head.stored !== head.commit,
-        onMessage: (line) => void said.push(line),
-      });
-      return undefined;
-    } catch (error) {
-      if (error instanceof Errors.UserCanceledError) return "the branch is not where it was a moment ago";
-      if (!(error instanceof Errors.GitPushError)) throw error;
-      const reasons = Object.values(error.data.result.refs).map((ref) => ref.error);
-      return quoteOutput([...reasons, said.join(" ")].filter(Boolean).join(": "));
-    }
   }
 }
 
@@ -159,18 +136,17 @@ export function sameFiles(left: Files, right: Files): boolean {
   return left.size === right.size && [...left].every(([path, text]) => right.get(path) === text);
 }
 
-async function writeTree(store: Store, entries: ReadonlyMap<string, GitEntry>): Promise<string> {
-  const tree: GitEntry[] = [];
-  const folders = new Map<string, Map<string, GitEntry>>();
-  for (const [path, entry] of entries) {
+function addTree(files: ReadonlyMap<string, Child>, add: (object: GitObject) => string): string {
+  const tree = new Map<string, Child>();
+  const folders = new Map<string, Map<string, Child>>();
+  for (const [path, file] of files) {
     const [name = "", ...rest] = path.split("/");
-    if (/^(\.{0,2}|\.git)$|[\0\\]/i.test(name) || (rest.length > 0 && entries.has(name))) {
+    if (/^(\.{0,2}|\.git)$|[\0\\]/i.test(name) || (rest.length > 0 && files.has(name))) {
       throw new GitFailure("unsupported", `git cannot store a file at ${JSON.stringify(path)}`);
     }
-    if (rest.length === 0) tree.push({ ...entry, path });
-    else folders.set(name, (folders.get(name) ?? new Map()).set(rest.join("/"), entry));
+    if (rest.length === 0) tree.set(name, file);
+    else folders.set(name, (folders.get(name) ?? new Map()).set(rest.join("/"), file));
   }
-  for (const [path, below] of folders)
-    tree.push({ path, type: "tree", mode: "040000", oid: await writeTree(store, below) });
-  return git.writeTree({ ...store.access, tree });
+  for (const [name, below] of folders) tree.set(name, { mode: MODES.folder, id: addTree(below, add) });
+  return add(encodeTree(tree));
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -36,6 +36,8 @@ export class TestRepository {
 
   constructor() {
     git(this.root, "init", "-q", "--bare", "-b", "main", this.bare);
+    // As on every forge.
+    appendFileSync(join(this.bare, "config"), "[uploadpack]\nallowFilter = true\n");
     git(this.root, "init", "-q", "-b", "main", this.work);
     git(this.work, "remote", "add", "origin", this.bare);
   }

@@ -54,9 +54,9 @@ describe.concurrent("the command", () => {
     for (const args of [["--help"], ["validate"]]) {
       const sources = String(await sourcesLoadedBy(args, cwd));
       expect(sources).toContain("commander");
-      expect(sources).not.toMatch(/isomorphic-git|@kubernetes|src\/kubernetes|pino/);
+      expect(sources).not.toMatch(/src\/git\/pack|@kubernetes|src\/kubernetes|pino/);
     }
-    expect(String(await sourcesLoadedBy(["plan", "--offline"], cwd))).toContain("isomorphic-git");
+    expect(String(await sourcesLoadedBy(["plan", "--offline"], cwd))).toContain("src/git/pack");
   });
 
   it.each([

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { MAX_LINK_HOPS } from "../findings/limits.ts";
-import { childPath, parentPath, type Tree, type TreeEntry } from "./tree.ts";
+import { atOnce, childPath, parentPath, type Tree, type TreeEntry } from "./tree.ts";
 
 export type Target =
   | { readonly type: "file"; readonly path: string; readonly entry: TreeEntry }
@@ -19,10 +19,17 @@ export const DEAD_ENDS = {
 export class Folders {
   private readonly entries = new Map<string, TreeEntry>();
   private readonly children = new Map<string, Set<string>>([["", new Set()]]);
+  /** Folders whose content has to be asked for, and the answer once it has been. */
+  private readonly openings = new Map<string, Promise<void> | undefined>();
 
   constructor(readonly tree: Tree) {
-    for (const entry of tree.entries) {
-      this.entries.set(entry.path, entry);
+    this.add(tree.entries);
+  }
+
+  private add(entries: readonly TreeEntry[]): void {
+    for (const entry of entries) {
+      if (entry.type === "folder") this.openings.set(entry.path, undefined);
+      else this.entries.set(entry.path, entry);
       for (let path = entry.path; path !== ""; path = parentPath(path)) {
         const siblings = this.children.get(parentPath(path));
         this.children.set(parentPath(path), (siblings ?? new Set<string>()).add(posix.basename(path)));
@@ -31,6 +38,22 @@ export class Folders {
     }
   }
 
+  private async open(folder: string): Promise<void> {
+    const opening = this.openings.get(folder) ?? this.tree.list?.(folder).then((entries) => this.add(entries));
+    this.openings.set(folder, opening);
+    await opening;
+  }
+
+  /** Asks for all the folders below one, a level at a time. */
+  async openBelow(folder: string): Promise<void> {
+    const below = this.list(folder).map((name) => childPath(folder, name));
+    await atOnce(
+      below.filter((path) => this.openings.has(path)),
+      (path) => this.open(path).then(() => this.openBelow(path)),
+    );
+  }
+
+  /** The names in a folder that `resolve` has reached. */
   list(folder: string): string[] {
     return [...(this.children.get(folder) ?? [])].sort();
   }
@@ -45,6 +68,7 @@ export class Folders {
       if (step === "" || step === ".") continue;
       if (step === ".." && current === "") return { type: "outside" };
       const next = step === ".." ? parentPath(current) : childPath(current, step);
+      if (this.openings.has(next)) await this.open(next);
       const type = this.entries.get(next)?.type;
       if (type === "submodule") return { type };
       if (type === "link") {

@@ -6,10 +6,13 @@ import { closest } from "../findings/suggest.ts";
 import type { Folders, Target } from "./folders.ts";
 import { decodeText } from "./text.ts";
 import {
+  atOnce,
   childPath,
   IGNORE_FILE,
+  inTurn,
   KUSTOMIZATION_FILES,
   MANIFEST_NAME,
+  type Pace,
   parentPath,
   type TreeEntry,
   treePath,
@@ -44,6 +47,13 @@ const REFUSALS = {
 } as const;
 
 export async function selectFiles(folders: Folders, path: string): Promise<Selection> {
+  if (folders.tree.expect) await search(folders, path, atOnce);
+  const selection = await search(folders, path, inTurn);
+  await folders.tree.expect?.(selection.files.map((entry) => entry.path));
+  return selection;
+}
+
+async function search(folders: Folders, path: string, pace: Pace): Promise<Selection> {
   const selection: Selection = { files: [], kustomizations: [], charts: [], diagnostics: [] };
   const start = treePath(path);
   const seen = new Set<string>();
@@ -80,14 +90,14 @@ export async function selectFiles(folders: Folders, path: string): Promise<Selec
       if (as === start) selection.ownChart = target.path;
       else selection.charts.push(target.path);
     } else {
-      for (const name of names) {
+      await pace(names, async (name) => {
         const child = await folders.resolve(target.path, name);
         const childAs = childPath(as, name);
         const wanted =
           child.type === "file" ? MANIFEST_NAME.test(name) : !name.startsWith(".") && name !== "node_modules";
         if (wanted && !isIgnored(child.type === "file" ? childAs : `${childAs}/`, rules))
           await visit(child, childAs, rules);
-      }
+      });
     }
   };
 

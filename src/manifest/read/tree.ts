@@ -5,7 +5,8 @@ import { Failure, messageOf } from "../../api/failure.ts";
 export interface TreeEntry {
   /** From the repository's root, with `/`. */
   readonly path: string;
-  readonly type: "file" | "link" | "submodule";
+  /** A folder has an entry only where its content has to be asked for. */
+  readonly type: "file" | "link" | "submodule" | "folder";
   /** The blob's id, where there is one. */
   readonly id?: string;
 }
@@ -14,7 +15,23 @@ export interface TreeEntry {
 export interface Tree {
   readonly entries: readonly TreeEntry[];
   read(path: string): Promise<Uint8Array>;
+  /** What a folder holds that has an entry of its own. */
+  list?(folder: string): Promise<readonly TreeEntry[]>;
+  /** Fetches files that are about to be read. A tree that has this makes one request for all calls that overlap. */
+  expect?(paths: readonly string[]): Promise<void>;
 }
+
+/**
+ * How a walk goes through a list. What it finds counts only if it went in turn. But from a server that would take a
+ * request for each step, so the same walk first goes all ways at once, only to have its files fetched.
+ */
+export type Pace = <T>(items: Iterable<T>, step: (item: T) => Promise<unknown>) => Promise<unknown>;
+
+export const inTurn: Pace = async (items, step) => {
+  for (const item of items) await step(item);
+};
+
+export const atOnce: Pace = (items, step) => Promise.all(Array.from(items, (item) => step(item)));
 
 export const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 export const IGNORE_FILE = ".pawlignore";

@@ -31,9 +31,9 @@ function consentIn(message: string): Consent {
   return joinConsents(...lines);
 }
 
-function changedFiles(before: Tree, after: Tree): readonly string[] {
-  const [old, next] = [before, after].map(({ entries }) => new Map(entries.map(({ path, id }) => [path, id])));
-  return [...(old?.keys() ?? []), ...(next?.keys() ?? [])].filter((path) => old?.get(path) !== next?.get(path));
+async function differ(before: Tree, after: Tree, path: string): Promise<boolean> {
+  const [old, next] = await Promise.all([before, after].map((tree) => tree.idAt(path === "." ? "" : path)));
+  return old !== next;
 }
 
 /** A digest of what a tree declares, wherever it reads that from; undefined if it is invalid. */
@@ -56,8 +56,7 @@ async function consentOf(source: Source, { id, parents: [parent], message }: Com
     // A shallow clone cannot show what the commit touches. Only names, or a path that has it all, leave no doubt.
     return path === "." || consent.allowPruneOf ? consent : {};
   }
-  const changed = changedFiles(before, after);
-  if (changed.length === 0 || changed.some((file) => path === "." || `${file}/`.startsWith(`${path}/`))) return consent;
+  if (!(await differ(before, after, ".")) || (await differ(before, after, path))) return consent;
   if (path !== source.path) return {};
   return (await declaredIn(source, before)) === (await declaredIn(source, after)) ? {} : consent;
 }

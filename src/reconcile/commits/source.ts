@@ -1,8 +1,15 @@
 import { join, posix } from "node:path";
 import type { Cluster } from "../../api/cluster.ts";
 import { digest } from "../../api/json.ts";
-import { type Commit, cacheSecret, GitFailure, openRepository, type Repository, type Tree } from "../../git/index.ts";
-import { type Ground, type Loaded, type LoadOptions, loadManifests, ManifestCache } from "../../manifest/index.ts";
+import { type Commit, cacheSecret, GitFailure, openRepository, type Repository } from "../../git/index.ts";
+import {
+  type Ground,
+  type Loaded,
+  type LoadOptions,
+  loadManifests,
+  ManifestCache,
+  type Tree,
+} from "../../manifest/index.ts";
 import { cacheDirOf, chartsDirOf, type Settings } from "../settings.ts";
 
 export interface Reading extends Loaded {

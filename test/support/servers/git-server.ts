@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 import { listen } from "./listen.ts";
 
 export interface GitServerOptions {
@@ -54,9 +55,14 @@ export async function serveGit(root: string, options: GitServerOptions = {}): Pr
       response.writeHead(403, { "content-type": "text/plain" }).end("Write access not granted.");
     } else {
       const answer = await runBackend(root, request);
-      const body = result.alter?.(answer.body, request) ?? answer.body;
-      served.bytes = body.length;
-      response.writeHead(answer.status, answer.headers).end(body);
+      const { alter } = result;
+      async function* counted() {
+        for await (const piece of alter ? [alter(await buffer(answer.body), request)] : answer.body) {
+          served.bytes += piece.length;
+          yield piece;
+        }
+      }
+      await pipeline(counted, response.writeHead(answer.status, answer.headers));
     }
   };
   const handler = (request: http.IncomingMessage, response: http.ServerResponse) =>
@@ -87,11 +93,19 @@ async function runBackend(root: string, request: http.IncomingMessage) {
     },
   });
   backend.stdin.on("error", () => {}).end(input);
-  const output = await buffer(backend.stdout);
+  let output = Buffer.alloc(0);
+  for await (const piece of backend.stdout.iterator({ destroyOnReturn: false })) {
+    output = Buffer.concat([output, piece]);
+    if (output.includes("\r\n\r\n")) break;
+  }
   const split = output.indexOf("\r\n\r\n");
   const lines = output.toString("latin1", 0, split).split("\r\n");
   const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));
-  return { status: Number.parseInt(Status, 10), headers, body: output.subarray(split + 4) };
+  async function* body() {
+    yield output.subarray(split + 4);
+    yield* backend.stdout;
+  }
+  return { status: Number.parseInt(Status, 10), headers, body: body() };
 }
 
 /** A private CA, and a certificate for 127.0.0.1 that it has signed. */
@@ -141,7 +155,7 @@ export async function serveProxy() {
 export const SSHD = "/usr/sbin/sshd";
 
 /** The real sshd on loopback, with keys of its own. It is started for each connection, so none is left running. */
-export async function serveSsh(folder: string) {
+export async function serveSsh(folder: string, { protocolVersion = 2 } = {}) {
   const file = (name: string) => join(folder, name);
   for (const key of ["host", "user", "stranger"]) {
     execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", file(key)]);
@@ -149,13 +163,16 @@ export async function serveSsh(folder: string) {
   writeFileSync(
     file("sshd_config"),
     `HostKey ${file("host")}\nAuthorizedKeysFile ${file("user.pub")}\nStrictModes no\nUsePAM no\n` +
-      "PasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\n",
+      "PasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\n" +
+      (protocolVersion === 2 ? "AcceptEnv GIT_PROTOCOL\n" : ""),
   );
   // Run by root, sshd needs the folder that its service would have made.
   if (process.getuid?.() === 0) mkdirSync("/run/sshd", { recursive: true });
 
+  const sockets: Socket[] = [];
   const server = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => {
     const args = ["-i", "-e", "-f", file("sshd_config")];
+    sockets.push(socket);
     spawn(SSHD, args, { stdio: [socket, socket, "ignore"] }).on("close", () => socket.destroy());
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -166,6 +183,10 @@ export async function serveSsh(folder: string) {
 
   return {
     url: `ssh://${userInfo().username}@127.0.0.1:${port}`,
+    logins: () => sockets.length,
+    dropConnections() {
+      for (const socket of sockets) socket.end();
+    },
     /** A value for GIT_SSH_COMMAND. */
     command: (identity: "user" | "stranger" = "user", hosts: "known" | "changed" | "empty" = "known") =>
       `ssh -F none -i ${file(identity)} -o IdentitiesOnly=yes -o IdentityAgent=none ` +

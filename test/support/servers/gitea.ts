@@ -8,9 +8,9 @@ import { freePorts, startDaemon } from "../daemon.ts";
 const NOBODY = 65_534;
 
 /** A real forge on loopback, with one user, `shop`. Its API has the shape of GitHub's. */
-export async function startGitea(installed: string) {
+export async function startGitea(installed: string, { ssh = false } = {}) {
   const dir = mkdtempSync(join(tmpdir(), "pawl-gitea-"));
-  const [port] = await freePorts(1);
+  const [port, sshPort] = await freePorts(2);
   const url = `http://127.0.0.1:${port}`;
   const config = join(dir, "app.ini");
   writeFileSync(
@@ -22,7 +22,11 @@ HTTP_PORT = ${port}
 ROOT_URL = ${url}/
 LOCAL_ROOT_URL = ${url}/
 OFFLINE_MODE = true
-DISABLE_SSH = true
+DISABLE_SSH = ${!ssh}
+START_SSH_SERVER = ${ssh}
+BUILTIN_SSH_SERVER_USER = git
+SSH_LISTEN_HOST = 127.0.0.1
+SSH_LISTEN_PORT = ${sshPort}
 [database]
 DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
@@ -63,7 +67,7 @@ ENABLED = false
       if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${await response.text()}`);
       return response.json();
     };
-    return { url, token, api, stop };
+    return { url, sshPort, token, api, stop };
   } catch (error) {
     await stop();
     throw error;

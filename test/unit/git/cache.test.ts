@@ -1,23 +1,24 @@
-import { createHash } from "node:crypto";
 import { cpSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { openCache } from "../../../src/git/cache.ts";
-import { Store } from "../../../src/git/store.ts";
-import { addCommits, contents, repository, served } from "./fixture.ts";
+import { parseTree } from "../../../src/git/objects.ts";
+import { addCommits, configured, contents, NO_FILTER, noise, repository, served } from "./fixture.ts";
 
-const noise = (seed: string, size = 100_000) => createHash("shake256", { outputLength: size }).update(seed).digest();
 const cached = (cacheDir: string) =>
-  readdirSync(join(cacheDir, "git-v1")).map((name) => join(cacheDir, "git-v1", name));
+  readdirSync(join(cacheDir, "git-v2")).map((name) => join(cacheDir, "git-v2", name));
 
-it("fetches only what is new, and nothing for a commit that it holds", async () => {
-  const { origin, open, server } = await served();
+it.each([
+  ["a filter", {}],
+  ["no filter", NO_FILTER],
+])("fetches only what is new, and nothing for a commit that it holds, with %s", async (_, settings) => {
+  const { origin, open, server } = configured(await served(), settings);
   origin.commit({ big: noise("a") });
-  await (await open()).tree(addCommits(origin, 40)[39]);
+  await contents(await (await open()).tree(addCommits(origin, 40)[39]));
   for (const count of [1, 3]) {
     const tip = addCommits(origin, count)[count - 1];
     server.requests.length = 0;
-    await (await open()).tree(tip);
+    await contents(await (await open()).tree(tip));
     expect(server.requests.reduce((sum, { bytes }) => sum + bytes, 0)).toBeLessThan(3000);
 
     server.requests.length = 0;
@@ -33,11 +34,12 @@ it.each([
 ])("rebuilds a cache that was %s", async (_, damage) => {
   const { origin, open, cacheDir, server } = await served();
   const commit = origin.commit({ a: "1" });
-  await (await open()).tree(commit);
+  await contents(await (await open()).tree(commit));
+  const { length } = server.requests;
   damage(cached(cacheDir)[0]);
   expect(await contents(await (await open()).tree(commit))).toEqual({ a: "1" });
-  await (await open()).tree(commit);
-  expect(server.requests.filter(({ method }) => method === "POST")).toHaveLength(2);
+  await contents(await (await open()).tree(commit));
+  expect(server.requests).toHaveLength(2 * length);
 });
 
 it("works when the cache cannot be written", async () => {
@@ -51,10 +53,10 @@ it("holds nothing that can be read without the key, which is elsewhere", async (
   // Deflate leaves random bytes as they are, so a plain pack would show them.
   const secret = noise("secret", 2000);
   const commit = origin.commit({ secret });
-  await (await open()).tree(commit);
+  await contents(await (await open()).tree(commit));
   const [file] = cached(cacheDir);
   expect(readFileSync(file).includes(secret.subarray(500, 516))).toBe(false);
-  const modes = [join(cacheDir, "git-v1"), file, join(origin.root, ".local/state/pawl/cache.key")];
+  const modes = [join(cacheDir, "git-v2"), file, join(origin.root, ".local/state/pawl/cache.key")];
   expect(modes.map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600, 0o600]);
 
   server.intercept = (_, response) => Boolean(response.writeHead(401).end());
@@ -76,7 +78,7 @@ it("starts afresh before it grows large, and keeps recent trees meanwhile", asyn
   origin.commit({ big: null });
   const repo = await open();
   for (const commit of addCommits(origin, 70)) {
-    await repo.tree(first);
+    await (await repo.tree(first)).read("big");
     await repo.tree(commit);
   }
   expect(statSync(cached(cacheDir)[0]).size).toBeLessThan(50_000);
@@ -94,9 +96,18 @@ it("drops what has not been used for two weeks", async () => {
   expect(cached(cacheDir)).toEqual([expect.not.stringContaining(old)]);
 });
 
-it("opens the first version of its format", async () => {
+// The second holds a commit that was fetched, and one that pawl wrote on top of it.
+it.each([
+  ["git-v1", "fixture", { a: "1" }],
+  ["git-v1", "written", { a: "1", b: "2" }],
+  ["git-v2", "written", { a: "1", b: "2" }],
+])("opens the format %s: %s", async (version, name, files) => {
   const { cacheDir } = repository();
-  cpSync(new URL("../../fixtures/formats/git-cache", import.meta.url), cacheDir, { recursive: true });
-  const content = await openCache(cacheDir, { PAWL_CACHE_KEY: "fixture" })("fixture").load();
-  expect(await contents(await new Store(content).tree(content?.latest ?? ""))).toEqual({ a: "1" });
+  cpSync(new URL(`../../fixtures/formats/git-cache/${version}`, import.meta.url), join(cacheDir, version), {
+    recursive: true,
+  });
+  const store = await openCache(cacheDir, { PAWL_CACHE_KEY: "fixture" })(name).load();
+  const root = parseTree(store.read(store.commit(store.latest).tree).bytes);
+  expect(Object.fromEntries([...root].map(([path, { id }]) => [path, String(store.read(id).bytes)]))).toEqual(files);
+  expect(cached(cacheDir)).toHaveLength(1);
 });

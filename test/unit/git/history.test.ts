@@ -77,6 +77,9 @@ describe("a merge", () => {
     ["a removed folder", { kept: "l" }, { old: null }, 1],
     ["a folder emptied from both sides", { "old/a": null }, { "old/b": null }, 1],
     ["a file added to a removed folder", { old: null }, { "old/c": "c" }, 1],
+    ["a folder added on both sides", { "new/a": "a" }, { "new/b": "b", "new/a": "a" }, 1],
+    ["names that git sorts in its own way", { kept: "l" }, { old: null, "a.b": "c", "a/b": "c" }, 1],
+    ["text with no last newline", { both: lines("é", "6") }, { both: lines("1", "y").trimEnd() }, 1],
     ["a removed file", { both: "x" }, { kept: null, "old/a": "z" }, 1],
   ])("gives what git gives for %s", async (_, ours, theirs, ahead) => {
     const { merge, byGit } = await forked(ours, theirs, ahead);
@@ -86,6 +89,17 @@ describe("a merge", () => {
   it("does not follow a rename, and says so instead of dropping the edit", async () => {
     const { merge } = await forked({ both: null, moved: lines("1", "6") }, { both: lines("1", "y") });
     await expect(merge()).rejects.toThrow("both changed both; merge or rebase the branch first");
+  });
+
+  it.each([
+    ["a file and a folder of one name", { new: "a" }, { "new/a": "a" }, "new"],
+    ["an edit in a removed folder", { old: null }, { "old/a": "z" }, "old/a"],
+    ["two files of one name", { new: "a" }, { new: "b" }, "new"],
+    ["edits to a binary file", { both: lines("\0", "6") }, { both: lines("1", "y") }, "both"],
+  ])("finds a conflict in %s", async (_, ours, theirs, file) => {
+    const { merge, byGit } = await forked(ours, theirs);
+    expect(byGit).toThrow();
+    await expect(merge()).rejects.toThrow(`both changed ${file};`);
   });
 
   it("names the files in conflict", async () => {

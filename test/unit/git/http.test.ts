@@ -41,7 +41,7 @@ describe("tokens", () => {
       const repo = await open(`${server.url}/${name}`, { PAWL_GIT_TOKEN: "secret" });
       expect(await contents(await repo.tree(commit))).toEqual({ a: "1" });
     }
-    expect(elsewhere.requests.map((request) => request.authorization)).toEqual([undefined, undefined]);
+    expect(new Set(elsewhere.requests.map((request) => request.authorization))).toEqual(new Set([undefined]));
   });
 
   it("shows none in an error, even when the server repeats it", async () => {

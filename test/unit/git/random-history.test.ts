@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { git } from "../../support/git.ts";
-import { contents, repository } from "./fixture.ts";
+import { configured, contents, NO_FILTER, served } from "./fixture.ts";
 
 const SIZE = 150;
 const place = fc.integer({ min: 0, max: SIZE - 1 });
@@ -16,10 +16,14 @@ const histories = fc.record({
   questions: fc.array(fc.tuple(place, place), { minLength: 4, maxLength: 4 }),
 });
 
-it.each(fc.sample(histories, { seed: 1, numRuns: 3, unbiased: true }))(
+const cases = fc
+  .sample(histories, { seed: 1, numRuns: 3, unbiased: true })
+  .flatMap((history) => [{}, NO_FILTER].map((settings) => ({ ...history, settings })));
+
+it.each(cases)(
   "agrees with git on random history %#, whatever it has fetched before",
-  async ({ shape, questions }) => {
-    const { origin, open } = repository();
+  async ({ shape, questions, settings }) => {
+    const { origin, open } = configured(await served(), settings);
     const script = shape.map((steps, n) => {
       const marks = n === 0 ? [] : [...new Set(steps.map((back) => Math.max(1, n + 1 - back)))];
       const links = marks.map((mark, index) => `${index === 0 ? "from" : "merge"} :${mark}\n`).join("");
@@ -41,6 +45,13 @@ it.each(fc.sample(histories, { seed: 1, numRuns: 3, unbiased: true }))(
       expect(since.sort()).toEqual(relation === "unrelated" ? [to] : added.sort());
       expect(await repo.relation(to, from)).toBe(relation);
       expect(await contents(await repo.tree(from))).toEqual(origin.files(from));
+
+      const byGit = spawnSync("git", ["merge-tree", "--write-tree", from, to], { cwd: origin.bare, encoding: "utf8" });
+      const forks = git(origin.bare, "merge-base", "--all", from, to).split("\n");
+      const merged = repo.mergeTree(from, to).then((tree) => tree.idAt(""));
+      if (forks.length > 1) await expect(merged).rejects.toThrow("without git's help");
+      else if (byGit.status === 0) expect(await merged).toBe(byGit.stdout.trim());
+      else await expect(merged).rejects.toThrow("both changed");
     }
   },
 );

@@ -1,26 +1,10 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { parseAddress } from "../../../src/git/address.ts";
 import { git } from "../../support/git.ts";
-import { SSHD, serveSsh } from "../../support/servers/git-server.ts";
-import { addCommits, contents, repository, served, setting } from "./fixture.ts";
-
-const noSshd = !existsSync(SSHD) && process.env.CI !== "true";
-
-async function overSsh() {
-  const local = repository();
-  const sshd = await serveSsh(local.origin.root);
-  onTestFinished(sshd.close);
-  const url = sshd.url + local.origin.bare;
-  return {
-    ...local,
-    sshd,
-    url,
-    open: (at = url, command = sshd.command()) => local.open(at, { GIT_SSH_COMMAND: command }),
-  };
-}
+import { addCommits, contents, noSshd, overSsh, repository, SERVERS, setting } from "./fixture.ts";
 
 const transports = {
   path: async () => repository(),
@@ -28,12 +12,11 @@ const transports = {
     const local = repository();
     return { ...local, open: () => local.open(pathToFileURL(local.origin.bare).href) };
   },
-  http: served,
-  ssh: overSsh,
+  ...SERVERS,
 };
 
 for (const [name, setUp] of Object.entries(transports)) {
-  describe.skipIf(name === "ssh" && noSshd)(name, () => {
+  describe.skipIf(name.includes("ssh") && noSshd)(name, () => {
     it("reads commits, follows a force-push and writes a branch", async () => {
       const { origin, open } = await setUp();
       symlinkSync("a.yaml", join(origin.work, "link"));
@@ -50,8 +33,7 @@ for (const [name, setUp] of Object.entries(transports)) {
       });
       expect(await repo.commit(first)).toMatchObject({ message: "First\n\nBody\n", author: "Test", parents: [] });
 
-      git(origin.work, "checkout", "-q", "--orphan", "fresh");
-      git(origin.work, "branch", "-M", "main");
+      git(origin.work, "update-ref", "-d", "HEAD");
       const forced = origin.commit({ "a.yaml": "3" });
       expect((await contents(await repo.tree(forced)))["a.yaml"]).toBe("3");
 

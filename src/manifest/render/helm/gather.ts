@@ -22,6 +22,8 @@ export interface ChartSources {
 export async function gatherChart(repository: Folders, chart: LocalChart | RemoteChart): Promise<ChartSources> {
   const gatherer = new Gatherer(repository);
   await gatherer.add(chart, "", []);
+  const { files, diagnostics } = gatherer.sources;
+  if (diagnostics.length === 0) await repository.tree.expect?.([...files.values()].map(({ path }) => path));
   return gatherer.sources;
 }
 
@@ -48,6 +50,7 @@ class Gatherer {
     else if (trail.includes(target.path)) refuse("is a dependency of itself");
     else {
       this.sources.folders.push(target.path);
+      await this.repository.openBelow(target.path);
       await this.addFolder(target.path, into, []);
       if (this.visits > MAX_CHART_FILES) refuse(`has more than the limit of ${MAX_CHART_FILES} files`);
       else await this.addDependencies(target.path, into, [...trail, target.path]);

@@ -1,13 +1,23 @@
 import { createHash } from "node:crypto";
 import { canonicalJson } from "../../../api/json.ts";
 import { quote } from "../../findings/report.ts";
-import { DEAD_ENDS } from "../../read/folders.ts";
+import { DEAD_ENDS, type Folders } from "../../read/folders.ts";
+import { atOnce } from "../../read/tree.ts";
 import { type Rendering, type Surroundings, together } from "../renderer.ts";
 import { gatherChart } from "./gather.ts";
 import { stillHolds } from "./history.ts";
 import { Inquiry } from "./inquiry.ts";
 import { type InlineValues, idOfRelease, type Release } from "./release.ts";
 import type { ValuesFile } from "./values.ts";
+
+/** Has the files of a release fetched, in as few requests as their depth allows. */
+export async function readAhead({ chart, values }: Release, repository: Folders): Promise<void> {
+  const files = atOnce(values, async (layer) => {
+    const target = "values" in layer ? undefined : await repository.resolve(layer.from, layer.path);
+    if (target?.type === "file") await repository.tree.expect?.([target.path]);
+  });
+  await Promise.all([gatherChart(repository, chart), files]);
+}
 
 export async function helmRendering(release: Release, surroundings: Surroundings): Promise<Rendering> {
   const { repository } = surroundings;

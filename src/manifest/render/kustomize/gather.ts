@@ -3,7 +3,7 @@ import { isList, isObject, type Json, type JsonObject, objectAt, stringAt } from
 import { pointerTo } from "../../../api/pointer.ts";
 import { fileError, quote } from "../../findings/report.ts";
 import { DEAD_ENDS, type Folders } from "../../read/folders.ts";
-import { childPath, KUSTOMIZATION_FILES } from "../../read/tree.ts";
+import { childPath, inTurn, KUSTOMIZATION_FILES, type Pace } from "../../read/tree.ts";
 import { readYaml, readYamlBytes } from "../../read/yaml.ts";
 
 /** A kustomization with everything that it reads, all of it inside the repository. */
@@ -78,8 +78,8 @@ export function resourcesOf({ roles }: Kustomization): string[] {
 }
 
 /** kustomize fetches any path that looks like a URL, and has no switch against it, so each path is checked first. */
-export async function gather(repository: Folders, folder: string): Promise<Kustomization> {
-  const gatherer = new Gatherer(repository, folder);
+export async function gather(repository: Folders, folder: string, pace = inTurn): Promise<Kustomization> {
+  const gatherer = new Gatherer(repository, folder, pace);
   await gatherer.enter(folder);
   for (const link of gatherer.followed) {
     const target = await repository.resolve("", link);
@@ -99,6 +99,7 @@ class Gatherer {
   constructor(
     private readonly repository: Folders,
     folder: string,
+    private readonly pace: Pace,
   ) {
     const file = childPath(folder, this.kustomizationsIn(folder)[0] ?? "");
     const [files, links, roles, layers] = [new Map(), new Map(), new Map(), new Map()];
@@ -145,18 +146,19 @@ class Gatherer {
   }
 
   private async scan(base: string, value: Json | undefined, pointer: string, locate: Locate): Promise<void> {
-    for (const [key, member] of Object.entries(isObject(value) ? value : {})) {
+    await this.pace(Object.entries(isObject(value) ? value : {}), async ([key, member]) => {
       const [name, here] = [key.toLowerCase(), pointerTo(pointer, key)];
       if (name === "helmchartinflationgenerator" || (name === "kind" && member === "HelmChartInflationGenerator")) {
         this.refuse(locate(here), "HelmChart", "pawl runs Helm itself, and only for helmCharts. List the chart there.");
       }
       const meaning = MEANINGS.get(name);
-      for (const [index, item] of (isList(member) ? member : [member]).entries()) {
+      const items: readonly (Json | undefined)[] = isList(member) ? member : [member];
+      await this.pace(items.entries(), async ([index, item]) => {
         const at = isList(member) ? pointerTo(here, index) : here;
         if (meaning && typeof item === "string" && item !== "") await this.follow(base, item, meaning, locate(at));
         else if (HOLDERS.includes(name)) await this.scan(base, item, at, locate);
-      }
-    }
+      });
+    });
   }
 
   private async follow(base: string, text: string, meaning: Meaning, place: Place): Promise<void> {

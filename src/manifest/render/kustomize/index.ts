@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { helmRendering } from "../helm/index.ts";
+import { atOnce } from "../../read/tree.ts";
+import { helmRendering, readAhead } from "../helm/index.ts";
 import { type Rendering, type Surroundings, together } from "../renderer.ts";
 import type { LayerChart } from "./build.ts";
 import { checkReleases, releasesOf } from "./charts.ts";
@@ -7,12 +8,19 @@ import { gather, type Kustomization, layersOf } from "./gather.ts";
 
 /** The renderings of the kustomizations in these folders. A base is applied only through its overlays. */
 export async function kustomizeRenderings(folders: readonly string[], around: Surroundings): Promise<Rendering[]> {
+  if (around.repository.tree.expect) await atOnce(folders, (folder) => readLayersAhead(folder, around));
   const gathered = await Promise.all(folders.map((folder) => gather(around.repository, folder)));
   // Two that include each other are left for kustomize to refuse.
   const outermost = gathered.filter(
     (inner) => !gathered.some((outer) => outer.layers.has(inner.folder) && !inner.layers.has(outer.folder)),
   );
   return Promise.all(outermost.map((each) => (each.component ? unusedComponent(each) : renderingOf(each, around))));
+}
+
+async function readLayersAhead(folder: string, { repository, namespace }: Surroundings): Promise<void> {
+  await atOnce(layersOf(await gather(repository, folder, atOnce)), async (layer) =>
+    atOnce(await releasesOf(layer, repository, namespace), (release) => readAhead(release, repository)),
+  );
 }
 
 function unusedComponent({ file }: Kustomization): Rendering {
