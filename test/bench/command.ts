@@ -6,8 +6,9 @@ import { scratch, startPawl } from "../support/pawl.ts";
 
 const GAUGE = fileURLToPath(new URL("gauge.cjs", import.meta.url));
 
-export function startGauged(args: string[], env) {
+export function startGauged(args: string[], env, cwd?: string) {
   return startPawl(args, {
+    cwd,
     // Each run has a new home, and so would have a new key, under which no cache is warm.
     env: { ...env, PAWL_CACHE_KEY: "bench", NODE_OPTIONS: `--require "${GAUGE}" ${env.NODE_OPTIONS ?? ""}` },
   });
@@ -21,5 +22,5 @@ export async function measured(start: (env) => ReturnType<typeof startGauged>, c
   const ms = performance.now() - began;
   assert(codes.includes(code), `pawl exited with ${code}:\n${output.slice(-3000)}`);
   const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(env.BENCH_USAGE, "utf8"));
-  return { ms, stdout, bytes: maxRSS * 1024, cpu: (userCPUTime + systemCPUTime) / 1000 };
+  return { ms, code, stdout, output, bytes: maxRSS * 1024, cpu: (userCPUTime + systemCPUTime) / 1000 };
 }

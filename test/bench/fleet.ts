@@ -23,10 +23,28 @@ const gatedFleet = (workloads: number, image: string) =>
 async function ship(project: Project, fleet, image: string, apply: () => Promise<object>) {
   project.repository.commit(fleet(WORKLOADS, image));
   let run: object;
+  const requests = project.sandbox.countRequests();
   const ms = await project.untilReady(WORKLOADS * REPLICAS, image, async () => {
     run = await apply();
   });
-  return { ms, run };
+  return { ms, run, writes: requests().filter(({ write }) => write) };
+}
+
+/** The control plane's own work decides most of a fleet's time, so these ratios have no target. */
+function report(what: string, { ms, run }, theirs) {
+  const cost = `pawl used ${duration(run.cpu)} of processor time and ${size(run.bytes)}`;
+  note(what, `${count(ms / theirs.ms)} times as long as stock StatefulSets (${against(ms, theirs.ms)}; ${cost})`);
+}
+
+/** Every write of the run counts, its Events and Lease included. */
+function judgeWrites(form: string, { writes }) {
+  const kinds = new Map<string, number>();
+  for (const { verb, resource, subresource } of writes) {
+    const kind = `${verb} ${[resource, subresource].filter(Boolean).join("/")}`;
+    kinds.set(kind, (kinds.get(kind) ?? 0) + 1);
+  }
+  const each = [...kinds].map(([kind, times]) => `${count(times)} ${kind}`).join(", ");
+  atMost(4, `pawl's writes for each restart, ${form}`, writes.length / (WORKLOADS * REPLICAS), each);
 }
 
 function statusBranchOf({ repository: { bare }, statusBranch }: Project) {
@@ -52,18 +70,14 @@ export default async function fleet(defer: Defer) {
   note("its rollout to all of those at once", against(singles.rolled.ms, stock.rolled.ms));
 
   const { rolled } = await createAndRoll(defer, gatedFleet, (project) => project.pawl(["reconcile"]));
-  const [ratio, figure] = [rolled.ms / stock.rolled.ms, against(rolled.ms, stock.rolled.ms)];
-  atMost(1.5, `a rollout of ${WORKLOADS} gated StatefulSets, against stock ones`, ratio, figure);
+  report(`a rollout of ${WORKLOADS} gated StatefulSets`, rolled, stock.rolled);
+  judgeWrites("gated", rolled);
 
   const project = await (await benchCluster(defer)).project({});
   const reconcile = () => project.pawl(["reconcile"]);
-  const report = (target: number, what: string, { ms, run }, theirs) => {
-    const cost = `pawl used ${duration(run.cpu)} of processor time and ${size(run.bytes)}`;
-    atMost(target, `${what}, against stock StatefulSets`, ms / theirs.ms, `${against(ms, theirs.ms)}; ${cost}`);
-  };
 
   const created = await ship(project, pawlFleet, "db:1", reconcile);
-  report(1.8, `creating ${WORKLOADS} Workloads of ${REPLICAS}`, created, stock.created);
+  report(`creating ${WORKLOADS} Workloads of ${REPLICAS}`, created, stock.created);
   const [rest] = await inTurns(3, async () => (await reconcile()).ms);
   note("no change", duration(rest));
 
@@ -74,7 +88,9 @@ export default async function fleet(defer: Defer) {
   note(`the plan of ${count(restarts.length)} restarts`, duration(planned.ms));
 
   const before = statusBranchOf(project);
-  report(2, "rolling out a new image to all", await ship(project, pawlFleet, "db:2", reconcile), stock.rolled);
+  const rollout = await ship(project, pawlFleet, "db:2", reconcile);
+  report("rolling out a new image to all", rollout, stock.rolled);
+  judgeWrites("with a template", rollout);
   const after = statusBranchOf(project);
   note(
     "that rollout on the status branch",

@@ -5,7 +5,19 @@ import setupRun from "../support/setup/run.ts";
 import { MissingTools } from "../support/tools.ts";
 import { SCALE } from "./measure.ts";
 
-const PARTS = ["engine", "start", "objects", "charts", "daemon", "fleet", "containers", "systems", "limits"];
+const PARTS = [
+  "engine",
+  "start",
+  "objects",
+  "distant",
+  "charts",
+  "daemon",
+  "repository",
+  "fleet",
+  "containers",
+  "systems",
+  "limits",
+];
 const ALONE = "--alone";
 
 /** Each part has a process of its own, so that none inherits another's heap, servers or watches. */

@@ -4,7 +4,7 @@ import { applications, OBJECTS_PER_FILE } from "./manifests.ts";
 import { against, atLeast, atMost, count, duration, inTurns, note, scaled, size } from "./measure.ts";
 import { benchCluster, type Defer, type Project } from "./project.ts";
 
-const OBJECTS = scaled(250) * OBJECTS_PER_FILE;
+export const OBJECTS = scaled(250) * OBJECTS_PER_FILE;
 const FEW = scaled(100) * OBJECTS_PER_FILE;
 const MANY = FEW * 10;
 
@@ -25,9 +25,10 @@ async function requestsAtRest(project: Project) {
   return { ...run, requests: requests().length };
 }
 
-async function besideKubectl(projectOf) {
+/** The medians, in milliseconds, of pawl's first apply and its runs with no change, and of kubectl's. */
+export async function besideKubectl(projectOf) {
   let project: Project;
-  const [ours, theirs] = await inTurns(
+  const [first, apply] = await inTurns(
     3,
     async () => {
       project = await projectOf(applications(OBJECTS));
@@ -42,16 +43,24 @@ async function besideKubectl(projectOf) {
       return ms;
     },
   );
-  const objects = `${count(OBJECTS)} objects`;
-  atLeast(1.5, `first apply of ${objects}, times as fast as kubectl apply`, theirs / ours, against(ours, theirs));
-
   const [warm, cold, diff] = await inTurns(
     3,
     async () => (await project.pawl(["reconcile"])).ms,
     async () => (await project.pawl(["reconcile"], { cache: scratch("cache") })).ms,
     () => project.kubectl("diff"),
   );
-  atLeast(12, `no change in ${objects}, times as fast as kubectl diff`, diff / warm, against(warm, diff));
+  return { first, apply, warm, cold, diff };
+}
+
+/** On loopback both wait for the API server's processor, so the first two ratios have no target. */
+async function onLoopback(projectOf) {
+  const { first, apply, warm, cold, diff } = await besideKubectl(projectOf);
+  const objects = `${count(OBJECTS)} objects`;
+  note(
+    `first apply of ${objects}`,
+    `${count(apply / first)} times as fast as kubectl apply (${against(first, apply)})`,
+  );
+  note(`no change in ${objects}`, `${count(diff / warm)} times as fast as kubectl diff (${against(warm, diff)})`);
   atLeast(2, "the same with an empty cache", diff / cold, against(cold, diff));
 }
 
@@ -83,6 +92,6 @@ async function tenfold(projectOf) {
 
 export default async function objects(defer: Defer) {
   const { project } = await benchCluster(defer);
-  await besideKubectl(project);
+  await onLoopback(project);
   await tenfold(project);
 }

@@ -24,7 +24,7 @@ export async function benchCluster(defer: Defer, start = startCluster) {
 export class Project {
   readonly repository = new TestRepository();
   readonly #pawlCache = scratch("cache");
-  #url: string;
+  url: string;
 
   private constructor(
     readonly cluster,
@@ -36,7 +36,7 @@ export class Project {
     const project = new Project(cluster, await cluster.sandbox("bench"), defer);
     const server = await serveGit(project.repository.root);
     defer(() => server.close().then(() => project.repository.remove()));
-    project.#url = `${server.url}/origin.git`;
+    project.url = `${server.url}/origin.git`;
     project.repository.commit(files);
     return project;
   }
@@ -50,12 +50,17 @@ export class Project {
   }
 
   start(args: string[], { cache = this.#pawlCache, env = {} } = {}) {
-    const flags = ["--repo", this.#url, "--cache-dir", cache, ...this.sandbox.flags];
+    const flags = ["--repo", this.url, "--cache-dir", cache, ...this.sandbox.flags];
     return startGauged([...args, ...flags], env);
   }
 
-  pawl(args: string[], { codes = [0], cache = this.#pawlCache } = {}) {
-    return measured((env) => this.start(args, { cache, env }), codes);
+  pawl(args: string[], { codes = [0], cache = this.#pawlCache, env = {} } = {}) {
+    return measured((gauge) => this.start(args, { cache, env: { ...env, ...gauge } }), codes);
+  }
+
+  /** Runs pawl in the work tree, with no flags but these. */
+  local(args: string[], { codes = [0], env = {} } = {}) {
+    return measured((gauge) => startGauged(args, { ...env, ...gauge }, this.repository.work), codes);
   }
 
   /** The milliseconds that it takes over the work tree. Its cache of discovery is kept from run to run. */
