@@ -59,6 +59,8 @@ export interface AttemptResult {
   readonly finishedAt: number;
   /** Failures in a row. */
   readonly failures: number;
+  /** When the first of them ended. */
+  readonly failingSince?: number;
   /** None of them was the Pod's own, so they say nothing about it. */
   readonly unheard?: true;
 }

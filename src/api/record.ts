@@ -41,9 +41,11 @@ export interface WorkloadRecord {
   readonly operations: readonly OperationRecord[];
   /** Older finished Operations, each as `<digest of its name><first letter of its phase><digest of its request>`. */
   readonly finished: readonly string[];
-  /** When the record last changed, while there is work left. The progress deadline counts from it, or from `stuckSince`. */
+  /** When a step last made progress. The progress deadline counts from it. It is there only while there is work left. */
   readonly progressAt?: number;
-  /** Since this time the record has changed only by restarts that were called off and tried again. */
+  /** When that work last ended a disruption. The gate takes no answer that was asked for earlier. */
+  readonly disruptedAt?: number;
+  /** An earlier release's second clock, which is dropped. */
   readonly stuckSince?: number;
   /** The manifest is gone; the record stays while claims do. */
   readonly deleted?: true;

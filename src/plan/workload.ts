@@ -5,9 +5,13 @@ import { describeObject, namespaceKey } from "../api/objects.ts";
 import { absentWorkload, type ObservedWorkload, type Suspension } from "../api/observed.ts";
 import type { OperationReport, Phase, WorkloadReport } from "../api/plan.ts";
 import { gatedKey } from "../api/stateful-set.ts";
+import { followRun } from "./activities/run.ts";
+import { ACTIVITIES } from "./activities/table.ts";
 import { Output } from "./effects/output.ts";
+import { noteJobDone } from "./effects/progress.ts";
 import { creationStep } from "./effects/steps.ts";
 import { diagnose, type Work } from "./effects/work.ts";
+import { assessConditions, conditionOf, TERMINATING } from "./facts/condition.ts";
 import {
   type Declared,
   deadlineMs,
@@ -19,7 +23,6 @@ import {
   podOf,
   type World,
 } from "./facts/facts.ts";
-import { assessHealth, healthOf, isAnyInDoubt, TERMINATING } from "./facts/health.ts";
 import { trouble } from "./facts/waits.ts";
 import { limitsPods } from "./goal/needs.ts";
 import { spreadsWithNoNode } from "./goal/nodes.ts";
@@ -39,21 +42,18 @@ import { recordFor, refoundIfEmpty } from "./record/restore.ts";
 import { type Conclusion, conclude } from "./report/conclude.ts";
 import { instanceReports, operationReports, upgradeReport, workloadReport } from "./report/report.ts";
 import { type Rollout, rolloutOf } from "./rollout/moves.ts";
+import type { Turn } from "./schedule/activity.ts";
+import { Gate } from "./schedule/gate.ts";
+import { runQueue } from "./schedule/queue.ts";
+import { noteChangedConfig } from "./steps/changed-config.ts";
 import { pauseDependents } from "./steps/dependents.ts";
 import { holdBackLeavers } from "./steps/hold-back.ts";
-import { updateInPlace } from "./steps/in-place.ts";
-import { startNewcomers } from "./steps/join.ts";
-import { dismissLeavers } from "./steps/leave.ts";
 import { followRequests } from "./steps/pause.ts";
-import { noteChangedConfig, reloadOutdated } from "./steps/reload.ts";
 import { removeWorkload } from "./steps/removal.ts";
-import { restartOutdated } from "./steps/restart.ts";
 import { restoreVolumes } from "./steps/restore.ts";
 import { labelRoles } from "./steps/role-labels.ts";
-import { runCommand } from "./steps/run.ts";
 import { forgetGone, tearDown } from "./steps/teardown.ts";
 import { forgetUnusedRevisions, noteTargets, trackMembers, trackPods } from "./steps/track.ts";
-import { runTrials } from "./steps/trial.ts";
 import { reportUnseenConfig } from "./steps/unseen-config.ts";
 import { endUpgrade, warnOfStop, warnOfVolumes } from "./steps/upgrade.ts";
 
@@ -73,16 +73,18 @@ function planWorkload(
   ledger: Ledger,
 ): WorkloadPlan {
   // What is so.
+  if (start.seen.record?.declared !== start.digest) noteJobDone(start);
   refoundIfEmpty(start.record, start.seen, start.declared);
   settleOverrides(start);
   receiveOperations(start, operations, ledger);
   trackPods(start);
-  const work: Work = Object.assign(start, { health: start.out.note(assessHealth(start)).health, shortfalls: [] });
+  const { conditions } = start.out.note(assessConditions(start));
+  const work: Work = Object.assign(start, { conditions, shortfalls: [] });
   const host = hosting.hostFor(work);
   followRequests(work);
   trackMembers(work);
   forgetGone(work, host);
-  runCommand(work, operations);
+  followRun(work, operations);
 
   // What should change: who exists, and who is outdated.
   runOperations(work, operations, ledger);
@@ -95,33 +97,30 @@ function planWorkload(
   warnOfStop(work);
   const rollout = extend(outdated, { undrained: pauseDependents(work, outdated) });
 
-  // Who may go now. Each of these asks the gate, in the order of their right of way.
-  startNewcomers(work, rollout);
-  runTrials(work, rollout);
-  dismissLeavers(work, rollout);
-  tearDown(work, host, rollout);
+  // Who goes now.
+  const turn: Turn = { work, host, rollout, operations, gate: new Gate(work, rollout), podless: new Map() };
+  runQueue(turn, ACTIVITIES);
+  tearDown(turn);
   restoreVolumes(work);
-  const podless = restartOutdated(work, host, rollout);
-  updateInPlace(work, host, rollout);
-  reloadOutdated(work, rollout);
   endUpgrade(work, rollout);
 
   // The cluster follows the record.
   for (const instance of work.record.instances) {
     if (!isStarted(instance) || instance.exit?.cleared) continue;
     if (isHalted(work)) stop(instance);
-    host.provide(instance, podless.get(instance), () => creationStep(work, instance, rollout));
+    host.provide(instance, turn.podless.get(instance), () => creationStep(work, instance, rollout));
     awaitInstance(work, instance);
   }
   host.provideShared();
   labelRoles(work);
   forgetUnusedRevisions(work);
-  return summarise(work, conclude(work, deadlineMs(work), isAnyInDoubt(work)), work, rollout);
+  const inDoubt = [...conditions.values()].some((one) => one.inDoubt);
+  return summarise(work, conclude(work, deadlineMs(work), inDoubt), work, rollout);
 }
 
 /** A Workload is done only when each instance is as it should be, so each that is not is a wait. */
 function awaitInstance(work: Work, instance: Instance): void {
-  const running = instance.state === "active" ? healthOf(work, instance).why : undefined;
+  const running = instance.state === "active" ? conditionOf(work, instance).why : undefined;
   const why = isHalted(work) ? podOf(work, instance) && TERMINATING : running;
   if (why) work.out.say(trouble(instance, why));
 }

@@ -120,7 +120,7 @@ function timelessWorkload(workload: ObservedWorkload, looping: readonly string[]
   return {
     ...workload,
     unreadable: timeless(workload.unreadable),
-    record: workload.record && { ...workload.record, progressAt: undefined },
+    record: workload.record && { ...workload.record, progressAt: undefined, disruptedAt: undefined },
     sets: mapValues(workload.sets, (set) => ({ ...set, problem: timeless(set.problem) })),
     statefulSet:
       typeof workload.statefulSet === "object"

@@ -17,6 +17,7 @@ import type { WaitCode } from "../facts/codes.ts";
 import { type Declared, deadlineMs } from "../facts/facts.ts";
 import { hindrance, noPodBefore, type WaitKind, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
+import { noteProgress } from "./progress.ts";
 import { instanceStep } from "./steps.ts";
 import type { Work } from "./work.ts";
 
@@ -59,6 +60,8 @@ interface TaskOptions {
   readonly hook?: Hook;
   /** Asked before each attempt, since a retry may come long after the gate was passed. It says why not. */
   readonly isSafe?: () => boolean;
+  /** It only undoes an earlier hook, so its success is no progress. */
+  readonly undoes?: boolean;
 }
 
 /** Takes a hook one move towards completion, and says what it waits for. A hook that is not declared is done. */
@@ -104,7 +107,9 @@ export function advance(
   const probe: Call = { ...call, part: "until", accepted: next.accepted };
   const probeToken = `${token} ${next.accepted ?? last?.finishedAt}`;
   const answer = hook.until && resultOf(work, probe, probeToken);
-  if (hook.until ? answer?.ok : next.accepted) return { ...next, done: true };
+  const done = hook.until ? answer?.ok : next.accepted;
+  if ((done || next.accepted !== task.accepted) && !options.undoes) noteProgress(work);
+  if (done) return { ...next, done: true };
   // Each attempt at the hook needs an answer of its own; once the hook has succeeded, only the probe is repeated.
   if (hook.until && (!isHeard(answer) || next.accepted)) {
     const obstacle = run(work, probe, hook.until, subject, probeToken);

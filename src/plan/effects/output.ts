@@ -20,6 +20,8 @@ export class Output {
   wakeAt: number | undefined;
   /** Something is being tried for the first time. Retries and repeated probes are no progress. */
   working = false;
+  /** A step has said that it has got further. */
+  progressed = false;
   /** The guard holds a scale-in. */
   awaitsConsent = false;
   private readonly said = new Set<string>();

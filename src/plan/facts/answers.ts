@@ -22,7 +22,7 @@ import type { Question } from "./waits.ts";
 /** How often an answer is asked for again: while there is work, and while there is none. */
 const BUSY_INTERVAL_MS = 5_000;
 const IDLE_INTERVAL_MS = 30_000;
-/** The oldest answer on which an instance is taken down. */
+/** The oldest answer on which an instance is taken down, if its hook took no time. */
 const FRESH_MS = 15_000;
 const SHOWN_OUTPUT = 300;
 
@@ -84,7 +84,7 @@ export function lastWords(result: AttemptResult): string {
 }
 
 /** Each failure moves on to another peer, so that one bad peer cannot hold a hook up. */
-function peerFor(facts: Declared, subject: Instance, failures: number): string | undefined {
+export function peerFor(facts: Declared, subject: Instance, failures: number): string | undefined {
   const among = (fits: (one: Instance) => boolean): string | undefined => {
     const peers: string[] = [];
     for (const one of facts.record.instances) {
@@ -147,25 +147,17 @@ export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance
   return { result, obstacle, question };
 }
 
-/** Whether this plan has seen a commit arrive, or a disruption begin or end, that the stored record does not show. */
-function hasNews({ record, seen: { record: stored } }: Declared): boolean {
-  if (stored?.declared !== record.declared || stored.instances.length !== record.instances.length) return true;
-  return record.instances.some((one, index) => {
-    const was = stored.instances[index];
-    const alike = was?.state === one.state && was.membership === one.membership && was.creating === one.creating;
-    return !alike || was.restart?.podUid !== one.restart?.podUid || was.resize?.revision !== one.resize?.revision;
-  });
-}
-
-/** A function that gives only answers from after the record's last change, which every disruption brings. */
-export function freshAnswers(facts: Declared, hook: ProbeHookName, every = BUSY_INTERVAL_MS): (of: Instance) => Answer {
-  if (hasNews(facts)) return () => ({});
-  const since = facts.record.progressAt ?? 0;
-  return (subject) => {
-    const { result, obstacle, question } = answerOf(facts, hook, subject, since, every);
-    const stale = result?.ok && (result.startedAt < since || result.finishedAt < facts.now - FRESH_MS);
-    return { result: stale ? undefined : result, obstacle, question };
-  };
+/**
+ * Gives only a fresh answer: one that was asked for after the last disruption ended, and is recent. A slow hook's answer
+ * lasts longer by the time that it took. Otherwise it would expire while the next is on its way, and several slow hooks
+ * might never all have an answer at once.
+ */
+export function freshAnswer(facts: Declared, hook: ProbeHookName, subject: Instance, every = BUSY_INTERVAL_MS): Answer {
+  const since = facts.record.disruptedAt ?? 0;
+  const { result, obstacle, question } = answerOf(facts, hook, subject, since, every);
+  const isStale = ({ ok, startedAt, finishedAt }: AttemptResult): boolean =>
+    ok && (startedAt < since || facts.now - finishedAt > FRESH_MS + finishedAt - startedAt);
+  return { result: result && isStale(result) ? undefined : result, obstacle, question };
 }
 
 const ACTING: readonly Call["hook"][] = [...ACTING_HOOKS, "run"];

@@ -50,7 +50,8 @@ export function endAttempt(
   const failures = ok ? 0 : (last?.failures ?? 0) + 1;
   const refused = outcome.status === "refused" || undefined;
   const unheard = outcome.status === "failed" && (failures === 1 || last?.unheard) ? outcome.unheard : undefined;
-  const result: AttemptResult = { ok, refused, output, value, startedAt, finishedAt: now, failures, unheard };
+  const failingSince = ok ? undefined : (last?.failingSince ?? now);
+  const result = { ok, refused, output, value, startedAt, finishedAt: now, failures, failingSince, unheard };
   return { token, running: false, result };
 }
 

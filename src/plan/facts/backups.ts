@@ -2,8 +2,8 @@ import type { Backup } from "../../api/desired.ts";
 import { own } from "../../api/json.ts";
 import type { Instance } from "../record/draft.ts";
 import { isGoing } from "../record/life.ts";
+import { isAvailable } from "./condition.ts";
 import type { Facts, Known } from "./facts.ts";
-import { isAvailable } from "./health.ts";
 import { type Hindrance, hindrance } from "./waits.ts";
 
 export function hasAvailablePeer(facts: Facts, instance: Instance): boolean {

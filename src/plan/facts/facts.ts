@@ -98,7 +98,7 @@ export interface Declared extends Known, Goal {
 
 export interface Facts extends Declared {
   /** By name, of each instance that is up. */
-  readonly health: ReadonlyMap<string, Health>;
+  readonly conditions: ReadonlyMap<string, Condition>;
   /** The pools that the layout could not fill. */
   readonly shortfalls: readonly Shortfall[];
 }
@@ -106,20 +106,26 @@ export interface Facts extends Declared {
 export type NamedClaim = ObservedClaim & { readonly name: string };
 
 /**
- * An instance is up while its Pod is Ready and not terminating; no hook has a say in that. One that is up is
- * `available`, `unproven` for want of an answer or of time, or `unwell`. One that is `parked` is down with no node
- * to run on, and holds nothing up.
+ * How an instance stands. It is *up* while its Pod is Ready and not terminating, and *down* otherwise; no hook has a say
+ * in that.
+ *
+ * - `available`: it is up, has joined, has been Ready for `minReadySeconds`, and passes `healthy`.
+ * - `checking`: it is up, and it is too early to say more. An answer is outstanding, `minReadySeconds` has not passed, or
+ *   a hook has failed for less than three seconds, or only because pawl could not reach the Pod.
+ * - `starting`: it is down, and nothing shows a fault. It has no Pod yet, or one that is less than a minute old.
+ * - `failed`: it is up and its hook keeps failing, or it is down for a reason that Kubernetes names, or its Pod is past
+ *   its first minute and not Ready.
+ * - `stopped`: it is down because the Workload is stopped, or someone has stopped it and `--drift=report` leaves it so.
+ * - `parked`: it is down with no node to run on, and the others do not wait for it.
  */
-export type Health =
-  | { readonly state: "available"; readonly why?: undefined }
-  | { readonly state: "unproven" | "down" | "parked"; readonly why: Hindrance }
-  | ({ readonly state: "unwell"; readonly why: Hindrance } & Doubt);
-
-/** A fault is `inDoubt` while its hook has failed only a few times in a row, and `unheard` while pawl only fails to ask. */
-export interface Doubt {
-  readonly inDoubt?: boolean;
-  readonly unheard?: true;
-}
+export type Condition =
+  | { readonly is: "available"; readonly why?: undefined; readonly inDoubt?: undefined }
+  | {
+      readonly is: "checking" | "starting" | "failed" | "stopped" | "parked";
+      readonly why: Hindrance;
+      /** A hook has only just begun to fail. In a few seconds the instance is either available or failed. */
+      readonly inDoubt?: boolean;
+    };
 
 export interface Shortfall {
   readonly pool: string;
@@ -153,7 +159,7 @@ export function setOf({ seen }: Known, { name }: Subject): ObservedSet | undefin
   return own(seen.sets, name);
 }
 
-/** Its Pod, or its StatefulSet, shows a fault: more than starting up. */
+/** Kubernetes names a reason why it is not up, such as CrashLoopBackOff. A Pod that is only slow has none. */
 export function isFailing(known: Known, instance: Subject): boolean {
   return (livePodOf(known, instance)?.problem ?? setOf(known, instance)?.problem) !== undefined;
 }
@@ -230,6 +236,12 @@ export function isResting(facts: Declared, instance: Instance): boolean {
 /** Its restart is recorded, and the Pod that it is about is still there. */
 export function isRestartPending(known: Known, instance: Instance): boolean {
   return instance.restart !== undefined && instance.restart.podUid === livePodOf(known, instance)?.uid;
+}
+
+/** A resize to its present target has begun, and has not been given up. */
+export function isResizing(facts: Declared, instance: Instance): boolean {
+  const { resize } = instance;
+  return resize !== undefined && !resize.failed && resize.revision === targetRevision(facts, instance);
 }
 
 export function resizeToken({ resize }: Instance): string {

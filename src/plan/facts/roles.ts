@@ -1,8 +1,8 @@
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
-import { attemptAt, freshAnswers, lastWords } from "./answers.ts";
+import { attemptAt, freshAnswer, lastWords } from "./answers.ts";
+import { isAvailable, isUp } from "./condition.ts";
 import { type Declared, type Facts, targetRevision } from "./facts.ts";
-import { isAvailable, isUp } from "./health.ts";
 import { isOnClosedNode } from "./room.ts";
 import type { Remarks, Waiting } from "./waits.ts";
 
@@ -17,11 +17,15 @@ export type Roles = ReadonlyMap<Instance, string>;
 export function freshRoles(facts: Facts, waiting: string, urgent = false): { readonly roles?: Roles } & Remarks {
   const roles = new Map<Instance, string>();
   if (!facts.workload.hooks.role) return { roles };
-  const answer = freshAnswers(facts, "role", urgent ? SWITCHOVER_POLL_MS : undefined);
   const waits: Waiting[] = [];
   const questions = facts.record.instances.map((instance) => {
     if (instance.membership !== "joined" || instance.exit?.lost || !isUp(facts, instance)) return undefined;
-    const { result, obstacle, question } = answer(instance);
+    const { result, obstacle, question } = freshAnswer(
+      facts,
+      "role",
+      instance,
+      urgent ? SWITCHOVER_POLL_MS : undefined,
+    );
     const role = facts.workload.roles.find((one) => result?.ok && one === result.value);
     const why = result?.ok ? `"${result.value}" is none of the roles` : result ? lastWords(result) : obstacle;
     const message = `${waiting} waits: the ${why ? `role of ${instance.name} is not known (${why})` : "roles are being checked"}`;

@@ -4,13 +4,13 @@ import { keyOf } from "../../api/names.ts";
 import { resultFor } from "../facts/attempt.ts";
 import { blueprintOf } from "../facts/facts.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
-import { later, type Need } from "./intent.ts";
+import { later, type Need, type Replacing } from "./need.ts";
 
 /** How long the server's consent to a revision's Pods is relied on before it is asked again. */
 const ADMISSION_MS = 300_000;
 
 /** A dry run shows that the server would let the next Pod in. Otherwise its StatefulSet could never make it. */
-export const nextPodAdmitted: Need<"restart" | "heal" | "resize"> = (facts, { subject, move }) => {
+export const nextPodAdmitted: Need<Replacing> = (facts, { subject, move }) => {
   const { id, record, observed } = facts;
   const revision = move?.target.revision ?? subject.revision ?? "";
   const blueprint = blueprintOf(facts, revision);

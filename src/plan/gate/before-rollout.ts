@@ -1,30 +1,29 @@
-import { type Facts, isFailing, isHalted, livePodOf } from "../facts/facts.ts";
-import { isBeingAsked, isFaulty, isSurelyFaulty, isSuspect } from "../facts/health.ts";
+import { conditionOf, hasFailed, isOut, isUp } from "../facts/condition.ts";
+import { type Facts, isFailing, isHalted } from "../facts/facts.ts";
 import { isStarted } from "../record/life.ts";
 import { hasWorked, type Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
-import { later, type Need, type Verdict } from "./intent.ts";
-import { faultHasLasted } from "./quorum.ts";
-import { minuteToStart } from "./starting.ts";
+import { held, type Moving, minuteToStart, type Need } from "./need.ts";
 
-/** The hook begins only once the rollout could, so that a backup is fresh. Whoever is missed says why meanwhile. */
-export const beforeRolloutIsDone: Need<"move"> = (facts, intent) => {
-  const { move } = intent;
-  if (!isOwed(facts, move)) return undefined;
-  const noCure = whyNoCure(facts, move);
-  if (!noCure) return faultHasLasted(facts, intent);
-  const mayRun = facts.record.beforeRollout || facts.census.missed.length === 0;
-  return mayRun ? { ...noCure, go: "afterBeforeRollout" } : noCure;
+/**
+ * No instance gets the new revision before the hook has completed, unless that revision is the repair of something
+ * broken. The hook begins once all instances are available, so that a backup is fresh, or once this one has failed.
+ */
+export const beforeRolloutIsDone: Need<Moving> = (facts, { subject, move }) => {
+  if (!awaitsBeforeRollout(facts, move)) return undefined;
+  if (facts.record.beforeRollout || facts.census.missed.length === 0 || hasFailed(facts, subject))
+    return { go: "afterBeforeRollout" };
+  if (isStarted(subject) && conditionOf(facts, subject).is === "starting") return minuteToStart(facts, subject);
+  return held("hold", "Queued", "the rollout waits: beforeRollout runs once every instance is available");
 };
 
 export function awaitsBeforeRollout(facts: Facts, move: Move): boolean {
-  return isOwed(facts, move) && (whyNoCure(facts, move) !== undefined || !isSurelyFaulty(facts, move.instance));
+  return isOwed(facts, move) && !isRepair(facts, move);
 }
 
-/** Whether it waits for the hook hangs on a fault that is not confirmed yet. */
-export function mayProveACure(facts: Facts, move: Move): boolean {
-  const { instance } = move;
-  return isOwed(facts, move) && (isSuspect(facts, instance) || isBeingAsked(facts, instance));
+/** Whether it waits for the hook hangs on a check that is not complete. */
+export function mayProveARepair(facts: Facts, move: Move): boolean {
+  return isOwed(facts, move) && conditionOf(facts, move.instance).is === "checking";
 }
 
 /** The hook counts once the stored record has it, so that the gate's other questions are asked after it. */
@@ -34,18 +33,21 @@ function isOwed(facts: Facts, move: Move): boolean {
   if (!workload.hooks.beforeRollout || isDone) return false;
   // With none up, the hook can run only once one that has worked is back.
   const returns = hasWorked(move) && !move.instance.waking;
-  return !onlyRelabels(move.approach) && !isHalted(facts) && (facts.health.size > 0 || returns);
+  return !onlyRelabels(move.approach) && !isHalted(facts) && (facts.conditions.size > 0 || returns);
 }
 
 /**
- * No instance gets the new revision just for starting: not a newcomer that was given the old one to wait for the hook,
- * and not one whose Pod was lost or restarted. One that a rollout has broken does not wait.
+ * The Pod crashes, has never worked on its revision, or has failed in the middle of a rollout. One that is only slow to
+ * come back after a restart, as a database in recovery is, is none of these, however long it takes.
  */
-function whyNoCure(facts: Facts, move: Move): Verdict | undefined {
-  const { instance } = move;
-  if (!isStarted(instance) || !isFaulty(facts, instance)) return later();
-  if (isFailing(facts, instance) || (!instance.creating && !hasWorked(move))) return undefined;
-  // A member's time begins with its next Pod, however long the last one takes to end.
-  const announcedAt = instance.creating && facts.record.progressAt;
-  return minuteToStart(instance, livePodOf(facts, instance)?.createdAt ?? announcedAt, facts.now);
+function isRepair(facts: Facts, move: Move): boolean {
+  const { instance, target } = move;
+  if (!isStarted(instance) || !isOut(facts, instance)) return false;
+  if (!isUp(facts, instance) && isFailing(facts, instance)) return true;
+  if (!instance.creating && !hasWorked(move)) return true;
+  const { formerRevision } = instance;
+  const isMidRollout =
+    formerRevision !== undefined &&
+    (target.revision === formerRevision || facts.record.instances.some(({ revision }) => revision === formerRevision));
+  return isMidRollout && hasFailed(facts, instance);
 }

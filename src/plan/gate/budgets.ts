@@ -10,7 +10,7 @@ import { hindrance, waitBecause } from "../facts/waits.ts";
 import type { Catalog } from "../goal/revision.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
-import { later, type Need } from "./intent.ts";
+import { later, type Need } from "./need.ts";
 
 const KIND = { apiVersion: "policy/v1", kind: "PodDisruptionBudget" };
 

@@ -1,9 +1,8 @@
 import { append } from "../../api/groups.ts";
+import { isAvailable, isMissed, isParked } from "../facts/condition.ts";
 import type { Facts } from "../facts/facts.ts";
-import { isAvailable, isMissed, isParked } from "../facts/health.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isMember, isStaying } from "../record/life.ts";
-import type { Rollout } from "../rollout/moves.ts";
 
 /** The instances that may stand in others' way, in ascending order, so that no verdict has to look at them all. */
 export interface Census {
@@ -18,16 +17,12 @@ export interface Census {
   readonly members: ReadonlySet<Instance>;
   /** Those that take the place of leavers and are not available yet. */
   readonly newcomers: readonly Instance[];
-  /** Some newcomer cannot come up, because its spread has no node. */
-  readonly stranded: boolean;
   readonly rebuilding: readonly Instance[];
-  /** Where a new revision goes by ordinal: the highest that is outdated or leaving. */
-  readonly inTurn?: Instance;
   /** The pools in which some instance stays. */
   readonly staffed: ReadonlySet<string>;
 }
 
-export function takeCensus(facts: Facts, { moves }: Rollout): Census {
+export function takeCensus(facts: Facts): Census {
   const { instances } = facts.record;
   const missed = instances.filter((one) => !isAway(one) && isMissed(facts, one));
   const firstMissed = new Map<string, Instance>();
@@ -46,11 +41,7 @@ export function takeCensus(facts: Facts, { moves }: Rollout): Census {
     missedMembers: missed.filter(isMember),
     members: new Set(instances.filter(isMember)),
     newcomers: creating.filter((one) => isStaying(one) && !one.trial && !(one.daemon && isParked(facts, one))),
-    stranded: creating.some((one) => !one.daemon && isParked(facts, one)),
     rebuilding: instances.filter(({ exit }) => exit?.to === "rebuilt"),
-    inTurn: facts.form.movesByOrdinal
-      ? instances.findLast((one) => moves.has(one) || one.state === "leaving")
-      : undefined,
     staffed,
   };
 }

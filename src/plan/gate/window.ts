@@ -1,13 +1,13 @@
 import { nextOpening, type Opening } from "../../api/windows.ts";
+import { isUp } from "../facts/condition.ts";
 import { type Facts, isFailing, isRestartPending, isResting } from "../facts/facts.ts";
-import { isUp } from "../facts/health.ts";
 import { operationOn } from "../facts/operations.ts";
 import { isRestartingToMove, isStarted } from "../record/life.ts";
 import type { Move } from "../rollout/moves.ts";
 import { onlyRelabels } from "../rollout/strategy.ts";
-import { held, type Need, type Verdict } from "./intent.ts";
+import { held, type Moving, type Need, type Verdict } from "./need.ts";
 
-export const insideWindow: Need<"move"> = (facts, { subject, move }) => {
+export const insideWindow: Need<Moving> = (facts, { subject, move }) => {
   // A pause of dependents that waits for the window holds every move with it.
   const awaitsPause = facts.rollout.undrained !== undefined && !facts.record.upgrade?.drain;
   return awaitsPause ? windowIsOpen(facts) : waitForOpening(awaitedOpening(facts, { ...move, instance: subject }));

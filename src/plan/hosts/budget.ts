@@ -1,7 +1,7 @@
 import { type JsonObject, sameJson } from "../../api/json.ts";
 import { diagnose, noteDrift, type Work, write } from "../effects/work.ts";
+import { isParked } from "../facts/condition.ts";
 import { type Known, podOf } from "../facts/facts.ts";
-import { isParked } from "../facts/health.ts";
 import { isStarted } from "../record/life.ts";
 
 /** Keeps the disruption budget at one less than the members, so that node drains share the gate. */

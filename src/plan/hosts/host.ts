@@ -4,16 +4,26 @@ import type { ObservedPod, ObservedWorkload } from "../../api/observed.ts";
 import type { Work } from "../effects/work.ts";
 import type { Form } from "../facts/facts.ts";
 import type { Waiting } from "../facts/waits.ts";
+import type { GateFacts, Verdict } from "../gate/need.ts";
 import type { Draft, Instance } from "../record/draft.ts";
 
 /** `evict` honours the disruption budget, and `deleteIfDown` spares a Pod that has recovered meanwhile. */
 export type Replacement = "evict" | "deleteIfDown" | "delete";
+
+/** Each says why the instance has to wait for another ordinal, if it has to. */
+export interface Eligibility {
+  toStart(facts: GateFacts, newcomer: Instance): Verdict | undefined;
+  toLeave(facts: GateFacts, leaver: Instance): Verdict | undefined;
+  toMove(facts: GateFacts, outdated: Instance): Verdict | undefined;
+}
 
 /**
  * How a form of Workload carries out what the gate has allowed. Each method asks for the next write that is due, and is
  * called again in every plan until the cluster shows the result.
  */
 export interface Host {
+  /** Which instances Kubernetes' ordinals let come, go or move now. The host knows of no other reason to wait. */
+  readonly eligible: Eligibility;
   /** Whether a Pod created now would be the one that the record asks for. */
   isPrepared(instance: Instance): boolean;
   /** Ends its Pod, so that the next has the revision in the record. */

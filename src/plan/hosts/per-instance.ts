@@ -4,8 +4,8 @@ import { podName } from "../../api/names.ts";
 import type { ObservedPart, ObservedPod, ObservedSet, Stamp, Start } from "../../api/observed.ts";
 import { driftStep, haltStep, instanceStep } from "../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../effects/work.ts";
+import { TERMINATING } from "../facts/condition.ts";
 import { blueprintOf, isHalted, type Known, livePodOf, podOf, poolOf, setOf, spreadOf } from "../facts/facts.ts";
-import { TERMINATING } from "../facts/health.ts";
 import { bounded, MAX_PEERS_BYTES, peersOf } from "../facts/variables.ts";
 import { hindrance, trouble, waitBecause } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
@@ -18,6 +18,9 @@ import { endPod } from "./pods.ts";
 
 /** Each instance is a one-replica `OnDelete` StatefulSet of its own, with a Service and claims that pawl makes. */
 export class PerInstanceHost implements Host {
+  /** With a StatefulSet each, no ordinal waits for another. */
+  readonly eligible = { toStart: () => undefined, toLeave: () => undefined, toMove: () => undefined };
+
   private peers: string | undefined;
   private readonly sharings = new Map<string, number>();
 

@@ -3,6 +3,7 @@ import { placeOf } from "../../api/diagnostic.ts";
 import { compareText, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Output } from "../effects/output.ts";
+import { noteJobDone } from "../effects/progress.ts";
 import type { Work } from "../effects/work.ts";
 import { type Declared, isRecordLost } from "../facts/facts.ts";
 import { declaredValue, sameField, standingOverrides } from "../goal/overrides.ts";
@@ -108,6 +109,7 @@ function admit(work: Work<Declared>, operations: readonly Operation[], ledger: L
   );
   // Only when the record is written anyway, so that a plan with nothing to do writes nothing.
   if (arrived.length > 0) archive(work, operations);
+  if (arrived.length > 0) noteJobDone(work);
   record.operations.push(...inOrder(arrived, operations));
 }
 

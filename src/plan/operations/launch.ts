@@ -1,10 +1,11 @@
 import type { Operation } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
+import { noteProgress } from "../effects/progress.ts";
 import type { Work } from "../effects/work.ts";
 import { whyBackupIsUnusable } from "../facts/backups.ts";
 import type { DiagnosticCode } from "../facts/codes.ts";
+import { conditionOf, isAvailable, isBeingAsked, isMissed } from "../facts/condition.ts";
 import { instanceNamed, isRestartPending } from "../facts/facts.ts";
-import { healthOf, isAvailable, isBeingAsked, isMissed } from "../facts/health.ts";
 import { describeRunning } from "../facts/pauses.ts";
 import { freshRoles } from "../facts/roles.ts";
 import { amend, checkpoint, type OperationEntry } from "../record/draft.ts";
@@ -35,7 +36,7 @@ export function tryToStart(work: Work, entry: OperationEntry, operation: Operati
     request.type === "Run" ||
     (request.type === "Restart" && !request.force) ||
     (request.type === "RebuildInstance" && !seen.record);
-  if (forming && needsPods && !work.workload.stopped && healthOf(work, forming).why?.kind !== "hold") {
+  if (forming && needsPods && !work.workload.stopped && conditionOf(work, forming).why?.kind !== "hold") {
     wait("transit", "Starting", `${forming.name} has not been available yet`);
     return;
   }
@@ -80,6 +81,7 @@ export function tryToStart(work: Work, entry: OperationEntry, operation: Operati
   }
   warnOfOperation(work, operation);
   amend(entry, { phase: "Running", startedAt: work.now, message: undefined, participants });
+  noteProgress(work);
   out.working = true;
 }
 

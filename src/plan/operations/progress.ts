@@ -1,9 +1,11 @@
 import { compareQuantities } from "../../api/bodies/quantity.ts";
 import { volumeName, volumeSize } from "../../api/bodies/volumes.ts";
 import type { Exit, OperationPhase, Participant } from "../../api/record.ts";
+import { noteJobDone, noteProgress } from "../effects/progress.ts";
 import type { Work } from "../effects/work.ts";
 import { lastFailure } from "../facts/answers.ts";
 import type { WaitCode } from "../facts/codes.ts";
+import { isAvailable, isParked } from "../facts/condition.ts";
 import {
   claimFor,
   type Declared,
@@ -16,7 +18,6 @@ import {
   setOf,
   targetRevision,
 } from "../facts/facts.ts";
-import { isAvailable, isParked } from "../facts/health.ts";
 import type { WaitKind } from "../facts/waits.ts";
 import { sameField } from "../goal/overrides.ts";
 import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
@@ -27,19 +28,20 @@ import { retarget } from "./start.ts";
 /** Says why an Operation stays Pending. */
 export type KeepWaiting = (kind: WaitKind, code: WaitCode, text: string) => void;
 
-export function finish(work: Known, entry: OperationEntry, phase: OperationPhase, message?: string): void {
+export function finish(work: Work<Known>, entry: OperationEntry, phase: OperationPhase, message?: string): void {
+  noteJobDone(work);
   amend(entry, { phase, message, finishedAt: work.now, displaced: undefined, switchover: undefined });
 }
 
 /** Ends it with what a failing hook last said of a participant that is not done. */
-export function fail(work: Known, entry: OperationEntry, message: string): void {
+export function fail(work: Work<Known>, entry: OperationEntry, message: string): void {
   const late = entry.participants.filter(({ done }) => !done);
   const words = late.map((one) => lastFailure(work, one.name, entry.startedAt ?? 0) ?? one.lastWords).find(Boolean);
   const sent = late.flatMap(({ name, task }) => (task ? `its command may have run on ${name}` : []));
   finish(work, entry, "Failed", [message, ...sent, words].filter(Boolean).join("; "));
 }
 
-export function refuse(work: Known, entry: OperationEntry, { pointer, message }: Refusal): void {
+export function refuse(work: Work<Known>, entry: OperationEntry, { pointer, message }: Refusal): void {
   finish(work, entry, "Failed", message);
   entry.refusedAt = pointer;
 }
@@ -156,6 +158,7 @@ export function followOperation(work: Work, entry: OperationEntry): void {
   const headways = entry.participants.map((one) =>
     one.done && one.part === "remove" ? "done" : judge(work, entry, one, instances.get(one.name)),
   );
+  if (entry.participants.some(({ done }, index) => !done && headways[index] === "done")) noteProgress(work);
   entry.participants = entry.participants.map((one, index) =>
     headways[index] === "done" ? { ...one, done: true } : one,
   );

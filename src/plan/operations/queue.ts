@@ -1,9 +1,10 @@
 import type { Operation, Request } from "../../api/desired.ts";
 import { placeOf } from "../../api/diagnostic.ts";
+import { noteProgress } from "../effects/progress.ts";
 import type { Work } from "../effects/work.ts";
 import { lastFailure } from "../facts/answers.ts";
+import { isBeingAsked, isUp } from "../facts/condition.ts";
 import { deadlineMs, type Facts, instanceNamed, livePodOf } from "../facts/facts.ts";
-import { isBeingAsked, isUp } from "../facts/health.ts";
 import { allocate } from "../layout/allocate.ts";
 import type { OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
@@ -16,7 +17,8 @@ import { followSwitchover } from "./switchover.ts";
 /** Follows and starts a Workload's Operations, around the allocation that they read and change. */
 export function runOperations(work: Work, operations: readonly Operation[], ledger: Ledger): void {
   const { record } = work;
-  allocate(work);
+  const { added, removed } = allocate(work);
+  if (added.length + removed.length > 0) noteProgress(work);
   if (record.operations.length === 0) return;
   const declared = new Map(operations.map((operation) => [operation.name, operation]));
   for (const entry of record.operations) {
@@ -81,7 +83,7 @@ function enforceTimeout(work: Work, entry: OperationEntry, operation: Operation 
   const seconds = operation && operationDigest(operation) === entry.digest ? operation.timeoutSeconds : undefined;
   if (entry.phase !== "Running" || seconds === undefined) return;
   const { startedAt = 0 } = entry;
-  // Only the first words are kept, since each change of the record counts as progress.
+  // Only the first words are kept, or each retry would write the record.
   entry.participants = entry.participants.map((one) => ({
     ...one,
     lastWords: one.done ? undefined : (one.lastWords ?? lastFailure(work, one.name, startedAt)),
@@ -112,8 +114,7 @@ function overtakes(
       return instance && !isUp(facts, instance) && (!claimed || request.lost);
     });
   }
-  const overdue =
-    facts.now >= (seen.record?.stuckSince ?? seen.record?.progressAt ?? Number.POSITIVE_INFINITY) + deadlineMs(facts);
+  const overdue = facts.now >= (seen.record?.progressAt ?? Number.POSITIVE_INFINITY) + deadlineMs(facts);
   const failing = record.instances.some(
     (one) => one.state === "active" && livePodOf(facts, one)?.problem !== undefined,
   );

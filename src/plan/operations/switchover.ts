@@ -1,10 +1,10 @@
 import type { Participant, Switchover } from "../../api/record.ts";
-import { runSwitchover } from "../effects/hooks.ts";
+import { noteProgress } from "../effects/progress.ts";
 import type { Work } from "../effects/work.ts";
 import { isActing } from "../facts/answers.ts";
+import { conditionOf, isUp } from "../facts/condition.ts";
 import { instanceNamed, isHalted } from "../facts/facts.ts";
-import { healthOf, isUp } from "../facts/health.ts";
-import { chooseCandidate, freshRoles, leadersOf, reviewCandidate } from "../facts/roles.ts";
+import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
 import { amend, type Instance, type OperationEntry } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { fail, finish, type KeepWaiting, refuse } from "./progress.ts";
@@ -25,7 +25,7 @@ export function startSwitchover(work: Work, entry: OperationEntry, named: string
     return;
   }
   const heir = named === undefined ? leader && chooseCandidate(work, leader, roles) : instanceNamed(work, named);
-  const trouble = heir && healthOf(work, heir).why;
+  const trouble = heir && conditionOf(work, heir).why;
   if (heir && leaders.includes(heir)) {
     amend(entry, { startedAt: work.now, participants: [{ name: heir.name, part: "change", done: true }] });
     finish(work, entry, "Succeeded", `${heir.name} holds the role already`);
@@ -38,13 +38,15 @@ export function startSwitchover(work: Work, entry: OperationEntry, named: string
   }
 }
 
-function handOver(work: Work, entry: OperationEntry, leader: Instance, heir: Instance, named: boolean): void {
+export function handOver(work: Work, entry: OperationEntry, leader: Instance, heir: Instance, named: boolean): void {
   const switchover: Switchover = { since: work.now, candidate: heir.name, named: named || undefined };
   const participants = [leader, heir].map(({ name }): Participant => ({ name, part: "change" }));
   amend(entry, { switchover, participants });
+  noteProgress(work);
   work.out.working = true;
 }
 
+/** Ends the Operation once the role has moved. The hook itself is run by a job of the queue. */
 export function followSwitchover(work: Work, entry: OperationEntry): void {
   const [leader, heir] = entry.participants.map(({ name }) => instanceNamed(work, name));
   const task = entry.switchover;
@@ -65,11 +67,7 @@ export function followSwitchover(work: Work, entry: OperationEntry): void {
     else fail(work, entry, `the role went to ${movedTo.name}, not to ${heir.name}`);
   } else if (!isUp(work, heir)) {
     work.out.wait("progress", "NotReady", `Operation ${entry.name} waits: ${heir.name} is not ready`);
-  } else if (roles && leaders.includes(leader)) {
-    const candidate = task.named ? heir : reviewCandidate(work, leader, roles, heir);
-    if (candidate === heir) runSwitchover(work, leader, task, entry.name);
-    else handOver(work, entry, leader, candidate, false);
-  } else if (roles) {
+  } else if (roles && !leaders.includes(leader)) {
     work.out.wait("transit", "RoleNotMoved", `Operation ${entry.name} waits: nobody has taken the role yet`);
   }
 }

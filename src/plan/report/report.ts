@@ -10,8 +10,8 @@ import type {
 } from "../../api/plan.ts";
 import { reloadStrategy } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
+import { conditionOf, isUp } from "../facts/condition.ts";
 import { type Facts, isHalted, type Known, livePodOf, podOf, setOf } from "../facts/facts.ts";
-import { healthOf, isUp } from "../facts/health.ts";
 import { dependentId } from "../facts/pauses.ts";
 import { owesReload } from "../facts/reloads.ts";
 import { strength } from "../goal/rules.ts";
@@ -34,7 +34,7 @@ function troubleOf(facts: Facts, instance: Instance): string | undefined {
   if (isAway(instance)) return instance.state;
   if (isHalted(facts) && !podOf(facts, instance)) return facts.workload.stopped ? "stopped" : "paused";
   if (instance.membership === "left" && isUp(facts, instance)) return "has left";
-  return healthOf(facts, instance).why?.text.replace(/^is /, "");
+  return conditionOf(facts, instance).why?.text.replace(/^is /, "");
 }
 
 function activityOf({ record }: Known, instance: Instance, paused: ReadonlySet<string>): string | undefined {

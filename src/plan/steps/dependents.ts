@@ -1,17 +1,19 @@
 import type { StepAction } from "../../api/action.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Dependent, Drain } from "../../api/record.ts";
+import { noteProgress } from "../effects/progress.ts";
 import type { Work } from "../effects/work.ts";
+import { isMissed, isOut } from "../facts/condition.ts";
 import type { Facts, Known } from "../facts/facts.ts";
-import { isMissed, isSurelyFaulty } from "../facts/health.ts";
 import { asDependent, dependentId, scalableName } from "../facts/pauses.ts";
-import { awaitsBeforeRollout, mayProveACure } from "../gate/before-rollout.ts";
+import { awaitsBeforeRollout, mayProveARepair } from "../gate/before-rollout.ts";
 import { awaitedOpening } from "../gate/window.ts";
 import { isStarted } from "../record/life.ts";
 import { droppedData, type Move, type Rollout, withinCanary } from "../rollout/moves.ts";
 import { isMidMove, keepStrategy } from "./upgrade.ts";
 
 function setDrain(work: Work<Known>, drain: Drain | undefined): void {
+  if (drain?.phase !== work.record.upgrade?.drain?.phase) noteProgress(work);
   work.record.upgrade = { held: [], ...work.record.upgrade, drain };
 }
 
@@ -29,7 +31,7 @@ export function pauseDependents(work: Work, rollout: Rollout): string | undefine
   const remaining = open.filter(({ target }) => target.revision !== failed || workload.rollout.promote === failed);
   const careful = inService ? remaining.filter(isCareful) : [];
   // `beforeRollout` goes before the pause, but after a cure, and every move waits for the pause.
-  const cures = remaining.some((move) => isSurelyFaulty(work, move.instance) && !awaitsBeforeRollout(work, move));
+  const cures = remaining.some((move) => isOut(work, move.instance) && !awaitsBeforeRollout(work, move));
   const wanted =
     careful.some((move) => !awaitedOpening(work, move) && (cures || !awaitsBeforeRollout(work, move))) &&
     !workload.rollout.paused &&
@@ -40,7 +42,7 @@ export function pauseDependents(work: Work, rollout: Rollout): string | undefine
   if (!wanted && !continues) {
     // Each new process has to confirm the fault that a pause was begun for, and must not call the pause off meanwhile.
     const stands = stored?.phase === "pausing" && work.seen.record?.declared === work.digest;
-    if (!(stands && remaining.some((move) => mayProveACure(work, move)))) resumeDependents(work);
+    if (!(stands && remaining.some((move) => mayProveARepair(work, move)))) resumeDependents(work);
     return inService && open.some(isCareful) ? "its dependents have not been paused" : undefined;
   }
   for (const { approach } of careful) keepStrategy(work, approach);

@@ -1,12 +1,31 @@
 import { keyOf } from "../../api/names.ts";
 import type { Pause, PausedMember } from "../../api/record.ts";
 import { advance } from "../effects/hooks.ts";
+import { noteJobDone } from "../effects/progress.ts";
 import { instanceStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { livePodOf } from "../facts/facts.ts";
-import { isAtWork, isSameProcess } from "../facts/pauses.ts";
+import { asDependent, dependentId, isAtWork, isSameProcess } from "../facts/pauses.ts";
+import { held, type Need } from "../gate/need.ts";
 import { isStarted } from "../record/life.ts";
-import { Gate } from "./ask-gate.ts";
+import { Gate } from "../schedule/gate.ts";
+
+/** A chain pauses from its far end, so that no link is sent work that it can no longer take. */
+const outerLinksDrained: Need<unknown> = ({ pauses, id }) => {
+  const first = pauses.pausesBefore(id);
+  return first && held("hold", "PauseOrder", `pausing ${id.name} waits: ${dependentId(first)} drains first`);
+};
+
+const innerLinksResumed: Need<unknown> = ({ pauses, id }) => {
+  const first = pauses.resumesBefore(asDependent(id));
+  return first ? held("hold", "ResumeOrder", `${id.name} stays paused: ${first} resumes first`) : undefined;
+};
+
+/** A Workload with no `pause` hook pauses by stopping its Pods. */
+const canBeStopped: Need<unknown> = ({ form, id }) => {
+  const message = `${id.name} has no pause hook and cannot be stopped for the upgrade: ${form.cannotStop}`;
+  return form.cannotStop ? held("blocked", "CannotStop", message) : undefined;
+};
 
 /** The dependent's side of PauseAndDrain: pauses while anyone asks, and resumes when nobody does. */
 export function followRequests(work: Work): void {
@@ -14,17 +33,18 @@ export function followRequests(work: Work): void {
   const { pause } = work.record;
   if (requesters.length > 0) work.record.pause = pauseFor(work, pause, requesters);
   else if (pause) work.record.pause = resume(work, pause);
+  if (work.record.pause?.phase !== pause?.phase) noteJobDone(work);
 }
 
 function pauseFor(work: Work, stored: Pause | undefined, requesters: readonly string[]): Pause | undefined {
   const { out, id, seen } = work;
   const others = requesters.filter((key) => key !== keyOf(id));
-  if ((!stored || stored.phase === "resuming") && !new Gate(work).allows({ disruption: "pause" })) return stored;
+  if ((!stored || stored.phase === "resuming") && !new Gate(work).allows([outerLinksDrained], undefined)) return stored;
   const hook = work.workload.hooks.pause;
   const state = stored?.phase === "paused" ? "is paused" : "is pausing";
   if (others.length > 0) out.wait("hold", "Paused", `${id.name} ${state} for ${others.join(", ")}`);
   if (stored?.by === "stop" && stored.phase !== "resuming" ? others.length > 0 : !hook && others.length > 0) {
-    if (stored?.by !== "stop" && !new Gate(work).allows({ disruption: "stop" })) return stored;
+    if (stored?.by !== "stop" && !new Gate(work).allows([canBeStopped], undefined)) return stored;
     const gone =
       Object.keys(seen.pods).length === 0 && Object.values(seen.sets).every(({ replicas }) => replicas === 0);
     return {
@@ -65,7 +85,7 @@ function pauseFor(work: Work, stored: Pause | undefined, requesters: readonly st
 
 function resume(work: Work, stored: Pause): Pause | undefined {
   const { out, id, workload } = work;
-  if (stored.phase !== "resuming" && !new Gate(work).allows({ disruption: "resume" }))
+  if (stored.phase !== "resuming" && !new Gate(work).allows([innerLinksResumed], undefined))
     return { ...stored, requesters: [] };
   const instances = new Map(work.record.instances.map((instance) => [instance.name, instance]));
   const members = stored.members.flatMap((member): PausedMember[] => {

@@ -1,4 +1,5 @@
 import type { Workload } from "../../api/desired.ts";
+import { noteProgress } from "../effects/progress.ts";
 import { type Work, write } from "../effects/work.ts";
 import type { Known, NamedClaim } from "../facts/facts.ts";
 import { deleteClaim } from "../hosts/claims.ts";
@@ -30,6 +31,7 @@ function awaitWitness(work: Work<Known>): void {
 /** Removes a Workload whose manifest is gone. It runs no hooks, and its record stays for as long as a claim does. */
 export function removeWorkload(work: Work<Known>, declared: readonly Workload[]): void {
   const { record, seen, id, out } = work;
+  if (!record.deleted) noteProgress(work);
   amend(record, { deleted: true, pause: undefined });
   for (const operation of record.operations) {
     if (isFinished(operation)) continue;

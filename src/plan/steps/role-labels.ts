@@ -1,6 +1,6 @@
 import type { Work } from "../effects/work.ts";
 import { answerOf } from "../facts/answers.ts";
-import { isUp } from "../facts/health.ts";
+import { isUp } from "../facts/condition.ts";
 import { shardOf } from "../facts/roles.ts";
 import { labelRole } from "../hosts/pods.ts";
 import type { Instance } from "../record/draft.ts";

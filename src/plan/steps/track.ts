@@ -3,11 +3,12 @@ import type { Hook, ProbeHookName } from "../../api/desired.ts";
 import { stringMapAt } from "../../api/json.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { advance } from "../effects/hooks.ts";
+import { noteJobDone, noteProgress } from "../effects/progress.ts";
 import { driftStep } from "../effects/steps.ts";
 import type { Work } from "../effects/work.ts";
 import { answerOf } from "../facts/answers.ts";
+import { isAvailable, isUp } from "../facts/condition.ts";
 import { blueprintOf, type Declared, isHalted, livePodOf, podOf, setOf, targetRevision } from "../facts/facts.ts";
-import { isAvailable, isUp } from "../facts/health.ts";
 import { revisionsInUse } from "../hosts/copies.ts";
 import { labelPod } from "../hosts/pods.ts";
 import { amend, type Instance } from "../record/draft.ts";
@@ -19,6 +20,7 @@ export function noteTargets(work: Work): void {
   const unchanged = new Set(
     record.targets.flatMap(({ pool, revision }) => (targets.get(pool)?.revision === revision ? pool : [])),
   );
+  if (unchanged.size < targets.size) noteJobDone(work);
   for (const instance of record.instances) if (!unchanged.has(instance.pool)) instance.moved &&= undefined;
   if (record.targets.some(({ pool }) => targets.has(pool) && !unchanged.has(pool))) record.beforeRollout &&= undefined;
   record.targets = [...targets].map(([pool, { revision }]) => ({ pool, revision }));
@@ -42,14 +44,15 @@ export function forgetUnusedRevisions(work: Work): void {
   work.record.revisions = Object.fromEntries(entries.filter(([revision]) => used.has(revision) || targeted(revision)));
 }
 
-/** Writes into the record what each instance's Pod shows. Health builds on this, since it asks who has joined. */
+/** Writes into the record what each instance's Pod shows. Conditions build on this, since it asks who has joined. */
 export function trackPods(work: Work<Declared>): void {
   for (const instance of work.record.instances) {
     if (!isStarted(instance)) continue;
     const [pod, set, target] = [livePodOf(work, instance), setOf(work, instance), targetRevision(work, instance)];
     const ready = pod?.readySince !== undefined;
-    if (ready && instance.readyRevision !== pod.revision)
-      amend(instance, { formerRevision: instance.readyRevision, readyRevision: pod.revision });
+    const isNew = ready && instance.readyRevision !== pod.revision;
+    if (isNew) amend(instance, { formerRevision: instance.readyRevision, readyRevision: pod.revision });
+    if (isNew || (ready && (instance.waking || instance.membership === "possible"))) noteProgress(work);
     if (isHalted(work)) stop(instance);
     else if (ready && set?.replicas !== 0) wake(instance);
     if (instance.membership === "possible") {
@@ -90,7 +93,10 @@ export function trackMembers(work: Work): void {
   const hook = work.workload.hooks.memberId;
   for (const instance of work.record.instances) {
     if (instance.exit?.cleared || !isMember(instance)) continue;
-    if (instance.creating && isAvailable(work, instance)) establish(instance);
+    if (instance.creating && isAvailable(work, instance)) {
+      establish(instance);
+      noteJobDone(work);
+    }
     if (!hook || instance.memberId !== undefined || (hook.runOn === "Self" && !livePodOf(work, instance)?.running))
       continue;
     if (!isUp(work, instance) && !instance.afterJoin && !instance.join?.done && !instance.exit) continue;

@@ -1,3 +1,4 @@
+import { noteProgress } from "../effects/progress.ts";
 import { diagnose, type Work } from "../effects/work.ts";
 import { describeRunning } from "../facts/pauses.ts";
 import type { Instance } from "../record/draft.ts";
@@ -33,6 +34,7 @@ export function countMoved({ moved }: Rollout, instance: Instance): void {
 
 /** Records that a move has begun: it counts as a canary, and its strategy holds from here on. */
 export function beginMove(work: Work, rollout: Rollout, { instance, approach }: Move): void {
+  if (!instance.moved) noteProgress(work);
   countMoved(rollout, instance);
   keepStrategy(work, approach);
 }

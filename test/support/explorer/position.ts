@@ -63,7 +63,7 @@ function sorted(map) {
 /** Of an attempt, only what the engine goes by. One about a Pod that has gone is as good as none. */
 function attemptsOf({ simulation: { state }, stepper }, uids) {
   const { record } = state.workloads["default/db"];
-  const since = record.changedAt ?? record.progressAt ?? 0;
+  const since = record.disruptedAt ?? 0;
   return sorted(Object.fromEntries(stepper.attempts)).flatMap(([key, { token, running, result }]) => {
     if (token.match(UID)?.some((uid) => !uids.has(uid))) return [];
     const asks = / (healthy|clusterHealthy|role) /.test(key);

@@ -4,14 +4,11 @@ const MOST_SEEDS = 1500;
 
 const edit = (file, guard, broken) => ({ file: `plan/${file}`, guard, broken });
 
-/** Makes the gate skip a need, for the disruptions given or for all. */
-function without(need, ...disruptions) {
-  const applies = disruptions.length > 0 ? `${JSON.stringify(disruptions)}.includes(intent.disruption)` : "true";
-  return edit(
-    "gate/gate.ts",
-    "need(facts, intent);",
-    `need === ${need} && ${applies} ? undefined : need(facts, intent);`,
-  );
+/** Makes the gate skip a need, for the activity whose file is given or for all. */
+function without(need, file = undefined, list = undefined) {
+  if (file)
+    return edit(`activities/${file}.ts`, list, list.replace(need, need === "QUORUM" ? "[]" : "() => undefined"));
+  return edit("gate/need.ts", "need(facts, job);", `need.name === "${need}" ? undefined : need(facts, job);`);
 }
 
 /**
@@ -19,35 +16,35 @@ function without(need, ...disruptions) {
  * starts at the seed given, which only saves time. `commands` gives it for a story with those.
  */
 export const BREAKAGES = [
-  ["the gate before a restart", "the gate", 8, without("othersAvailable", "restart", "finishRestart")],
-  ["the gate before a removal", "the gate", 1, without("othersAvailable", "remove", "rebuild")],
-  ["the gate before a trial", "the gate", 4, without("othersAvailable", "trial")],
-  ["the gate before a replacement under Parallel", "the gate", 1, edit("gate/order.ts", " && !exit?.replaced", "")],
+  [
+    "the gate before a restart",
+    "the gate",
+    8,
+    without("QUORUM", "restart", "...QUORUM]"),
+    without("othersAvailable", "restart", "[othersAvailable,"),
+  ],
+  ["the gate before a removal", "the gate", 1, without("QUORUM", "remove", "...QUORUM]")],
+  ["the gate before a trial", "the gate", 4, without("othersAvailable", "trial", "[othersAvailable,")],
+  ["the gate before a replacement under Parallel", "the gate", 1, edit("facts/exits.ts", " && !exit?.replaced", "")],
   [
     "the healthy hook",
     "the gate",
-    166,
-    edit("facts/health.ts", "if (!hooks.healthy) return AVAILABLE;", "return AVAILABLE;"),
+    192,
+    edit("facts/condition.ts", "if (!hooks.healthy) return AVAILABLE;", "return AVAILABLE;"),
     without("othersAnswerAfresh"),
   ],
   ["the clusterHealthy hook", "the whole", 404, without("wholeIsHealthy")],
   ["the switchover", "hand-over", 7, without("roleHandedOver")],
   ["the majority", "the majority", 4, without("majorityStands")],
-  ["the check after a resize", "one size at a time", 166, without("sizeHasHurtNobody")],
+  ["the check after a resize", "one size at a time", 166, without("othersAvailable", "resize", ", othersAvailable,")],
   ["the dry run of the next Pod", "admission", 1196, without("nextPodAdmitted")],
-  [
-    "the decommission slot",
-    "one decommission",
-    19,
-    without("slotIsFree"),
-    without("othersAvailable", "remove", "rebuild"),
-  ],
+  ["the decommission slot", "one decommission", 19, without("slotIsFree"), without("QUORUM", "remove", "...QUORUM]")],
   [
     "the wait for a decommission",
     "hook before removal",
     4,
     edit(
-      "steps/leave.ts",
+      "activities/exit.ts",
       "{ ...slot, decommission: task };",
       "{ ...slot, decommission: task }; clear(work, subject, true);",
     ),
@@ -74,23 +71,23 @@ export const BREAKAGES = [
     "drained first",
     18,
     without("dependentsDrained"),
-    edit("gate/quorum.ts", '!== "pausing" ||', '!== "" ||'),
+    edit("activities/pause.ts", '!== "pausing"', '!== ""'),
   ],
-  ["healing", "converges", 1, edit("steps/restart.ts", "of down.toSorted(", "of [].toSorted(")],
+  ["healing", "converges", 1, edit("activities/heal.ts", "...down.sort(", "...[].sort(")],
   [
-    "the steady digest",
+    "the steady record",
     "writes nothing",
     0,
-    edit("steps/track.ts", "declared: work.digest,", "declared: work.digest + Math.floor(work.now / 50_000),"),
+    edit("steps/track.ts", "deleted: undefined,", "deleted: undefined, at: Math.floor(work.now / 50_000),"),
   ],
-  ["the deadline", "comes to rest", 1, edit("report/conclude.ts", "stuck || (!active &&", "stuck || (false &&")],
+  ["the deadline", "comes to rest", 1, edit("report/conclude.ts", "overdue = !active &&", "overdue = false &&")],
   [
     "the waits of a verdict",
     "no silent nothing",
     61,
-    edit("gate/intent.ts", "later({ kind, code, message })", "later()"),
+    edit("gate/need.ts", "later({ kind, code, message })", '({ go: "later" })'),
   ],
-  ["the gate before a reload", "the gate", { commands: 11 }, without("othersAvailable", "reload")],
+  ["the gate before a reload", "the gate", { commands: 11 }, without("othersAvailable", "reload", "[othersAvailable,")],
   ["the check of the files", "new files first", { commands: 2 }, without("hasNewFiles")],
   ["the beforeRollout hook", "prepared first", { commands: 2 }, without("beforeRolloutIsDone")],
   [
@@ -103,7 +100,7 @@ export const BREAKAGES = [
     "the end of an interrupted Run",
     "exactly once",
     { commands: 137 },
-    edit("steps/run.ts", "!hook.until && mayHaveRun", "false"),
+    edit("activities/run.ts", "!hook.until && mayHaveRun", "false"),
   ],
   [
     "the forecast's clock",

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { tick } from "../../../src/model/tick.ts";
 import { endAttempt } from "../../../src/plan/index.ts";
 import { connect } from "./faulty-cluster.ts";
+import { checkOrder } from "./order.ts";
 import { HELD } from "./simulation.ts";
 
 const TICK_MS = 1000;
@@ -31,6 +32,7 @@ export class Stepper {
     const [connection, writes, slow] = [connect(simulation), simulation.writes, new Map()];
     const { perform } = connection;
     connection.perform = (change) => {
+      checkOrder(change, simulation, this.attempts);
       const outcome = perform(change);
       if (killed && simulation.writes - writes >= Number(lastWrite)) connection.dead = true;
       if (!this.durations.has(change.call?.hook)) return outcome;

@@ -7,10 +7,10 @@ import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
 import { gateHolder, HELD, hashOf, type ObservedStatefulSet, specOf } from "../../../api/stateful-set.ts";
 import { driftStep, haltStep, statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";
+import { isUp, TERMINATING } from "../../facts/condition.ts";
+import { goesAtOnce } from "../../facts/exits.ts";
 import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
-import { isUp, TERMINATING } from "../../facts/health.ts";
 import { trouble } from "../../facts/waits.ts";
-import { goesAtOnce } from "../../gate/order.ts";
 import type { Instance } from "../../record/draft.ts";
 import { isAway, isStarted } from "../../record/life.ts";
 import { deleteBudget, provideBudget } from "../budget.ts";
@@ -18,6 +18,7 @@ import { growClaim } from "../claims.ts";
 import type { Host, Replacement } from "../host.ts";
 import { endPod } from "../pods.ts";
 import { overridden } from "./manifest.ts";
+import { BY_ORDINAL } from "./order.ts";
 import { type Seat, steer } from "./partition.ts";
 import { warnOfRelease } from "./refusals.ts";
 import { fixedIn, renewalFor } from "./renewal.ts";
@@ -33,6 +34,7 @@ interface Release {
  * Those concern every instance at once, so each method notes what is wanted and `provideShared` writes it.
  */
 export class SharedHost implements Host {
+  readonly eligible = BY_ORDINAL;
   private readonly released = new Map<Instance, Release>();
   /** The step to tell if a change of replicas adds or takes the instance's Pod. */
   private readonly scaled = new Map<Instance, () => Step>();
