@@ -52,9 +52,11 @@ const oneForcedAtATime: Need = ({ record }, { subject }) => {
 /** The instances that are due to leave or to be rebuilt, and that `fit`, unless something holds their exit. */
 export function exitsDue({ work, gate, host }: Turn, fit: (instance: Instance) => boolean): Instance[] {
   const due = work.record.instances.filter((one) => one.exit && !isGoing(work.record, one) && fit(one)).reverse();
-  const isFree = (subject: Instance): boolean =>
-    gate.allows([notLastCopy, othersAreRunning], { subject }) &&
-    gate.accepts(host.eligible.toLeave(gate.facts, subject));
+  const isFree = (subject: Instance): boolean => {
+    if (!gate.allows([notLastCopy, othersAreRunning], { subject })) return false;
+    const objection = host.eligible.toLeave(gate.facts, subject);
+    return !(objection && work.out.note(objection));
+  };
   return due.filter(isFree).reverse();
 }
 

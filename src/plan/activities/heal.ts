@@ -39,14 +39,17 @@ export const heal: Activity<HealJob> = {
   due(turn) {
     const { work } = turn;
     const healed = new Map<string, Instance>();
-    const down = work.record.instances.filter((one) => !isUp(work, one)).reverse();
+    const wanting = work.record.instances.filter((one) => one.stale ?? turn.rollout.moves.has(one));
+    const down = wanting.filter((one) => !isUp(work, one)).reverse();
     // One that has never worked has nothing to lose, so it tries the revision for the others.
     const hasWorked = (one: Instance): number => Number(one.readyRevision === one.revision);
-    const forced = work.record.instances.filter((one) => one.stale?.force && isUp(work, one) && !isHalted(work));
-    return [...down.sort((a, b) => hasWorked(a) - hasWorked(b)), ...forced].flatMap((subject) => {
+    const forced = wanting.filter((one) => one.stale?.force && isUp(work, one) && !isHalted(work));
+    const jobs: HealJob[] = [];
+    for (const subject of [...down.sort((a, b) => hasWorked(a) - hasWorked(b)), ...forced]) {
       const job = newPodFor(turn, subject);
-      return job ? { subject, move: job.move, healed } : [];
-    });
+      if (job) jobs.push({ subject, move: job.move, healed });
+    }
+    return jobs;
   },
 
   needs: ({ subject }) => (subject.stale?.force ? [] : [revisionNotFailing, nextPodAdmitted]),

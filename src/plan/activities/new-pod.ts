@@ -17,8 +17,18 @@ export interface NewPod extends Job {
   readonly move?: Move;
 }
 
+const NODE = [nodeCanEndPod, nodeTakesItBack];
+
+/** A working instance behind a higher ordinal is simply later in the rollout, and the one in turn speaks for it. */
+function isEligible({ work, gate, host }: Turn, subject: Instance): boolean {
+  const objection = host.eligible.toMove(gate.facts, subject);
+  if (objection && isOut(work, subject)) work.out.note(objection);
+  return !objection;
+}
+
 /** Nothing if it needs no new Pod, or may not have one now. A Pod that goes for another cause keeps a held revision. */
-export function newPodFor({ work, rollout, gate, host }: Turn, subject: Instance): NewPod | undefined {
+export function newPodFor(turn: Turn, subject: Instance): NewPod | undefined {
+  const { work, rollout, gate } = turn;
   const planned = rollout.moves.get(subject);
   if ((!planned && !subject.stale) || !takesMoves(work, subject) || !isStarted(subject)) return undefined;
   // A Pod that goes anyway takes a change in place along.
@@ -26,15 +36,10 @@ export function newPodFor({ work, rollout, gate, host }: Turn, subject: Instance
     planned &&
     ((subject.stale && planned.approach.method === "Direct") ||
       (!needsTrial(work, planned) && !isInPlace(work, planned)));
-  const isEligible = (): boolean => {
-    const objection = host.eligible.toMove(gate.facts, subject);
-    // A working instance behind a higher ordinal is simply next in the rollout, and the one in turn speaks for it.
-    return isOut(work, subject) ? gate.accepts(objection) : !objection;
-  };
-  const move = carried && gate.allowsMove(planned) && isEligible() ? planned : undefined;
+  const move = carried && gate.allowsMove(planned) && isEligible(turn, subject) ? planned : undefined;
   if (!move && !(subject.stale && livePodOf(work, subject))) return undefined;
   const job = { subject, move };
-  return subject.stale?.force || gate.allows([nodeCanEndPod, nodeTakesItBack], job) ? job : undefined;
+  return subject.stale?.force || gate.allows(NODE, job) ? job : undefined;
 }
 
 export function assignTarget({ work, rollout }: Turn, move: Move): void {

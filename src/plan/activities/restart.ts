@@ -25,6 +25,8 @@ const notPausedForAnother: Need = (facts) => {
   return other ? held("hold", "Paused", `restarts wait: ${facts.id.name} is paused for ${other}`) : undefined;
 };
 
+const HOLDS = [notPausedForAnother];
+
 /** `beforeRestart` may switch on a maintenance mode that fails `clusterHealthy`, so that is not asked after it. */
 const wholeIsHealthyOrInMaintenance: Need = (facts, job) =>
   facts.workload.hooks.beforeRestart ? undefined : wholeIsHealthy(facts, job);
@@ -46,7 +48,7 @@ export const restart: Activity<NewPod> = {
       const wanted = isUp(work, subject) && !subject.stale?.force ? newPodFor(turn, subject) : undefined;
       if (!wanted && !subject.exit) callOffHandOver(work, subject);
       if (!isUp(work, subject) || isHalted(work)) continue;
-      const job = wanted && gate.allows([notPausedForAnother], wanted) ? wanted : undefined;
+      const job = wanted && gate.allows(HOLDS, wanted) ? wanted : undefined;
       const { restart, switchover } = subject;
       const [pending, repairs] = [isRestartPending(work, subject), hasFailed(work, subject)];
       // If `afterRestart` fails on the new Pod, a further commit may be the fix, and restarts this instance again.

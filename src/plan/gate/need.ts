@@ -1,15 +1,7 @@
 import type { WaitCode } from "../facts/codes.ts";
 import { conditionOf, isOut, startedBy } from "../facts/condition.ts";
 import type { Facts } from "../facts/facts.ts";
-import {
-  hindrance,
-  type Question,
-  type Remarks,
-  type Waiting,
-  type WaitKind,
-  waitBecause,
-  waitFor,
-} from "../facts/waits.ts";
+import { hindrance, type Remarks, type Waiting, type WaitKind, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import type { Move, Rollout } from "../rollout/moves.ts";
 import type { Census } from "./census.ts";
@@ -72,22 +64,24 @@ export function minuteToStart(facts: Facts, subject: Instance): Verdict {
   return { ...later(waitBecause(subject, why)), questions: dueAt === undefined ? [] : [{ dueAt }] };
 }
 
+const NOW: Verdict = { go: "now" };
+
 /**
  * The first need that is not met gives the verdict. It changes nothing: its questions are for the caller to ask. They
  * include those of the needs that are met, so that those answers stay fresh, and while it only awaits an answer those of
  * the needs after it, so that slow hooks run side by side.
  */
 export function decide<Job>(facts: GateFacts, needs: readonly Need<Job>[], job: Job): Verdict {
-  let first: Verdict | undefined;
-  const questions: (Question | undefined)[] = [];
+  let first = NOW;
+  let questions: Verdict["questions"];
   for (const need of needs) {
     const verdict = need(facts, job);
-    if (verdict?.questions) questions.push(...verdict.questions);
+    if (verdict?.questions) questions = questions?.concat(verdict.questions) ?? verdict.questions;
     if (!verdict || verdict.go === "now") continue;
-    first ??= verdict;
+    if (first === NOW) first = verdict;
     if (!isOnlyAsking(verdict)) break;
   }
-  return { ...(first ?? { go: "now" }), questions };
+  return questions ? { ...first, questions } : first;
 }
 
 export function isOnlyAsking({ waits }: Verdict): boolean {

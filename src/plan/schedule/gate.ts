@@ -49,11 +49,6 @@ export class Gate {
   allowsMove(move: Move): boolean {
     return this.allows(ROLLOUT, { subject: move.instance, move });
   }
-
-  /** For the host's answers. */
-  accepts(objection: Verdict | undefined): boolean {
-    return !(objection && this.work.out.note(objection));
-  }
 }
 
 function handOver(work: Work, leader: Instance, { name: candidate }: Instance): void {

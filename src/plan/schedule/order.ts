@@ -2,6 +2,7 @@ import { conditionOf, isAvailable, isOut } from "../facts/condition.ts";
 import { type Facts, livePodOf } from "../facts/facts.ts";
 import { freshRoles, rankOf } from "../facts/roles.ts";
 import type { Remarks } from "../facts/waits.ts";
+import type { About } from "../gate/need.ts";
 import type { Instance } from "../record/draft.ts";
 
 // Both take instances in ascending order. One that is not available goes first, then the lowest role where the host lets
@@ -20,16 +21,17 @@ export function firstToGo(
     return isOut(facts, one) || (!inDoubt && (why?.kind === "progress" || candidates.length === 1));
   };
   if (unavailable.length > 0) return { first: unavailable.findLast(isKnown) };
-  if (candidates.length < 2 || facts.form.movesByOrdinal) return { first: candidates.at(-1) };
+  if (candidates.length < 2 || facts.form.movesByOrdinal || !facts.workload.hooks.role)
+    return { first: candidates.at(-1) };
   const { roles, waits, questions } = freshRoles(facts, waiting);
   return { first: roles && lowest(candidates, (one) => rankOf(facts, roles, one)), waits, questions };
 }
 
 /** By the role labels, which may be out of date. It asks nothing, and serves to say who is waiting. */
-export function likelyFirst(facts: Facts, candidates: readonly Instance[]): Instance | undefined {
+export function likelyFirst<J extends About>(facts: Facts, jobs: readonly J[]): J | undefined {
   const roleOf = (one: Instance): number =>
     facts.form.movesByOrdinal ? 0 : Math.max(0, facts.workload.roles.indexOf(livePodOf(facts, one)?.role ?? ""));
-  return lowest(candidates, (one) => (isOut(facts, one) ? -1 : roleOf(one)));
+  return lowest(jobs, ({ subject }) => (isOut(facts, subject) ? -1 : roleOf(subject)));
 }
 
 export function lowest<T>(ascending: readonly T[], rank: (one: T) => number): T | undefined {

@@ -16,13 +16,13 @@ interface Line {
   readonly jobs: Job[];
 }
 
-/**
- * Lower goes first, and within a rank the order is the table's. A change in place takes nothing from an instance that
- * has failed, so that repair waits only for other changes in place, whose effect could not be told from its own.
- */
+/** Lower goes first, and within a rank the order is the table's. */
 function rankOf({ inPlace }: Activity, { stage, repairs, watching }: Job): number {
+  // A resize or a reload takes nothing from an instance that has failed, so that repair overtakes even a job that is busy.
+  // It waits only for another change in place, whose effect could not be told from its own.
   if (inPlace && stage === "busy") return 0;
   if (inPlace && repairs) return watching ? 2 : 1;
+  // If two jobs are busy, as after a forced restart, the one that has a step to take waits for the other to end.
   if (stage === "busy") return watching ? 3 : 4;
   return repairs ? 5 : stage === "begun" ? 6 : 7;
 }
@@ -31,16 +31,8 @@ function rankOf({ inPlace }: Activity, { stage, repairs, watching }: Job): numbe
 export function runQueue(turn: Turn, table: readonly Activity[]): void {
   for (const activity of table) activity.follow?.(turn);
   const lines: Line[] = [];
-  for (const activity of table.toSorted((a, b) => Number(a.lane === "disrupt") - Number(b.lane === "disrupt"))) {
-    const jobs = activity.due(turn);
-    if (jobs.length === 0) continue;
-    for (const job of activity.lane === "disrupt" ? jobs : runAtOnce(turn, activity, jobs)) {
-      const rank = rankOf(activity, job);
-      const line = lines.find((one) => one.activity === activity && one.rank === rank);
-      if (line) line.jobs.push(job);
-      else lines.push({ activity, rank, jobs: [job] });
-    }
-  }
+  for (const activity of table) if (activity.lane !== "disrupt") lineUp(lines, activity, runAtOnce(turn, activity));
+  for (const activity of table) if (activity.lane === "disrupt") lineUp(lines, activity, activity.due(turn));
   lines.sort((a, b) => a.rank - b.rank || table.indexOf(a.activity) - table.indexOf(b.activity));
   for (const [index, line] of lines.entries()) {
     const { head, keeps } = takeTurn(turn, line);
@@ -50,12 +42,25 @@ export function runQueue(turn: Turn, table: readonly Activity[]): void {
   turn.gate.recount();
 }
 
+function lineUp(lines: Line[], activity: Activity, jobs: readonly Job[]): void {
+  for (const job of jobs) {
+    const rank = rankOf(activity, job);
+    const line = lines.findLast((one) => one.activity === activity && one.rank === rank);
+    if (line) line.jobs.push(job);
+    else lines.push({ activity, rank, jobs: [job] });
+  }
+}
+
 /** Runs the jobs of the other two lanes. Returns the newcomers, which keep their row's place in the `disrupt` lane. */
-function runAtOnce(turn: Turn, activity: Activity, jobs: readonly Job[]): readonly Job[] {
-  const unhindered = jobs.filter((job) => !standsAside(attempt(turn, activity, job)));
-  turn.gate.recount();
-  if (activity.lane === "none") return [];
-  return unhindered.flatMap(({ subject }) => (isParked(turn.work, subject) ? [] : { subject, watching: true }));
+function runAtOnce(turn: Turn, activity: Activity): readonly Job[] {
+  const [jobs, placed]: [readonly Job[], Job[]] = [activity.due(turn), []];
+  for (const job of jobs) {
+    const isHindered = standsAside(attempt(turn, activity, job));
+    if (activity.lane === "admit" && !isHindered && !isParked(turn.work, job.subject))
+      placed.push({ subject: job.subject, watching: true });
+  }
+  if (jobs.length > 0) turn.gate.recount();
+  return placed;
 }
 
 function attempt(turn: Turn, activity: Activity, job: Job): Verdict {
@@ -93,40 +98,36 @@ function choose(turn: Turn, activity: Activity, jobs: readonly Job[]): Job | und
   const isUnconfirmed = (one: Instance): boolean =>
     one.membership === "joined" && conditionOf(work, one).inDoubt === true;
   if (jobs[0]?.repairs && missed.some(isUnconfirmed)) return undefined;
-  const subjects = new Set(jobs.map(({ subject }) => subject));
   // The roles do not matter while the gate is shut whoever is next.
-  const isShut = missed.some((one) => one.state === "active" && isStarted(one) && !subjects.has(one));
+  const subjects = jobs.map(({ subject }) => subject);
+  const inLine = new Set(missed.length > 0 ? subjects : []);
+  const isShut = missed.some((one) => one.state === "active" && isStarted(one) && !inLine.has(one));
   if (activity.first || isShut) return likelyNext(turn, activity, jobs);
-  const { first } = work.out.note(firstToGo(work, [...subjects], "the rollout"));
-  return jobs.find(({ subject }) => subject === first);
+  const { first } = work.out.note(firstToGo(work, subjects, "the rollout"));
+  return jobs.findLast(({ subject }) => subject === first);
 }
 
+/** It has had the turn before, so nobody in its line can be ahead of it. */
 function isSettled({ stage, resumes, watching }: Job): boolean {
-  return Boolean(stage ?? resumes ?? watching);
+  return Boolean(stage || resumes || watching);
 }
 
+/** The line's first job as far as can be told without asking a hook. */
 function likelyNext({ work }: Turn, activity: Activity, jobs: readonly Job[]): Job | undefined {
-  const settled = jobs.find(isSettled) ?? activity.first?.(work, jobs);
-  const likely = settled
-    ? undefined
-    : likelyFirst(
-        work,
-        jobs.map(({ subject }) => subject),
-      );
-  return settled ?? jobs.find(({ subject }) => subject === likely);
+  const settled = jobs[0]?.watching ? jobs[0] : jobs.findLast(isSettled);
+  return settled ?? (activity.first ?? likelyFirst)(work, jobs);
 }
 
 /** The next job of each other activity says whom it is behind, and so does every leaver. It speaks for the rest. */
 function sayWhoIsAhead(turn: Turn, ahead: Line, head: Job, behind: readonly Line[]): void {
   const heard = new Set(head.watching ? [] : [ahead.activity]);
   for (const { activity, jobs } of [ahead, ...behind]) {
-    const waiting = jobs.filter(
-      (job) => !job.watching && !(jobs === ahead.jobs && (job === head || activity.together)),
-    );
-    const next = heard.has(activity) ? undefined : likelyNext(turn, activity, waiting);
+    const isWaiting = (job: Job): boolean =>
+      !job.watching && job !== head && !(activity.together && jobs === ahead.jobs);
+    const next = heard.has(activity) ? undefined : likelyNext(turn, activity, jobs.filter(isWaiting));
     if (next) heard.add(activity);
-    for (const job of waiting.toReversed())
-      if (job === next || job.subject.exit) turn.work.out.say(waitBehind(turn, job, ahead.activity, head));
+    for (const job of jobs.filter((one) => one === next || (one.subject.exit && isWaiting(one))).reverse())
+      turn.work.out.say(waitBehind(turn, job, ahead.activity, head));
   }
 }
 
