@@ -3,10 +3,13 @@ import { execFile } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
+import { manifest } from "../support/manifests/plain-objects.ts";
 import { scratch } from "../support/pawl.ts";
 import { findTools, RENDERERS } from "../support/tools.ts";
-import { against, atMost, duration, inTurns, note, scaled, timed, times } from "./measure.ts";
+import { application, OBJECTS_PER_FILE } from "./manifests.ts";
+import { against, atMost, count, duration, inTurns, note, scaled, timed, times } from "./measure.ts";
 import { benchCluster, type Defer } from "./project.ts";
+import { beside, sideBySide } from "./runs.ts";
 
 const ROUNDS = 5;
 
@@ -47,6 +50,26 @@ function chart(name: string): Record<string, string> {
   };
 }
 
+/** One chart whose template repeats a file of four plain objects. */
+async function largeChart(cluster: Awaited<ReturnType<typeof benchCluster>>) {
+  const files = scaled(5000 / OBJECTS_PER_FILE);
+  const project = await cluster.project({
+    "large.yaml": JSON.stringify(manifest("pawl.dev/v1", "Chart", "large", { spec: { path: "large" } })),
+    "large/Chart.yaml": "apiVersion: v2\nname: large\nversion: 1.0.0\n",
+    "large/templates/all.yaml": `{{ range until ${files} }}\n---\n${application("app-N").replaceAll("app-N", "app-{{ . }}")}{{ end }}`,
+  });
+  await project.pawl(["reconcile", "--no-wait"], { codes: [0, 2] });
+  await project.settled(files);
+  await project.pawl(["reconcile"]);
+  const [plan, idle] = await sideBySide(
+    3,
+    () => project.pawl(["plan", "--offline", "--exit-code"]),
+    () => project.pawl(["reconcile"]),
+  );
+  const what = `an offline plan of a chart of ${count(files * OBJECTS_PER_FILE)} objects`;
+  atMost(1, `${what}, in processor time against a run with no change`, plan.cpu / idle.cpu, beside(plan, idle));
+}
+
 export default async function charts(defer: Defer) {
   const [{ helm }, watch] = [await findTools(RENDERERS), scratch()];
   const started = join(watch, "started");
@@ -74,4 +97,5 @@ export default async function charts(defer: Defer) {
   note("a run with no change of one ConfigMap", duration(floor));
   atMost(0, "runs of helm with no change", Number(existsSync(started)), `in ${ROUNDS} runs`);
   atMost(0.2, "a run with no change, as a share of helm template on each", ours / theirs, against(ours, theirs));
+  await largeChart(cluster);
 }

@@ -7,7 +7,7 @@ import { applications } from "./manifests.ts";
 import { atMost, count, duration, note, size } from "./measure.ts";
 import { openPage } from "./page.ts";
 import { benchCluster, type Defer, type Project } from "./project.ts";
-import { against, type Run, sideBySide } from "./runs.ts";
+import { beside, type Run, sideBySide } from "./runs.ts";
 
 const ROUNDS = 5;
 const OBJECTS = 100;
@@ -36,7 +36,7 @@ async function filesOutside(alone: Project, deployed: () => Promise<Project>, me
   );
   const idle = await idleRun(project);
   atMost(150, `MiB at the peak with ${outside}`, Math.max(MiB(ours), MiB(idle)), `${size(theirs.bytes)} with nothing`);
-  atMost(1.5, "that first run, against the same manifests alone", ours.ms / theirs.ms, against(ours, theirs));
+  atMost(1.5, "that first run, against the same manifests alone", ours.ms / theirs.ms, beside(ours, theirs));
 
   git(project.repository.bare, "config", "uploadpack.allowFilter", "false");
   const cache = scratch("cache");
@@ -69,7 +69,7 @@ async function statusBranch(short: Project, long: Project) {
       () => run(long),
       () => run(short),
     );
-    atMost(1.2, `${name}, ${count(YEAR)} status commits against 200`, ours.ms / theirs.ms, against(ours, theirs));
+    atMost(1.2, `${name}, ${count(YEAR)} status commits against 200`, ours.ms / theirs.ms, beside(ours, theirs));
   }
 }
 

@@ -20,7 +20,7 @@ export async function sideBySide(rounds: number, ...contenders: (() => Promise<R
   }));
 }
 
-export const against = (ours: Run, theirs: Run) =>
+export const beside = (ours: Run, theirs: Run) =>
   [
     `${duration(ours.ms)} against ${duration(theirs.ms)}`,
     `processor time ${duration(ours.cpu)} against ${duration(theirs.cpu)}`,

@@ -10,7 +10,7 @@ import { git } from "../support/git.ts";
 import { configMap } from "../support/manifests/shop.ts";
 import { pawl, scratch } from "../support/pawl.ts";
 import { chart, chartFiles, dataTemplate, useRenderers } from "../support/renderers.ts";
-import { issueCertificate } from "../support/servers/git-server.ts";
+import { issueCertificate, serveGit } from "../support/servers/git-server.ts";
 import { startGitea } from "../support/servers/gitea.ts";
 import { listen } from "../support/servers/listen.ts";
 import { testRepository } from "../support/sites/model-site.ts";
@@ -52,6 +52,19 @@ const parts = (count: number) => Array.from({ length: count }, (_, n) => `part-$
 
 const held = (cache: string) =>
   readdirSync(join(cache, "git-v2")).reduce((sum, name) => sum + statSync(join(cache, "git-v2", name)).size, 0);
+
+it("takes as many requests for five applications as for one", async () => {
+  const requestsFor = async (apps: number) => {
+    const repo = testRepository();
+    const server = await serveGit(repo.root);
+    onTestFinished(server.close);
+    repo.commit(manifests(apps));
+    const flags = ["--repo", `${server.url}/origin.git`, "--path", "deploy"];
+    expect(await pawl(["reconcile", "--simulate", ...flags])).toMatchObject({ code: 0 });
+    return server.requests.length;
+  };
+  expect(await requestsFor(5)).toBe(await requestsFor(1));
+});
 
 it.skipIf(!tools)("fetches from Gitea only what manifests, bases and charts need, over https and ssh", async () => {
   const gitea = await startGitea(tools.gitea, { ssh: true });

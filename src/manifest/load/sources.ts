@@ -9,7 +9,7 @@ import { declaredTwice, fileError, hasErrors } from "../findings/report.ts";
 import type { ReadOptions } from "../parse/options.ts";
 import type { Selection } from "../read/select.ts";
 import { decodeText } from "../read/text.ts";
-import { childPath, IGNORE_FILE, type Tree, type TreeEntry } from "../read/tree.ts";
+import { atOnce, childPath, IGNORE_FILE, type Tree, type TreeEntry } from "../read/tree.ts";
 import type { Rendering, Surroundings } from "../render/renderer.ts";
 import type { ManifestCache } from "./cache.ts";
 import { type Declarations, noDeclarations } from "./declarations.ts";
@@ -58,6 +58,11 @@ export async function readSources(
   }
   const charts = [...files.values(), ...rendered].flatMap(({ found }) => found.charts);
   if (selection.ownChart !== undefined) charts.push(await withDefaults(selection.ownChart, around));
+  if (around.repository.tree.expect) {
+    await atOnce(charts, async (chart) =>
+      (await import("../render/helm/index.ts")).readAhead(chart, around.repository),
+    );
+  }
   // A chart may look up what one of an earlier wave declares.
   for (const chart of charts.toSorted((a, b) => (a.wave ?? 0) - (b.wave ?? 0))) {
     const first = charts.find((other) => keyOf(other) === keyOf(chart)) ?? chart;
