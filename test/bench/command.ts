@@ -21,6 +21,6 @@ export async function measured(start: (env) => ReturnType<typeof startGauged>, c
   const { code, stdout, output } = await (await start(env)).result;
   const ms = performance.now() - began;
   assert(codes.includes(code), `pawl exited with ${code}:\n${output.slice(-3000)}`);
-  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(env.BENCH_USAGE, "utf8"));
-  return { ms, code, stdout, output, bytes: maxRSS * 1024, cpu: (userCPUTime + systemCPUTime) / 1000 };
+  const { maxRSS, userCPUTime, systemCPUTime, programs } = JSON.parse(readFileSync(env.BENCH_USAGE, "utf8"));
+  return { ms, code, stdout, output, bytes: maxRSS * 1024, cpu: (userCPUTime + systemCPUTime) / 1000 + programs };
 }

@@ -1,8 +1,18 @@
 // Loaded into the command under measurement, to tell what only the process itself knows.
-const { writeFileSync } = require("node:fs");
+const { readFileSync, writeFileSync } = require("node:fs");
 const { BENCH_USAGE, BENCH_PROFILE } = process.env;
 
-if (BENCH_USAGE) process.on("exit", () => writeFileSync(BENCH_USAGE, JSON.stringify(process.resourceUsage())));
+/** The milliseconds of processor time of the programs that it has waited for. proc(5) gives them in hundredths. */
+function ofPrograms() {
+  const fields = readFileSync("/proc/self/stat", "utf8").split(") ").at(-1).split(" ");
+  return 10 * (Number(fields[13]) + Number(fields[14]));
+}
+
+if (BENCH_USAGE) {
+  process.on("exit", () =>
+    writeFileSync(BENCH_USAGE, JSON.stringify({ ...process.resourceUsage(), programs: ofPrograms() })),
+  );
+}
 
 if (BENCH_PROFILE) {
   const session = new (require("node:inspector").Session)();

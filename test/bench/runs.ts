@@ -2,7 +2,7 @@ import { duration, median, size } from "./measure.ts";
 
 export interface Run {
   ms: number;
-  /** The process's own, without the programs that it starts. */
+  /** With that of the programs that it runs, such as git and helm, and without that of any server. */
   cpu: number;
   bytes: number;
 }
