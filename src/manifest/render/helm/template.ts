@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import { writeFileSync } from "node:fs";
-import { devNull } from "node:os";
 import { join } from "node:path";
 import type { Capabilities } from "../../../api/capabilities.ts";
 import type { Diagnostic, Place } from "../../../api/diagnostic.ts";
@@ -110,7 +109,8 @@ export function template(staged: Staged, variant: Variant): Promise<Output> {
     const env = {
       HOME: join(root, "home"),
       KUBECONFIG,
-      KUBECACHEDIR: devNull,
+      // Helm looks up all kinds twice for each object. It keeps only that list here, and no answer to a template.
+      KUBECACHEDIR: join(root, "discovery"),
       HELM_NO_PLUGINS: "1",
       TZ: "UTC",
       ...limits,
