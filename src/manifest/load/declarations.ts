@@ -3,6 +3,7 @@ import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { DeclaredObject } from "../../api/objects.ts";
 import type { Chart } from "../build/chart.ts";
 import type { Profile, ProfileUser } from "../build/profile.ts";
+import type { ReadOptions } from "../parse/options.ts";
 import type { Blanks, RenderedRelease } from "../render/renderer.ts";
 
 /** What one file or rendering declares, as far as that can be known without the others. It holds no decrypted value. */
@@ -20,6 +21,8 @@ export interface Declarations {
   readonly encrypted?: readonly string[];
   readonly blanks?: readonly Blanks[];
   readonly releases?: readonly RenderedRelease[];
+  /** What it was read with, if another setting could give other diagnostics. */
+  readonly unknownFields?: ReadOptions["unknownFields"];
   /** The file holds something that is no Kubernetes object. */
   foreign?: true;
   /** Something was left out for its errors, so a name that is not found may yet be declared. */

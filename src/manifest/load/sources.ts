@@ -6,7 +6,7 @@ import { keyOf } from "../../api/names.ts";
 import { type DeclaredObject, type ObjectName, objectKey } from "../../api/objects.ts";
 import type { Chart } from "../build/chart.ts";
 import { declaredTwice, fileError, hasErrors } from "../findings/report.ts";
-import type { ReadOptions } from "../parse/options.ts";
+import { isDoubt, type ReadOptions } from "../parse/options.ts";
 import type { Selection } from "../read/select.ts";
 import { decodeText } from "../read/text.ts";
 import { atOnce, childPath, IGNORE_FILE, type Tree, type TreeEntry } from "../read/tree.ts";
@@ -88,7 +88,15 @@ export async function remembered(
   holds?: (found: Declarations) => Promise<boolean>,
 ): Promise<Declarations> {
   if (key === undefined || !options.cache) return read();
-  return options.cache.remember(`${options.namespace} ${options.unknownFields} ${key}`, read, confidential, holds);
+  // A run and an offline plan differ in what they let pass, and share a reading wherever that made no difference.
+  const { unknownFields } = options;
+  const marked = async () => {
+    const found = await read();
+    return found.diagnostics.some(isDoubt) ? { ...found, unknownFields } : found;
+  };
+  const fits = async (found: Declarations) =>
+    (found.unknownFields ?? unknownFields) === unknownFields && ((await holds?.(found)) ?? true);
+  return options.cache.remember(`${options.namespace} ${key}`, marked, confidential, fits);
 }
 
 class Unreadable extends Error {}

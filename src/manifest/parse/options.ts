@@ -23,6 +23,11 @@ export function reportDoubt(
   report(pointer, code, message + LENIENCY[unknownFields], unknownFields === "error" ? "error" : "warning");
 }
 
+/** Whether `unknownFields` may have had a say in it. */
+export function isDoubt({ code }: { readonly code: string }): boolean {
+  return code.startsWith("Unknown") || code === "MissingField";
+}
+
 export function reportFaults(faults: readonly SchemaFault[], options: ReadOptions, report: Report): void {
   for (const fault of faults) {
     const unknown = fault.code === "UnknownField" || fault.code === "UnknownValue";

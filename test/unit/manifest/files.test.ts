@@ -107,6 +107,22 @@ describe("the cache", () => {
     expect((await run(cache, files, { namespace: "shop" })).manifests.workloads[0].namespace).toBe("shop");
   });
 
+  it("serves an offline plan with what a run has read, unless the two would judge it differently", async () => {
+    const cache = new ManifestCache();
+    const doubts = {
+      "field.yaml": yaml(object("v1", "ConfigMap", "a", { future: true })),
+      "kind.yaml": yaml(object("apps/v1", "Future", "a")),
+      "version.yaml": yaml(object("apps/v9", "Deployment", "a")),
+      "missing.yaml": yaml(object("v1", "Service", "a", { spec: { ports: [{ name: "a" }] } })),
+    };
+    await run(cache, { ...files, ...doubts }, { unknownFields: "server" });
+    for (const unknownFields of ["error", "warn", "server"]) {
+      const { reads, ...loaded } = await run(cache, { ...files, ...doubts }, { unknownFields });
+      expect(reads).toEqual(Object.keys(doubts).sort());
+      expect(await run(undefined, { ...files, ...doubts }, { unknownFields })).toMatchObject(loaded);
+    }
+  });
+
   it("outlasts the process, but not with a Secret, and not when damaged", async () => {
     const folder = scratch();
     const first = await run(new ManifestCache(folder), files);
