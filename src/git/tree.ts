@@ -1,6 +1,9 @@
 import { GitFailure } from "./failure.ts";
-import { type Child, type Folder, type GitObject, MODES, typeOf } from "./objects.ts";
+import { type Child, encodeTree, type Folder, type GitObject, idOf, MODES, typeOf } from "./objects.ts";
 import type { Tree, TreeEntry } from "./repository.ts";
+
+/** No checkout has a folder without a file, though a tree can. */
+const EMPTY_FOLDER = idOf(encodeTree(new Map()));
 
 /** Files and folders by their ids. What is asked for at the same time is fetched together. */
 export interface Objects {
@@ -43,11 +46,13 @@ export async function openTree(objects: Objects, root: string, name: string): Pr
     throw new GitFailure("no-ref", `${name} has no file ${path}`);
   };
   const list = async (path: string): Promise<TreeEntry[]> =>
-    [...(folders.get(path) ?? (await folderAt(path)))].map(([each, child]) => ({
-      path: path === "" ? each : `${path}/${each}`,
-      type: typeOf(child),
-      id: child.id,
-    }));
+    [...(folders.get(path) ?? (await folderAt(path)))]
+      .filter(([, { id }]) => id !== EMPTY_FOLDER)
+      .map(([each, child]) => ({
+        path: path === "" ? each : `${path}/${each}`,
+        type: typeOf(child),
+        id: child.id,
+      }));
   return {
     entries: await list(""),
     list,

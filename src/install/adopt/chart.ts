@@ -6,7 +6,7 @@ import { keyOf } from "../../api/names.ts";
 import { type Draft, failure } from "../../manifest/edit/draft.ts";
 import { addManifest } from "../../manifest/edit/new-workload.ts";
 import { Folders } from "../../manifest/read/folders.ts";
-import { childPath, isAtOrUnder, treePath } from "../../manifest/read/tree.ts";
+import { ancestors, childPath, treePath } from "../../manifest/read/tree.ts";
 import { readYamlBytes, toYaml } from "../../manifest/read/yaml.ts";
 import { assemble } from "../../manifest/render/helm/assemble.ts";
 import { gatherChart } from "../../manifest/render/helm/gather.ts";
@@ -29,9 +29,9 @@ export async function addChart(
   const secretsFile = childPath(folder, "secrets.yaml");
   const { env = process.env } = draft.options;
   const ciphertext =
-    split.secrets.length > 0 && (await encrypt(split, root, secretsFile, sopsRules(draft, folder), env));
-  draft.add(childPath(folder, "values.yaml"), toYaml(split.plain));
-  if (ciphertext) draft.add(secretsFile, ciphertext);
+    split.secrets.length > 0 && (await encrypt(split, root, secretsFile, await sopsRules(draft, folder), env));
+  await draft.add(childPath(folder, "values.yaml"), toYaml(split.plain));
+  if (ciphertext) await draft.add(secretsFile, ciphertext);
   const source =
     "path" in chart
       ? { path: chart.path }
@@ -61,11 +61,8 @@ function locate(root: string, folder: string, { chart, version }: Installed, giv
 }
 
 /** The nearest `.sops.yaml`, as sops would find it from that folder. */
-function sopsRules(draft: Draft, folder: string): string | undefined {
-  return draft.entries
-    .map(({ path }) => path)
-    .filter((path) => posix.basename(path) === ".sops.yaml" && isAtOrUnder(folder, treePath(posix.dirname(path)) ?? ""))
-    .sort((a, b) => b.length - a.length)[0];
+function sopsRules(draft: Draft, folder: string): Promise<string | undefined> {
+  return draft.firstOf([folder, ...ancestors(folder).reverse()].map((each) => childPath(each, ".sops.yaml")));
 }
 
 /** A mirror, a fork or an edited copy has the same name and version, and would change the database at the first run. */

@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, posix } from "node:path";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import { Failure, messageOf } from "../../api/failure.ts";
 import { digest } from "../../api/json.ts";
 import type { Manifests } from "../build/manifests.ts";
 import { ManifestCache } from "../load/cache.ts";
 import { type LoadOptions, loadManifests } from "../load/load.ts";
+import { Folders } from "../read/folders.ts";
 import { type Encoding, encodingOf } from "../read/text.ts";
-import type { Tree, TreeEntry } from "../read/tree.ts";
+import { parentPath, type Tree, type TreeEntry } from "../read/tree.ts";
 
 export type DraftOptions = Pick<LoadOptions, "path" | "namespace" | "downloads" | "env">;
 
@@ -26,11 +27,18 @@ export class Draft implements Tree {
   ) {}
 
   get entries(): TreeEntry[] {
-    const untouched = this.base.entries.filter(({ path }) => !this.changes.has(path));
     const written = [...this.changes].flatMap(([path, bytes]) =>
       bytes ? { path, type: "file" as const, id: digest(Buffer.from(bytes).toString("base64"), 40) } : [],
     );
-    return [...untouched.map((entry) => ({ id: "untouched", ...entry })), ...written];
+    return [...this.untouched(this.base.entries), ...written];
+  }
+
+  async list(folder: string): Promise<TreeEntry[]> {
+    return this.untouched((await this.base.list?.(folder)) ?? []);
+  }
+
+  private untouched(entries: readonly TreeEntry[]): TreeEntry[] {
+    return entries.filter(({ path }) => !this.changes.has(path)).map((entry) => ({ id: "untouched", ...entry }));
   }
 
   async read(path: string): Promise<Uint8Array> {
@@ -52,13 +60,21 @@ export class Draft implements Tree {
   }
 
   /** Like `create`, for a file that must be new. */
-  add(path: string, text: string): void {
-    if (this.has(path)) throw new Failure(`Nothing was written, because ${path} exists.`);
+  async add(path: string, text: string): Promise<void> {
+    if (await this.has(path)) throw new Failure(`Nothing was written, because ${path} exists.`);
     this.create(path, text);
   }
 
-  has(path: string): boolean {
-    return this.entries.some((entry) => entry.path === path);
+  async has(path: string): Promise<boolean> {
+    const folders = new Folders(this);
+    const folder = await folders.resolve("", parentPath(path));
+    return folder.type === "folder" && folders.list(folder.path).includes(posix.basename(path));
+  }
+
+  /** The first of these paths that it has. */
+  async firstOf(paths: readonly string[]): Promise<string | undefined> {
+    for (const path of paths) if (await this.has(path)) return path;
+    return undefined;
   }
 
   /** The paths of the files that it changes. */

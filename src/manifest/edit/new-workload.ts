@@ -30,11 +30,11 @@ export async function addWorkload(draft: Draft, before: Manifests, set: Named, f
 
 /** A kustomization of the file's folder, or of the one above that, gets it as a resource. */
 export async function addManifest(draft: Draft, file: string, manifest: JsonObject): Promise<void> {
-  draft.add(file, toYaml(manifest));
+  await draft.add(file, toYaml(manifest));
   const top = await pathFolder(draft);
-  const kustomization = [parentPath(file), parentPath(parentPath(file))]
+  const candidates = [parentPath(file), parentPath(parentPath(file))]
     .filter((folder) => isAtOrUnder(folder, top))
-    .flatMap((folder) => KUSTOMIZATION_FILES.map((name) => childPath(folder, name)))
-    .find((path) => draft.has(path));
+    .flatMap((folder) => KUSTOMIZATION_FILES.map((name) => childPath(folder, name)));
+  const kustomization = await draft.firstOf(candidates);
   if (kustomization) await addResource(draft, kustomization, file);
 }

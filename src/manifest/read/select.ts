@@ -6,6 +6,7 @@ import { closest } from "../findings/suggest.ts";
 import type { Folders, Target } from "./folders.ts";
 import { decodeText } from "./text.ts";
 import {
+  ancestors,
   atOnce,
   childPath,
   IGNORE_FILE,
@@ -112,10 +113,6 @@ async function search(folders: Folders, path: string, pace: Pace): Promise<Selec
   if (isKustomization) selection.kustomizations.push(parentPath(target.path));
   else await visit(target, start, rules);
   return selection;
-}
-
-function ancestors(path: string): string[] {
-  return path === "" ? [] : [...ancestors(parentPath(path)), parentPath(path)];
 }
 
 /** As in git, the deepest file that has something to say decides. */

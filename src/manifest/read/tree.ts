@@ -1,4 +1,4 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { Failure, messageOf } from "../../api/failure.ts";
 
@@ -52,61 +52,60 @@ export function parentPath(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));
 }
 
+/** The root first. */
+export function ancestors(path: string): string[] {
+  return path === "" ? [] : [...ancestors(parentPath(path)), parentPath(path)];
+}
+
 export function isAtOrUnder(path: string, folder: string): boolean {
   return folder === "" || path === folder || path.startsWith(`${folder}/`);
 }
 
-/** The folder `root` as a Tree, of which `path` is about to be loaded. `ignored` is left out, unless `path` is in it. */
+/**
+ * The folder `root` as a Tree, of which `path` is about to be loaded. The rest of a repository may be large, and is
+ * listed only where a link, a kustomization or a chart leads. `ignored` is left out, unless `path` is in it.
+ */
 export async function directoryTree(root: string, path: string, ignored?: ReadonlySet<string>): Promise<Tree> {
   const wanted = treePath(path) ?? "";
   const asked = [...(ignored ?? [])].some((folder) => isAtOrUnder(wanted, folder));
-  const counts = (each: string) => asked || !ignored?.has(each);
-  const near = walk(root, "", counts, (folder) => isAtOrUnder(wanted, folder) || isSearched(folder, wanted));
-  // Only links, kustomizations and charts reach beyond the path, and the rest of a repository may be large.
-  const reachesOut = near.some(
-    ({ type, path: file }) =>
-      type === "link" ||
-      [...KUSTOMIZATION_FILES, "Chart.yaml"].includes(posix.basename(file)) ||
-      (type === "file" && wanted !== "" && isAtOrUnder(file, wanted) && mayDeclareChart(join(root, file))),
-  );
-  const entries = reachesOut ? walk(root, "", counts, () => true, wanted) : near;
-  const links = new Set(entries.filter((entry) => entry.type === "link").map((entry) => entry.path));
-  return {
-    entries,
-    read: async (file) => (links.has(file) ? readlinkSync(join(root, file), "buffer") : readFileSync(join(root, file))),
-  };
-}
+  const isNear = (folder: string) => isAtOrUnder(wanted, folder) || isSearched(folder, wanted);
 
-function mayDeclareChart(file: string): boolean {
-  try {
-    return MANIFEST_NAME.test(file) && /C\0?h\0?a\0?r\0?t/.test(readFileSync(file, "latin1"));
-  } catch {
-    // Loading it will say what is wrong.
-    return false;
-  }
+  const childrenOf = (folder: string): TreeEntry[] => {
+    try {
+      return entriesIn(root, folder).filter((entry) => asked || !ignored?.has(entry.path));
+    } catch (cause) {
+      if (!isNear(folder)) return [];
+      throw new Failure(`Cannot list ${join(root, folder)}: ${messageOf(cause)}`, { cause });
+    }
+  };
+  // As in a commit, there is no folder without a file.
+  const counts = (entry: TreeEntry): boolean => entry.type !== "folder" || childrenOf(entry.path).some(counts);
+  const walk = (folder: string): TreeEntry[] =>
+    childrenOf(folder).flatMap((entry) => {
+      if (entry.type === "folder" && isNear(entry.path)) return walk(entry.path);
+      return counts(entry) ? entry : [];
+    });
+  return {
+    entries: walk(""),
+    list: async (folder) => walk(folder),
+    async read(file) {
+      const place = join(root, file);
+      return lstatSync(place).isSymbolicLink() ? readlinkSync(place, "buffer") : readFileSync(place);
+    },
+  };
 }
 
 function isSearched(folder: string, wanted: string): boolean {
   return isAtOrUnder(folder, wanted) && !/(^|\/)\./.test(folder.slice(wanted.length));
 }
 
-type Filter = (path: string) => boolean;
-
-function walk(root: string, folder: string, counts: Filter, enters: Filter, needed?: string): TreeEntry[] {
-  let children: Dirent[];
-  try {
-    children = readdirSync(join(root, folder), { withFileTypes: true });
-  } catch (cause) {
-    if (needed !== undefined && !isSearched(folder, needed)) return [];
-    throw new Failure(`Cannot list ${join(root, folder)}: ${messageOf(cause)}`, { cause });
-  }
-  return children.flatMap((child): TreeEntry[] => {
+function entriesIn(root: string, folder: string): TreeEntry[] {
+  return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((child): TreeEntry[] => {
     const path = childPath(folder, child.name);
-    if (child.name === ".git" || child.name === "node_modules" || !counts(path)) return [];
+    if (child.name === ".git" || child.name === "node_modules") return [];
     if (child.isSymbolicLink()) return [{ path, type: "link" }];
     if (child.isFile()) return [{ path, type: "file" }];
-    if (!child.isDirectory() || !enters(path)) return [];
-    return isSubmodule(join(root, path)) ? [{ path, type: "submodule" }] : walk(root, path, counts, enters, needed);
+    return child.isDirectory() ? [{ path, type: isSubmodule(join(root, path)) ? "submodule" : "folder" }] : [];
   });
 }
 

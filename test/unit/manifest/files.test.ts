@@ -3,6 +3,8 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { directoryTree, loadManifests, ManifestCache } from "../../../src/manifest/index.ts";
+import { Folders } from "../../../src/manifest/read/folders.ts";
+import { gatherChart } from "../../../src/manifest/render/helm/gather.ts";
 import { ROOT, scratch } from "../../support/pawl.ts";
 import { configMap, object, said, treeOf, valid, workload, yaml } from "./load.ts";
 
@@ -84,6 +86,18 @@ it("reads a folder as it reads a commit", async () => {
   expect((await load("prod")).manifests.objects).toMatchObject([{ name: "a", origin: { file: "shared/a.yaml" } }]);
   expect((await load(".")).diagnostics).toMatchObject([{ code: "Submodule", file: "vendor" }]);
   await expect(directoryTree(join(root, "gone"), ".")).rejects.toThrow("Cannot list");
+});
+
+it("lists the rest of a folder only where a chart leads, and finds no empty or ignored folder there", async () => {
+  const root = scratch();
+  for (const folder of ["prod", "app/charts/empty", "app/templates", "app/out", "other/deep"])
+    mkdirSync(join(root, folder), { recursive: true });
+  for (const file of ["prod/a.yaml", "app/Chart.yaml", "app/templates/a.yaml", "app/out/a", "other/deep/a"])
+    writeFileSync(join(root, file), "name: app");
+  const tree = await directoryTree(root, "prod", new Set(["app/out"]));
+  expect(tree.entries.map(({ path }) => path).sort()).toEqual(["app", "other", "prod/a.yaml"]);
+  const { files, diagnostics } = await gatherChart(new Folders(tree), { from: "prod", path: "../app" });
+  expect([[...files.keys()], diagnostics]).toEqual([["Chart.yaml", "templates/a.yaml"], []]);
 });
 
 describe("the cache", () => {
