@@ -77,6 +77,12 @@ export interface WorkloadReport extends WorkloadId {
   readonly suspended?: string;
   /** Its manifest is gone. It is reported while its record remains. */
   readonly deleted?: true;
+  /** A digest of its manifest and of the configuration that it reads. It changes when git changes the Workload. */
+  readonly declared?: string;
+  /** The instances that are due for a restart, a resize or a reload, in the order in which they would go now. */
+  readonly queue?: readonly string[];
+  /** Those of its own objects, and of the declared ones that belong to it, that have drifted: `Service shop/db`. */
+  readonly drifted?: readonly string[];
   readonly pools: readonly PoolReport[];
   readonly instances: readonly InstanceReport[];
   readonly upgrade?: UpgradeReport;

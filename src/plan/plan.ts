@@ -3,6 +3,7 @@ import { placeOf } from "../api/diagnostic.ts";
 import { append } from "../api/groups.ts";
 import { compareText, extend } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
+import { describeObject } from "../api/objects.ts";
 import type { Observed, Suspension } from "../api/observed.ts";
 import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
 import { Output } from "./effects/output.ts";
@@ -14,6 +15,7 @@ import { type ObjectPlan, planObjects } from "./objects/index.ts";
 import { reportEdit } from "./operations/arrival.ts";
 import { Ledger, operationDigest, traitsOf } from "./operations/ledger.ts";
 import { bareReport } from "./report/report.ts";
+import { withSources } from "./report/sources.ts";
 import { planDeclared, planUndeclared } from "./workload.ts";
 import { exists, workloadFacts } from "./workload-facts.ts";
 
@@ -42,6 +44,7 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   const brake = observed.suspensions.find(({ workload }) => workload === undefined);
   const { lane, phase, moving } = concludeObjects(objects, out, brake);
   const phases = [phase, ...workloads.map((one) => one.phase)];
+  const drifted = new Set(objects.drift.map(describeObject));
   const outputs = [out, ...workloads.map((one) => one.out)];
   const wakeAt = outputs.reduce(
     (soonest, one) => Math.min(soonest, one.wakeAt ?? soonest),
@@ -59,7 +62,9 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
       inDoubt: workloads.some((one) => one.inDoubt),
       phase: phases.includes("Stalled") ? "Stalled" : phases.includes("Progressing") ? "Progressing" : "Converged",
       moving: moving || workloads.some((one) => one.moving),
-      workloads: workloads.map((one) => one.report),
+      workloads: workloads.map(({ report, lane, out }) =>
+        withSources(world, report, declared.get(lane.key), { own: out.drift, plain: drifted }),
+      ),
       operations: [...recorded, ...unrecorded].sort((a, b) => compareText(keyOf(a), keyOf(b))),
       objects: objects.reports,
       waits: [...objects.waits, ...out.waits],

@@ -40,7 +40,7 @@ import type { Instance } from "./record/draft.ts";
 import { isStarted, stop } from "./record/life.ts";
 import { recordFor, refoundIfEmpty } from "./record/restore.ts";
 import { type Conclusion, conclude } from "./report/conclude.ts";
-import { instanceReports, operationReports, upgradeReport, workloadReport } from "./report/report.ts";
+import { instanceReports, operationReports, queueReport, upgradeReport, workloadReport } from "./report/report.ts";
 import { type Rollout, rolloutOf } from "./rollout/moves.ts";
 import type { Turn } from "./schedule/activity.ts";
 import { Gate } from "./schedule/gate.ts";
@@ -269,7 +269,8 @@ function leaveAlone(work: Work<Known>, phase: Phase): WorkloadPlan {
 
 function summarise(work: Work<Known>, conclusion: Conclusion, facts?: Facts, rollout?: Rollout): WorkloadPlan {
   const instances = instanceReports(work, facts);
-  const report = workloadReport(work, conclusion.phase, instances, upgradeReport(work, rollout));
+  const queue = facts && rollout && queueReport(facts, rollout);
+  const report = workloadReport(work, conclusion.phase, instances, upgradeReport(work, rollout), queue);
   const { lane, phase, moving, inDoubt } = conclusion;
   return { lane, phase, moving, inDoubt, out: work.out, report, operations: operationReports(work, instances) };
 }

@@ -19,6 +19,7 @@ import type { Ending } from "../operations/ledger.ts";
 import type { Instance } from "../record/draft.ts";
 import { isAway, isStarted, phaseOf } from "../record/life.ts";
 import type { Rollout } from "../rollout/moves.ts";
+import { likelyOrder } from "../schedule/order.ts";
 
 /** How an instance stands, as far as its Pod shows. It is all that is known of a Workload that is left alone. */
 function plainCondition(known: Known, instance: Instance): string | undefined {
@@ -112,11 +113,17 @@ export function upgradeReport(known: Known, rollout?: Rollout): UpgradeReport | 
   return strongest && { strategy: strongest.strategy, field: strongest.field, rule: strongest.rule, drain, trial };
 }
 
+export function queueReport(facts: Facts, { moves }: Rollout): readonly string[] | undefined {
+  const due = facts.record.instances.filter((one) => moves.has(one) || one.stale || owesReload(one));
+  return due.length > 0 ? likelyOrder(facts, due).map(({ name }) => name) : undefined;
+}
+
 export function workloadReport(
   known: Work<Known>,
   phase: Phase,
   instances: readonly InstanceReport[],
   upgrade?: UpgradeReport,
+  queue?: readonly string[],
 ): WorkloadReport {
   const { id, record, declared, out } = known;
   const active = instances.filter(({ state }) => state === "active");
@@ -131,6 +138,7 @@ export function workloadReport(
     pools: declared ? poolReports(known) : [],
     instances,
     upgrade,
+    queue,
     pausedFor: record.pause?.requesters.length ? record.pause.requesters : undefined,
     overrides: record.overrides,
     waits: out.waits,

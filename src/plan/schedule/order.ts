@@ -29,9 +29,19 @@ export function firstToGo(
 
 /** By the role labels, which may be out of date. It asks nothing, and serves to say who is waiting. */
 export function likelyFirst<J extends About>(facts: Facts, jobs: readonly J[]): J | undefined {
-  const roleOf = (one: Instance): number =>
-    facts.form.movesByOrdinal ? 0 : Math.max(0, facts.workload.roles.indexOf(livePodOf(facts, one)?.role ?? ""));
-  return lowest(jobs, ({ subject }) => (isOut(facts, subject) ? -1 : roleOf(subject)));
+  return lowest(jobs, ({ subject }) => likelyRank(facts, subject));
+}
+
+/** The order in which `likelyFirst` would pick them all. */
+export function likelyOrder(facts: Facts, candidates: readonly Instance[]): readonly Instance[] {
+  const ranked = candidates.map((one) => [likelyRank(facts, one), one] as const).reverse();
+  return ranked.sort(([a], [b]) => a - b).map(([, one]) => one);
+}
+
+function likelyRank(facts: Facts, instance: Instance): number {
+  if (isOut(facts, instance)) return -1;
+  if (facts.form.movesByOrdinal) return 0;
+  return Math.max(0, facts.workload.roles.indexOf(livePodOf(facts, instance)?.role ?? ""));
 }
 
 export function lowest<T>(ascending: readonly T[], rank: (one: T) => number): T | undefined {
