@@ -147,7 +147,8 @@ function isDefault(parent: JsonObject, key: string, value: Json): boolean {
   if (key === "imagePullPolicy") return value === defaultPullPolicy(parent);
   if (key === "restartPolicy") return value === "Always" && parent.containers !== undefined;
   if (key === "serviceAccount") return true;
-  const blank = value === null || value === "" || (typeof value === "object" && Object.keys(value).length === 0);
+  if (value === null) return key !== "emptyDir";
+  const blank = value === "" || (typeof value === "object" && Object.keys(value).length === 0);
   if (value === false || value === 0) return VOID_ZEROS.includes(key);
   if (key === "path" && value === "/") return parent.port !== undefined;
   return blank ? !MEANINGFUL_BLANKS.includes(key) : DEFAULTS.get(key) === value;

@@ -3,11 +3,13 @@
 // Only a run puts the real values in their place, and an annotation remembers which fields those are.
 
 import {
+  at,
   digest,
   isList,
   isObject,
   type Json,
   type JsonObject,
+  objectAt,
   type StringMap,
   stringAt,
   stringMapAt,
@@ -96,6 +98,15 @@ export function withStandIns(body: JsonObject, fields = hiddenFields(body)): Jso
     if (found) result = replaced(result, found.path, shown);
   }
   return isObject(result) ? result : body;
+}
+
+/** The object with what `real` has in its hidden fields. The two have their lists in the same order. */
+export function withValuesOf(real: JsonObject, body: JsonObject): JsonObject {
+  const fields = Object.keys(hiddenFields(body)).flatMap((pointer) => find(body, pointer) ?? []);
+  const child = (value: Json | undefined, key: string) => (isList(value) ? value[Number(key)] : at(value, key));
+  return objectAt(
+    fields.reduce<Json>((result, { path }) => replaced(result, path, path.reduce(child, real) ?? null), body),
+  );
 }
 
 /** What a declared or live object has in its hidden fields. */

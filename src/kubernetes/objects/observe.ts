@@ -3,7 +3,8 @@ import { comparedBody, isBuiltIn, isSecret, withSettledScope } from "../../api/b
 import { isPawl, ownersOf } from "../../api/bodies/ownership.ts";
 import { podsCanNeed } from "../../api/bodies/pod-needs.ts";
 import { pruneSettingOf } from "../../api/bodies/retention.ts";
-import { fieldAt, hasStandIn, hiddenFields, isGenerated, lacksValues } from "../../api/bodies/stand-ins.ts";
+import { hasLostValue } from "../../api/bodies/spans.ts";
+import { hasStandIn, lacksValues } from "../../api/bodies/stand-ins.ts";
 import { uniqueValues } from "../../api/bodies/unique.ts";
 import type { Desired } from "../../api/desired.ts";
 import { type Inventory, inventoryName } from "../../api/inventory.ts";
@@ -92,10 +93,6 @@ function differingKeys(declared: JsonObject | undefined, live: JsonObject): read
     .filter(([, value]) => !hasStandIn(value) && !hasStandIn(bytes(value).toString()))
     .filter(([key, value]) => own(values, key) !== undefined && !bytes(value).equals(bytes(own(values, key))))
     .map(([key]) => key);
-}
-
-function hasLostValue(live: JsonObject): boolean {
-  return Object.entries(hiddenFields(live)).some(([pointer, shown]) => isGenerated(shown) && !fieldAt(live, pointer));
 }
 
 function describe(name: Wanted, live: JsonObject, adopting: boolean): ObservedObject {

@@ -37,7 +37,7 @@ export class Generator {
     this.#patterns = patternsOf(parts.blanks);
   }
 
-  /** It throws a `Failure` that quotes no value. */
+  /** It throws a `Failure` that quotes no value, with the cause "refused" if the chart is at fault. */
   async bodyOf(object: DeclaredObject): Promise<JsonObject> {
     this.#round ??= this.#begin().finally(() => {
       this.#round = undefined;
@@ -65,7 +65,7 @@ export class Generator {
       return object?.generate?.() ?? object?.body;
     };
     const real = together([decrypted, (await draw?.(blanks, { decrypted, kept: kept.shared, declared })) ?? decrypted]);
-    if (real.failures[0]) throw new Failure(real.failures[0]);
+    if (real.failures[0]) throw new Failure(real.failures[0], { cause: "refused" });
     this.#last = real;
     return { kept, real };
   }
@@ -74,7 +74,7 @@ export class Generator {
     const answer = await this.parts.ground?.lookUp?.(nameOf(name), ["*"]);
     if (answer && "unreadable" in answer) {
       const message = `${describeObject(name)} may hold a generated value, and could not be read: ${answer.unreadable}`;
-      throw new Failure(message, { cause: "unreadable" });
+      throw new Failure(message);
     }
     return answer && "items" in answer ? answer.items : [];
   }

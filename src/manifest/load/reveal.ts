@@ -72,7 +72,7 @@ async function realObjectsOf(
     if (isNew && blanks.length > 0) filled = await Promise.all(real.map(fill));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    return held(objects, error.cause === "unreadable" ? "Unreadable" : "ValuesRefused", error.message);
+    return held(objects, error.cause === "refused" ? "ValuesRefused" : "Unreadable", error.message);
   }
   const result = { objects: real, faults: filled.flatMap(checkDecrypted) };
   // A key may yet arrive.

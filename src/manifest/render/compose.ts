@@ -1,7 +1,7 @@
-import { decode, encode, SPANS, type Span } from "../../api/bodies/spans.ts";
+import { checkOf, decode, encode, SPANS, type Span } from "../../api/bodies/spans.ts";
 import { type Json, type JsonObject, setAt } from "../../api/json.ts";
 import { fillIn, hiddenIn } from "./hidden.ts";
-import { checkOf, type Kept } from "./kept.ts";
+import type { Kept } from "./kept.ts";
 import { type Filling, fit, type Pattern, patternIn, slotsOf } from "./pattern.ts";
 import type { Drawn } from "./renderer.ts";
 

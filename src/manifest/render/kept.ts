@@ -2,9 +2,9 @@
 // writes it now.
 
 import { byName } from "../../api/bodies/object-diff.ts";
-import { decode, type Span, spansOf, valueIn } from "../../api/bodies/spans.ts";
-import { hiddenFields, isGenerated } from "../../api/bodies/stand-ins.ts";
-import { digest, isList, isObject, type Json, type JsonObject } from "../../api/json.ts";
+import { decode, located, type Span, spansOf, valueIn } from "../../api/bodies/spans.ts";
+import { hasStandIn, hiddenFields, isGenerated } from "../../api/bodies/stand-ins.ts";
+import { at, isList, isObject, type Json, type JsonObject } from "../../api/json.ts";
 import { pointerTo } from "../../api/pointer.ts";
 import { entriesOf } from "./json-tree.ts";
 import { fit, type Pattern, patternIn, type Slot, wordsIn } from "./pattern.ts";
@@ -36,17 +36,22 @@ interface Leaf {
   readonly text: string;
 }
 
-function leavesOf(value: Json | undefined, pointer = "", area = "", label = ""): Leaf[] {
-  if (typeof value !== "object") return value === undefined ? [] : [{ pointer, area, label, text: String(value) }];
+/** `positional` has the areas of the lists whose items have secret names in the manifest, which adds to it. */
+function leavesOf(body: JsonObject, positional: Set<string>): Leaf[] {
   const plain = (member: Json | undefined) => (typeof member === "object" ? "" : String(member ?? ""));
-  const named = isList(value) ? byName(value) : undefined;
-  const members = named ? [...named] : entriesOf(value);
-  return members.flatMap(([key, member], index) => {
-    if (isList(value) && !named) return leavesOf(member, pointerTo(pointer, key), `${area}/*`, plain(value[index - 1]));
-    const rest = isObject(value) && area.endsWith("/*") ? members.filter(([other]) => other !== key) : [];
-    const others = rest.map(([other, text]) => `${other}=${plain(text)}`).sort();
-    return leavesOf(member, pointerTo(pointer, key), pointerTo(area, key), others.join() || label);
-  });
+  const visit = (value: Json | undefined, pointer: string, area: string, label: string): Leaf[] => {
+    if (typeof value !== "object") return value === undefined ? [] : [{ pointer, area, label, text: String(value) }];
+    if (isList(value) && value.some((item) => hasStandIn(at(item, "name")))) positional.add(area);
+    const named = isList(value) && !positional.has(area) ? byName(value) : undefined;
+    const members = named ? [...named] : entriesOf(value);
+    return members.flatMap(([key, member], index) => {
+      if (isList(value) && !named) return visit(member, pointerTo(pointer, key), `${area}/*`, plain(value[index - 1]));
+      const rest = isObject(value) && area.endsWith("/*") ? members.filter(([other]) => other !== key) : [];
+      const others = rest.map(([other, text]) => `${other}=${plain(text)}`).sort();
+      return visit(member, pointerTo(pointer, key), pointerTo(area, key), others.join() || label);
+    });
+  };
+  return visit(body, "", "", "");
 }
 
 /** A slot in one field of a declared object. */
@@ -68,12 +73,8 @@ interface Offer {
   readonly site?: string;
 }
 
-export function checkOf(value: string): string {
-  return digest(value, 8);
-}
-
-function wantsOf(body: JsonObject, patterns: ReadonlyMap<string, Pattern>): Want[] {
-  return leavesOf(body).flatMap((leaf) => {
+function wantsOf(leaves: readonly Leaf[], patterns: ReadonlyMap<string, Pattern>): Want[] {
+  return leaves.flatMap((leaf) => {
     const field = patternIn(leaf.text, patterns);
     return (field?.pattern.parts ?? []).flatMap((slot, index, parts) => {
       if (!field || typeof slot === "string" || slot.type === "secret") return [];
@@ -130,8 +131,11 @@ function markedIn(live: JsonObject, leaves: readonly Leaf[]) {
     .map(([pointer, span]) => {
       const area = leaves.find((leaf) => leaf.pointer === pointer)?.area;
       const near = leaves.filter((leaf) => leaf.area === area || area === undefined);
-      const leaf = near.find(({ text }) => checkOf(valueIn(text, span)) === span.check);
-      return { area: leaf?.area ?? area, span, offer: leaf && offerAt(leaf, span) };
+      for (const leaf of near.sort((a, b) => Number(b.pointer === pointer) - Number(a.pointer === pointer))) {
+        const found = located(leaf.text, span);
+        if (found) return { area: leaf.area, span, offer: offerAt(leaf, found) };
+      }
+      return { area, span, offer: undefined };
     });
 }
 
@@ -151,9 +155,9 @@ export function isDisposable({ type }: Slot, pointer: string): boolean {
 }
 
 /** Pairs the object's slots with its live values, the most alike first. `spare` are the values that no slot took. */
-function pairsIn(holder: Holder, wants: readonly Want[]) {
+function pairsIn(holder: Holder, wants: readonly Want[], positional: Set<string>) {
   const live = holder.live ?? {};
-  const [leaves, hidden] = [leavesOf(live), hiddenFields(live)];
+  const [leaves, hidden] = [leavesOf(live, positional), hiddenFields(live)];
   const marked = markedIn(live, leaves);
   const scored = wants.flatMap((want) => {
     const near = marked.filter(({ area }) => area === want.leaf.area);
@@ -191,8 +195,9 @@ export function keptValues(
   patterns: ReadonlyMap<string, Pattern>,
 ): Kept {
   const all = [...holders, ...others.map((live): Holder => ({ body: {}, live }))].map((holder) => {
-    const wants = wantsOf(holder.body, patterns);
-    return { holder, wants, ...pairsIn(holder, wants) };
+    const positional = new Set<string>();
+    const wants = wantsOf(leavesOf(holder.body, positional), patterns);
+    return { holder, wants, ...pairsIn(holder, wants, positional) };
   });
   const found = all.flatMap(({ holder, pairs }) =>
     [...pairs].flatMap(([want, offer]) => {

@@ -93,7 +93,9 @@ export interface Blanks {
   readonly release: string;
   /** Helm must not be quoted, since it was given a secret. */
   readonly secret: boolean;
+  /** These three are as the planned renders had them. */
   readonly deep: boolean;
+  readonly unserved: readonly string[];
   readonly footing: Footing;
   readonly documents: readonly {
     readonly label: string;

@@ -1,7 +1,7 @@
 import type { Change } from "../../api/action.ts";
 import { withFieldsOf, withStringDataEncoded } from "../../api/bodies/object-body.ts";
 import { SPANS } from "../../api/bodies/spans.ts";
-import { hiddenPointers, lacksValues } from "../../api/bodies/stand-ins.ts";
+import { lacksValues, withValuesOf } from "../../api/bodies/stand-ins.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import type { Desired } from "../../api/desired.ts";
 import { Failure } from "../../api/failure.ts";
@@ -24,10 +24,10 @@ export function withGeneratedValues(change: Change, { objects }: Desired): Promi
     }));
   }
   if (change.type !== "ApplyObject" || !lacksValues(change.body)) return undefined;
-  const pointers = [...hiddenPointers(change.body), pointerTo("/metadata/annotations", SPANS)];
+  const spans = [pointerTo("/metadata/annotations", SPANS)];
   return generated(objects, change.object, (real) => ({
     ...change,
-    body: withFieldsOf(real, change.body, pointers, "add"),
+    body: withFieldsOf(real, withValuesOf(real, change.body), spans, "add"),
   }));
 }
 

@@ -3,10 +3,10 @@
 
 import { hiddenInLive } from "../../../api/bodies/live-secrets.ts";
 import { isSecretBody, LAST_APPLIED } from "../../../api/bodies/object-body.ts";
-import { HIDDEN } from "../../../api/bodies/secrecy.ts";
+import { isPawl, ownersOf, ownersOfField } from "../../../api/bodies/ownership.ts";
 import { SPANS } from "../../../api/bodies/spans.ts";
 import { HIDDEN_FIELDS, hasStandIn, hiddenFields, pathTo } from "../../../api/bodies/stand-ins.ts";
-import { at, digest, isList, isObject, type Json, type JsonObject, objectAt } from "../../../api/json.ts";
+import { at, digest, isList, isObject, type Json, type JsonObject, objectAt, objectsAt } from "../../../api/json.ts";
 import { pointerTo } from "../../../api/pointer.ts";
 
 export type Path = readonly string[];
@@ -64,9 +64,20 @@ function mayBeSecret(object: JsonObject, path: Path): boolean {
 }
 
 /**
- * The object as a chart may see it and the snapshot may keep it. `declared` is true for a manifest. The token of a
- * Secret's value is keyed with the Secret's UID, which is left out, so that only who can read it can test a guess.
+ * What a secret's token follows from, besides its object's UID. That is the value itself only where nobody can test a
+ * guess who could not read it: the UID of a Secret is left out, but the snapshot has that of a Pod and of what pawl applies.
  */
+function witnessOf(live: JsonObject, path: Path, value: Json, shown: string | undefined): unknown {
+  if (!isSecretBody(live)) return [shown, at(live, "metadata", "generation")];
+  const owners = path.reduce((above, key) => ownersOfField(above, key), ownersOf(live));
+  const isInGit = shown === undefined && owners.some(isPawl);
+  if (isInGit || !ownersOf(live).some(isPawl)) return value;
+  const editors = owners.filter((owner) => !isPawl(owner)).map(({ manager }) => manager);
+  const edits = objectsAt(live, "metadata", "managedFields").filter(({ manager }) => editors.includes(String(manager)));
+  return [shown, edits.map(({ time }) => time)];
+}
+
+/** The object as a chart may see it and the snapshot may keep it. `declared` is true for a manifest. */
 export function concealed(whole: JsonObject, declared = false): JsonObject {
   const { managedFields: _managers, resourceVersion: _version, uid, ...metadata } = objectAt(whole, "metadata");
   const {
@@ -83,9 +94,7 @@ export function concealed(whole: JsonObject, declared = false): JsonObject {
     const shown = shownAt.get(path.reduce(pointerTo, ""));
     if (leaf === "" || (shown === undefined && (typeof leaf !== "string" || !mayBeSecret(whole, path)))) return leaf;
     if (declared && hasStandIn(leaf)) return concealedAs({ token: digest(leaf, 16), length: 32 });
-    // The UID of what pawl applies, and of a Pod, is in the snapshot.
-    const isKeyed = declared || (isSecretBody(whole) && (shown ?? HIDDEN) === HIDDEN);
-    const token = digest([uid, path, isKeyed ? leaf : [shown, metadata.generation]], 16);
+    const token = digest([uid, path, declared ? leaf : witnessOf(whole, path, leaf, shown)], 16);
     return concealedAs({ token, length: Buffer.byteLength(String(leaf), isEncoded(whole, path) ? "base64" : "utf8") });
   });
 }

@@ -78,6 +78,7 @@ class RealAnswers implements Responder {
 /** What a render with the real values has in the blanks. In all else it must be the planned one. */
 export async function renderForReal(job: Job, blanks: Blanks, means: Means): Promise<Drawn> {
   const staged = await stage(job);
+  for (const api of blanks.unserved) staged.unserved.add(api);
   const values = withPlainText(staged.values, means.decrypted);
   const chosen = givenValues(values);
   const real: Output = hasErrors(staged.diagnostics)

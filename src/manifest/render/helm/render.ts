@@ -142,6 +142,7 @@ export async function renderWithStandIns(job: Job): Promise<Output> {
               release: id,
               secret: hasSecrets || record.found !== undefined,
               deep,
+              unserved: [...staged.unserved],
               footing: record,
               documents: blanked.blanks,
             },

@@ -1,5 +1,7 @@
+import { definedKinds } from "../../../api/bodies/object-body.ts";
 import type { Diagnostic } from "../../../api/diagnostic.ts";
 import { hasApplied } from "../../../api/inventory.ts";
+import { objectAt } from "../../../api/json.ts";
 import type { Footing, HelmRelease } from "../../../api/releases.ts";
 import { hasErrors } from "../../findings/report.ts";
 import type { History } from "./history.ts";
@@ -37,7 +39,13 @@ async function renderRevision(job: Job, staged: Staged, footing: Footing, deep =
   const widened = { ...footing, objects: [...new Set([...footing.objects, ...keysOf(release, plain.documents)])] };
   const isSame = (await inquiry.heard(questions, footing)) === (await inquiry.heard(questions, widened));
   setting = { ...setting, footing: widened };
-  if (!isSame) plain = await trial(setting, "plain");
+  // Helm installs `crds/` before it renders the rest.
+  const defined = plain.documents.flatMap(({ value, fromCrds }) =>
+    fromCrds ? Object.keys(definedKinds(objectAt(value))) : [],
+  );
+  const fresh = defined.filter((api) => !staged.capabilities.apis.includes(api) && !staged.unserved.has(api));
+  for (const api of fresh) staged.unserved.add(api);
+  if (!isSame || fresh.length > 0) plain = await trial(setting, "plain");
   const compared = hasErrors(plain.diagnostics) ? [...plain.diagnostics] : await compare(setting, plain);
   const isTame = isCompared(compared) && compared.every(({ fields }) => fields.every(({ type }) => type !== "wild"));
   if (deep || isTame || !isCompared(compared)) return { setting, plain, compared };
