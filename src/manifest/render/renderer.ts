@@ -91,7 +91,7 @@ export interface RenderedRelease extends DeclaredRelease {
 /** Where the output of one Helm release has stand-ins, so that another render can fill them. */
 export interface Blanks {
   readonly release: string;
-  /** Helm must not be quoted, since it was given a secret. */
+  /** It was given dummies for encrypted values, or for a Secret of somebody else's. */
   readonly secret: boolean;
   /** These three are as the planned renders had them. */
   readonly deep: boolean;

@@ -95,7 +95,8 @@ export async function renderForReal(job: Job, blanks: Blanks, means: Means): Pro
   if (error) {
     const { file = "", line = 1, column = 1 } = error;
     // Helm may quote a secret in any form.
-    const why = blanks.secret && error.code === "HelmFailed" ? refusal(error.message) : error.message;
+    const hasSecrets = blanks.secret || blanks.footing.found !== undefined || means.kept.size > 0;
+    const why = hasSecrets && error.code === "HelmFailed" ? refusal(error.message) : error.message;
     return unrevealed(`Chart ${name} failed at ${describePlace({ file, line, column })}: ${why}`);
   }
 
@@ -113,5 +114,5 @@ export async function renderForReal(job: Job, blanks: Blanks, means: Means): Pro
 function refusal(message: string): string {
   const [, pointer] = /^Chart \S+ the values break its schema at (\S+):/.exec(message) ?? [];
   if (pointer) return `the decrypted values break its schema at ${pointer}`;
-  return "it refuses a decrypted or looked-up value there. Its message may quote that, and is not shown";
+  return "it refuses a decrypted, looked-up or generated value there. Its message may quote that, and is not shown";
 }

@@ -33,7 +33,8 @@ export interface Revision {
 async function renderRevision(job: Job, staged: Staged, footing: Footing, deep = false): Promise<Revision> {
   const { inquiry, release } = job;
   let setting: Setting = { staged, inquiry, footing, deep };
-  let plain = await trial(setting, "plain");
+  const both = () => Promise.all([trial(setting, "plain"), trial(setting, "marked")]);
+  let [plain, marked] = await both();
   // Only the output shows which of the objects that it has looked up are its own.
   const questions = [...plain.dummies.asked.values()].map(({ question }) => question);
   const widened = { ...footing, objects: [...new Set([...footing.objects, ...keysOf(release, plain.documents)])] };
@@ -45,8 +46,8 @@ async function renderRevision(job: Job, staged: Staged, footing: Footing, deep =
   );
   const fresh = defined.filter((api) => !staged.capabilities.apis.includes(api) && !staged.unserved.has(api));
   for (const api of fresh) staged.unserved.add(api);
-  if (!isSame || fresh.length > 0) plain = await trial(setting, "plain");
-  const compared = hasErrors(plain.diagnostics) ? [...plain.diagnostics] : await compare(setting, plain);
+  if (!isSame || fresh.length > 0) [plain, marked] = await both();
+  const compared = hasErrors(plain.diagnostics) ? [...plain.diagnostics] : await compare(setting, plain, marked);
   const isTame = isCompared(compared) && compared.every(({ fields }) => fields.every(({ type }) => type !== "wild"));
   if (deep || isTame || !isCompared(compared)) return { setting, plain, compared };
   const deeper = await renderRevision(job, staged, widened, true);

@@ -63,10 +63,14 @@ export interface Compared {
 export const PLAIN_ADVICE = "Encrypted and looked-up secrets may only fill fields in; give any other as a plain value";
 
 /** What is secret or random in each document of the plain render, or else why the release cannot be planned. */
-export async function compare(setting: Setting, plain: Trial): Promise<readonly Compared[] | Diagnostic[]> {
+export async function compare(
+  setting: Setting,
+  plain: Trial,
+  marked: Trial,
+): Promise<readonly Compared[] | Diagnostic[]> {
   const { release } = setting.staged;
   const { hasSecrets, hasDraws } = plain.dummies;
-  const [marked, varied] = await Promise.all([trial(setting, "marked"), hasSecrets ? trial(setting, "varied") : plain]);
+  const varied = hasSecrets ? await trial(setting, "varied") : plain;
   const broken = [marked, varied].find(({ diagnostics }) => hasErrors(diagnostics));
   if (broken) return [...broken.diagnostics];
   const refuse = (message: string): Diagnostic[] => [
@@ -101,10 +105,12 @@ export async function compare(setting: Setting, plain: Trial): Promise<readonly 
     );
     for (const path of generated) {
       const pattern = patternAt(path, twin, "derived");
-      // What no mark explains is derived from a generated value, if a second plain render gives the same.
-      const isExplained = slotsOf(pattern).every(({ type }) => type !== "derived");
+      // What no mark explains is derived from a generated value, if another render that marks nothing gives the same.
+      const repeats = (one?: Trial) =>
+        one !== undefined && one !== plain && valueAt(one.documents[index]?.value, path) === valueAt(value, path);
+      const isExplained = slotsOf(pattern).every(({ type }) => type !== "derived") || repeats(varied);
       if (!isExplained && hasDraws) again ??= await trial(setting, "plain");
-      const isSteady = isExplained || (again && valueAt(again.documents[index]?.value, path) === valueAt(value, path));
+      const isSteady = isExplained || repeats(again);
       const whole = { id: digest([setting.inquiry.key, label, path]), type: "derived", cover: "" } as const;
       fields.push(
         isSteady
