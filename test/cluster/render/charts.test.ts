@@ -10,7 +10,7 @@ import { ManifestCache } from "../../../src/manifest/index.ts";
 import { pawl, scratch } from "../../support/pawl.ts";
 import { chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
 import { onPath } from "../../support/tools.ts";
-import { load, said, valid, workload, yaml } from "../../unit/manifest/load.ts";
+import { load, object, said, valid, workload, yaml } from "../../unit/manifest/load.ts";
 
 useRenderers();
 
@@ -206,6 +206,62 @@ describe.concurrent("a Chart", () => {
     expect(messages).toEqual([expect.stringContaining(place)]);
     expect(messages[0]).toContain(words);
     expect(messages[0]).not.toContain("hunter2");
+  });
+
+  it("shares its crds/ with other releases, and may give its hooks one name", async () => {
+    const definition = (scope) =>
+      yaml(
+        object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "as.a.example", {
+          spec: {
+            group: "a.example",
+            scope,
+            names: { kind: "A", plural: "as" },
+            versions: [{ name: "v1", served: true, storage: true }],
+          },
+        }),
+      );
+    const job = (events) =>
+      `apiVersion: batch/v1\nkind: Job\nmetadata: {name: {{ .Release.Name }}, annotations: {helm.sh/hook: ${events}}}\n`;
+    const templates = {
+      "a.yaml": `{{ if .Capabilities.APIVersions.Has "a.example/v1/A" }}${settings()}{{ end }}`,
+      "jobs.yaml": ["pre-upgrade", "post-install", "test"].map(job).join("---\n"),
+    };
+    const version = (folder, version, scope) => ({
+      ...chartFiles(folder, templates, { version }),
+      [`${folder}/crds/a.yaml`]: definition(scope),
+      [`${folder}.yaml`]: yaml(chart({ path: folder }, { name: folder })),
+    });
+    const { objects } = await valid({
+      ...version("early", "1.9.0", "Cluster"),
+      ...version("late", "1.10.0", "Namespaced"),
+    });
+    expect(
+      objects.map(({ name, body }) => [name, body.spec?.scope ?? body.metadata.annotations?.["helm.sh/hook"]]),
+    ).toEqual([
+      ["early-app", undefined],
+      ["late-app", undefined],
+      ["as.a.example", "Namespaced"],
+      ["early", "post-install"],
+      ["late", "post-install"],
+    ]);
+  });
+
+  it("is not misread where a random function's name is no call", async () => {
+    const lines = [
+      'a: {{ "randAlpha 3 }}" | quote }} {{/* now " */}}',
+      "b: {{ $now := .Values.now }}{{ $now }} now",
+      "c: {{ 7 | randAlpha | upper | printf `%s|%s` (uuidv4) }}",
+      "d: {{ keys .Values.map | join (print ')') | quote }}",
+      "e: {{ if gt (now).Year 2000 }}{{ add 1 (randInt 5 9) | quote }}{{ end }}",
+    ];
+    const files = release({ "a.yaml": settings(...lines) }, { values: { now: "x", map: { b: 1, a: 1 } } });
+    expect((await (await valid(files, { reveal: true })).objects[0].generate()).data).toEqual({
+      a: "randAlpha 3 }}",
+      b: "x now",
+      c: expect.stringMatching(/^[-0-9a-f]{36}\|[A-Z]{7}$/),
+      d: "a41b",
+      e: expect.stringMatching(/^[6-9]$/),
+    });
   });
 
   it("warns when it renders nothing", async () => {

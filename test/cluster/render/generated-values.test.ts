@@ -230,3 +230,54 @@ it.concurrent("runs no hook when it adopts a release, and warns until Helm has f
   await project.reconcile();
   expect(await state()).toEqual(["3", 1]);
 });
+
+it.concurrent("tells a new member from its first start that the cluster exists", async ({ onTestFinished }) => {
+  const project = await chartProject("newcomer", onTestFinished);
+  const env = [{ name: "STATE", value: "<ternary `new` `existing` .Release.IsInstall>" }];
+  const templates = {
+    "a.yaml": secret("a: b"),
+    "b.yaml": server({ container: { env } }).replace('"replicas":2', '"replicas":{{ .Values.replicas }}'),
+    "check.yaml": hook("check", "pre-upgrade,post-upgrade"),
+  };
+  project.repository.commit({ ...chartFiles("app", templates), ...release({ replicas: 1 }), ...GATE });
+  await project.reconcile();
+  project.repository.commit(release({ replicas: 2 }));
+  const steps = lines(await project.plan());
+  const watcher = await cluster.watch(project.namespace);
+  await project.reconcile();
+  await watcher.stop();
+  expect(watcher.created("pods").filter((name) => name === "db-1")).toHaveLength(1);
+  expect((await project.get("pods", "db-1")).spec.containers[0].env[0].value).toBe("existing");
+  // A hook that lists both events runs twice.
+  expect([steps[0], steps.at(-1)]).toEqual(["Create Job check", "Create Job check"]);
+});
+
+it.concurrent("keeps a value under a secret name, and holds a text from which it was taken by hand", async ({
+  onTestFinished,
+}) => {
+  const project = await chartProject("by-hand", onTestFinished);
+  const { repository, key } = project;
+  const env = [{ name: "<.Values.user>", value: "<randAlphaNum 15>" }];
+  const templates = {
+    "a.yaml": secret("url: sql://app:{{ randAlphaNum 12 }}@db"),
+    "b.yaml": server({ container: { env, image: "<.Values.image>" } }),
+  };
+  const files = (image) => release({ image }, { valuesFiles: ["s.yaml"] });
+  repository.commit({
+    ...chartFiles("app", templates),
+    ...files("db:1"),
+    "s.yaml": key.encrypt("s.yaml", "user: SOMEBODY"),
+  });
+  await project.reconcile();
+  const variables = async () => (await project.get("statefulsets", "db")).spec.template.spec.containers[0].env;
+  const [before, { url }] = [await variables(), await project.secret("bus-app")];
+  expect(before).toEqual([{ name: "SOMEBODY", value: expect.stringMatching(/^\w{15}$/) }]);
+
+  const edit = (text) => project.api.patch(project.path("secrets", "bus-app"), { stringData: { url: text } });
+  await edit(url.replace("app", "somebody-else"));
+  repository.commit(files("db:2"));
+  await project.reconcile();
+  expect([await variables(), await project.secret("bus-app")]).toEqual([before, { url }]);
+  await edit("sql://db");
+  expect(await project.reconcile(1)).toContain("ValueLost");
+});

@@ -25,6 +25,19 @@ const copying = (name, namespace = ".Release.Namespace") =>
 const warnings = ({ diagnostics }) =>
   diagnostics.flatMap(({ severity, message }) => (severity === "notice" ? [] : message));
 
+const server = (args) => {
+  const labels = { app: "db" };
+  const template = {
+    metadata: { labels },
+    ...pod(
+      { args, volumeMounts: [{ name: "acl", mountPath: "/acl" }] },
+      { volumes: [{ name: "acl", secret: { secretName: "bus-app" } }] },
+    ),
+  };
+  const spec = { replicas: 1, serviceName: "db", selector: { matchLabels: labels }, template };
+  return JSON.stringify(object("apps/v1", "StatefulSet", "db", { spec })).replace(/<(.*?)>/g, "{{ $1 }}");
+};
+
 it.concurrent("follows a Secret of the user's, and starts no helm until an answer changes", async ({
   onTestFinished,
 }) => {
@@ -102,7 +115,10 @@ it.concurrent("holds a release whose question is not open to it, or may not be r
       `word: {{ dig "data" "word" "none" (lookup "v1" "ConfigMap" "${elsewhere}" "theirs") }}`,
     ),
   };
-  repository.commit({ ...release(asks), "other.yaml": yaml(object("v1", "ConfigMap", "other")) });
+  const count = `{{ if lookup "v1" "ConfigMap" "${elsewhere}" "theirs" }}2{{ else }}1{{ end }}`;
+  asks["b.yaml"] = `${dataTemplate("Secret")}---\n${server([]).replace('"replicas":1', `"replicas":${count}`)}`;
+  const gate = yaml(workload({ template: undefined, statefulSet: "db" }));
+  repository.commit({ ...release(asks), "gate.yaml": gate, "other.yaml": yaml(object("v1", "ConfigMap", "other")) });
   expect(await project.reconcile(1)).toContain(`add "${elsewhere}" to spec.lookupNamespaces`);
   expect([await project.get("configmaps", "bus-app"), await project.get("configmaps", "other")]).toEqual([
     undefined,
@@ -131,20 +147,8 @@ it.concurrent("holds a release whose question is not open to it, or may not be r
     /theirs, which could not be read.*Unreadable/s,
   );
   expect((await project.get("configmaps", "bus-app")).data.word).toBe("not-for-a-plan");
+  expect((await project.get("statefulsets", "db")).spec.replicas).toBe(2);
 });
-
-const server = (args) => {
-  const labels = { app: "db" };
-  const template = {
-    metadata: { labels },
-    ...pod(
-      { args, volumeMounts: [{ name: "acl", mountPath: "/acl" }] },
-      { volumes: [{ name: "acl", secret: { secretName: "bus-app" } }] },
-    ),
-  };
-  const spec = { replicas: 1, serviceName: "db", selector: { matchLabels: labels }, template };
-  return JSON.stringify(object("apps/v1", "StatefulSet", "db", { spec })).replace(/<(.*?)>/g, "{{ $1 }}");
-};
 
 const [DECRYPTED, LOOKED_UP] = ["zq-decrypted-7f3a", "zq-looked-up-9c1e"];
 const FOUND = "<(lookup `v1` `Secret` .Release.Namespace `mine`).data.key | b64dec>";

@@ -116,6 +116,22 @@ it.concurrent("decrypts a kustomization's resources, patches, env files and whol
   expect(p.body.spec.containers[0].envFrom[0].secretRef.name).toBe(g.name);
 });
 
+it.concurrent("says so where a file was encrypted as binary against its name or its use", async () => {
+  const binary = (name, text) => key.encrypt(name, text, "--input-type", "binary", "--output-type", "json");
+  const generator = { name: "g", files: ["users.enc.json"], options: { disableNameSuffixHash: true } };
+  const files = {
+    "kustomization.yaml": yaml({ secretGenerator: [generator] }),
+    "users.enc.json": binary("u.json", '{"a": "hunter2"}'),
+  };
+  expect(await withheld(files)).toEqual({ g: expect.stringContaining("users.enc.json was encrypted as binary") });
+  const values = {
+    ...chartFiles("app", {}),
+    "bus.yaml": yaml(chart({ path: "app", valuesFiles: ["v.enc"] })),
+    "v.enc": binary("v.enc", "a: hunter2"),
+  };
+  expect(await said(values)).toContainEqual(expect.stringMatching(/^v.enc:1:1 error Encrypted: .* as one value/));
+});
+
 describe.concurrent("an encrypted values file", () => {
   const release = (templates, values) => ({
     ...chartFiles("app", templates),

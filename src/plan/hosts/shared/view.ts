@@ -42,7 +42,9 @@ export function sharedHosting(
   const limits = limitsOf(world, set, object, objects);
   if (manifest.stopped && limits.cannotStop)
     return refusal("CannotStop", `${manifest.name} cannot be stopped: ${limits.cannotStop}`, "/spec/stopped");
-  const declared = asDeclared(manifest, set, object, limits.cannotScale === undefined);
+  // Its chart was rendered without an answer, on which the count may depend.
+  const isGuess = object?.withheld?.code === "Unreadable";
+  const declared = asDeclared(manifest, set, object, limits.cannotScale === undefined && !isGuess);
   const pods = podsOf(raw, set, stored, read);
   const goal: Form["goal"] = (overrides) =>
     goalOf(
