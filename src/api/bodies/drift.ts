@@ -1,7 +1,8 @@
-import { isList, isObject, type Json, type JsonObject, own } from "../json.ts";
+import { at, isList, isObject, type Json, type JsonObject, own } from "../json.ts";
 import type { FieldDrift } from "../objects.ts";
 import { formatPath, type Segment } from "../path.ts";
 import { differences, isBlank, sameScalar } from "./object-diff.ts";
+import { hasStandIn } from "./stand-ins.ts";
 import { isGranular, isPawl, keyedList, namedList, type Owner, ownersOf, ownersOfField } from "./ownership.ts";
 
 /**
@@ -34,8 +35,12 @@ export function compareWithLive(
   const items = (want: readonly Json[], have: readonly Json[], path: readonly Segment[], owners: readonly Owner[]) => {
     const list = isGranular(owners) ? keyedList(owners) : namedList(want);
     if (!list && want.length !== have.length) return report(path, owners);
+    // An item whose key is a chart's secret stands for the next of pawl's items that no other one does.
+    const isNameless = (item: Json) => hasStandIn(item) || list?.keys.some((key) => hasStandIn(at(item, key)));
+    const isSpare = (live: Json) => list?.ownersOf(live).some(isPawl) && !want.some((one) => list.match(one, [live]));
+    const spare = want.some(isNameless) ? have.filter(isSpare) : [];
     for (const [index, item] of want.entries()) {
-      const match = list ? list.match(item, have) : have[index];
+      const match = !list ? have[index] : isNameless(item) ? spare.shift() : list.match(item, have);
       const itemPath = [...path, { item: list?.label(item) ?? String(index) }];
       const itemOwners = list?.ownersOf(match ?? item) ?? [];
       if (match !== undefined) compare(item, match, itemPath, itemOwners);

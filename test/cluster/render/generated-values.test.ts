@@ -46,7 +46,7 @@ it.concurrent("keeps a value wherever it is written, while the text around it fo
       "hashed: key={{ $h }} host={{ .Values.host }}",
       'htpasswd: {{ htpasswd "app" .Values.password }}',
       "proof: {{ print $p .Values.host | sha256sum }}",
-      "escaped: {{ randAscii 40 | urlquery }}@{{ .Values.host }}",
+      "escaped: p={{ randAscii 40 | urlquery }}@{{ .Values.host }}",
       "users: |",
       "  {{- range .Values.users }}",
       "  {{ . }} {{ randAlphaNum 14 }}",
