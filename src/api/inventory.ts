@@ -67,6 +67,9 @@ export interface InventoryObject extends InventoryEntry {
   readonly stayed?: readonly { readonly field: string; readonly manager?: string }[];
 }
 
+/** Before the rest, with it, or after it. */
+export type HookPhase = -1 | 0 | 1;
+
 export interface JobRun {
   /** A digest of its manifest or, for a hook, of all that it belongs to. */
   readonly of: string;
@@ -74,6 +77,8 @@ export interface JobRun {
   readonly state: "due" | "started" | "succeeded" | "failed" | "skipped";
   /** The change is a first installation. */
   readonly install?: true;
+  /** For a hook that lists several of the change's events: the phase of this run, and of those still to come. */
+  readonly phases?: readonly HookPhase[];
   /** Why it failed. */
   readonly message?: string;
 }

@@ -36,6 +36,8 @@ export interface System {
   sharded?: boolean;
   /** The name of the user's StatefulSet that it gates. */
   statefulSet?: string;
+  /** A budget of the user's covers its Pods, and outlasts it when it is created again. */
+  hasBudget?: true;
 }
 
 /** Plain JSON. */
@@ -120,6 +122,7 @@ export function stateOf(view: ClusterView, now: number, prefix: string): ModelSt
     const set = workload.statefulSet;
     system.statefulSet = workload.record?.statefulSet?.name;
     if (typeof set === "object") {
+      system.hasBudget = set.hasBudget;
       for (const [revision, { template }] of [...Object.entries(system.blueprints), [set.updateHash, set] as const])
         system.blueprints[hashOf(revision)] = { template, volumes: set.volumes, configs: [] };
       // A Pod on a revision that pawl does not know mounts the same claims.

@@ -35,7 +35,8 @@ export function applyStatefulSet(
   const template = kept?.template ?? spec.template;
   blueprints[updateHash] = { template, volumes: spec.volumes, configs: [] };
   const replicas = numberAt(body, "spec", "replicas") ?? old?.replicas ?? 1;
-  const identity = old ?? { name, uid: newUid(state), generation: 0, currentHash: updateHash };
+  const { hasBudget } = systemOf(state, parts);
+  const identity = old ?? { name, uid: newUid(state), generation: 0, currentHash: updateHash, hasBudget };
   const problem = kept?.problem;
   parts.statefulSet = {
     ...identity,

@@ -2,8 +2,8 @@ import { at, isList, isObject, type Json, type JsonObject, own } from "../json.t
 import type { FieldDrift } from "../objects.ts";
 import { formatPath, type Segment } from "../path.ts";
 import { differences, isBlank, sameScalar } from "./object-diff.ts";
-import { hasStandIn } from "./stand-ins.ts";
 import { isGranular, isPawl, keyedList, namedList, type Owner, ownersOf, ownersOfField } from "./ownership.ts";
+import { hasStandIn } from "./stand-ins.ts";
 
 /**
  * The declared fields that differ by value in a live object, which should carry its `managedFields`. Whoever changes

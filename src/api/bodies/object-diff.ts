@@ -88,6 +88,10 @@ function isServerDefault(path: readonly Segment[], value: Json): boolean {
   return !FREE_FORM.has(parent) && isDefault(field, value);
 }
 
+function isMetadataMap(path: readonly Segment[]): boolean {
+  return nameAt(path, -2) === "metadata" && /^(labels|annotations)$/.test(nameAt(path, -1));
+}
+
 /** The fields in which a live value differs from a declared one. A default that only the live one has is none. */
 export function differences(live: Json | undefined, declared: Json | undefined, at: readonly Segment[] = []) {
   const found: Difference[] = [];
@@ -115,7 +119,9 @@ export function differences(live: Json | undefined, declared: Json | undefined, 
     else if (isObject(before) && (isObject(after) || after === undefined)) members(before, after ?? {}, path);
     else if (before === undefined && isObject(after) && Object.keys(after).length > 0) members({}, after, path);
     else if (before === undefined) {
-      if (after !== undefined && !(isList(after) && after.length === 0)) found.push({ path, after });
+      // Other empty maps may mean something, as `emptyDir: {}` does.
+      const isNothing = isList(after) ? after.length === 0 : isObject(after) && isMetadataMap(path);
+      if (after !== undefined && !isNothing) found.push({ path, after });
     } else if (after === undefined) {
       if (!isServerDefault(path, before) && !(isList(before) && before.length === 0)) found.push({ path, before });
     } else if (!sameScalar(before, after, path)) found.push({ path, before, after });

@@ -6,7 +6,7 @@ import { keyOf } from "../../api/names.ts";
 import { type Draft, failure } from "../../manifest/edit/draft.ts";
 import { addManifest } from "../../manifest/edit/new-workload.ts";
 import { Folders } from "../../manifest/read/folders.ts";
-import { ancestors, childPath, treePath } from "../../manifest/read/tree.ts";
+import { ancestors, childPath, SOPS_RULES, treePath } from "../../manifest/read/tree.ts";
 import { readYamlBytes, toYaml } from "../../manifest/read/yaml.ts";
 import { assemble } from "../../manifest/render/helm/assemble.ts";
 import { gatherChart } from "../../manifest/render/helm/gather.ts";
@@ -62,7 +62,7 @@ function locate(root: string, folder: string, { chart, version }: Installed, giv
 
 /** The nearest `.sops.yaml`, as sops would find it from that folder. */
 function sopsRules(draft: Draft, folder: string): Promise<string | undefined> {
-  return draft.firstOf([folder, ...ancestors(folder).reverse()].map((each) => childPath(each, ".sops.yaml")));
+  return draft.firstOf([folder, ...ancestors(folder).reverse()].map((each) => childPath(each, SOPS_RULES)));
 }
 
 /** A mirror, a fork or an edited copy has the same name and version, and would change the database at the first run. */

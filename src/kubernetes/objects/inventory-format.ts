@@ -90,9 +90,11 @@ function parseBinding(value: Json | undefined): SourceBinding | undefined {
 function parseRun(value: Json | undefined): JobRun | undefined {
   const { of, message } = stringMapAt(value);
   const state = oneOf(at(value, "state"), "due", "started", "succeeded", "failed", "skipped");
-  return of && state
-    ? { of, state, ...(at(value, "install") === true && { install: true }), ...(message && { message }) }
-    : undefined;
+  if (!of || !state) return undefined;
+  const listed = at(value, "phases");
+  const phases = isList(listed) && ([-1, 0, 1] as const).filter((phase) => listed.includes(phase));
+  const install = at(value, "install") === true;
+  return { of, state, ...(install && { install }), ...(phases && { phases }), ...(message && { message }) };
 }
 
 function parseEntry(value: Json | undefined): InventoryEntry {

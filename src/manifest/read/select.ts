@@ -15,6 +15,7 @@ import {
   MANIFEST_NAME,
   type Pace,
   parentPath,
+  SOPS_RULES,
   type TreeEntry,
   treePath,
 } from "./tree.ts";
@@ -95,7 +96,9 @@ async function search(folders: Folders, path: string, pace: Pace): Promise<Selec
         const child = await folders.resolve(target.path, name);
         const childAs = childPath(as, name);
         const wanted =
-          child.type === "file" ? MANIFEST_NAME.test(name) : !name.startsWith(".") && name !== "node_modules";
+          child.type === "file"
+            ? MANIFEST_NAME.test(name) && name !== SOPS_RULES
+            : !name.startsWith(".") && name !== "node_modules";
         if (wanted && !isIgnored(child.type === "file" ? childAs : `${childAs}/`, rules))
           await visit(child, childAs, rules);
       });

@@ -35,6 +35,7 @@ export const atOnce: Pace = (items, step) => Promise.all(Array.from(items, (item
 
 export const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 export const IGNORE_FILE = ".pawlignore";
+export const SOPS_RULES = ".sops.yaml";
 export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /** A path as entries spell it; the root is empty. Undefined if it leads out of the repository. */

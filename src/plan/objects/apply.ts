@@ -10,7 +10,8 @@ import { describeWaveHold, type WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";
 import { heldLossOfValues } from "./generated.ts";
 import { listSome } from "./guard.ts";
-import { hookRuns } from "./hook-runs.ts";
+import { hookRuns, isSpent } from "./hook-runs.ts";
+import { phasesLeft } from "./hooks.ts";
 import { runsToEnd } from "./jobs.ts";
 import { behindRival, behindWave, obstacle, type Pending, precondition } from "./pending.ts";
 import { heldRedraw } from "./redraw.ts";
@@ -53,6 +54,14 @@ function apply(draft: Draft, subject: Subject, cause: Cause): Pending {
     draft.objects.set(key, extend(entry ?? {}, intent));
   }
   return attempt(draft, action, `is being ${live ? "updated" : "created"}`);
+}
+
+/** Once it is gone it leaves the inventory, so that it is new to the next run of its hooks, and no drift. */
+function retire(draft: Draft, { key, object, live, entry }: Subject): void {
+  draft.report(object, "Converged");
+  if (!live || live.uid !== entry?.uid) return;
+  draft.objects.set(key, entry);
+  if (!live.terminating) draft.actions.push(deleteAction(key, object, live.uid));
 }
 
 /** Why the object has to be applied. If it need not be, it is reported here. */
@@ -186,7 +195,10 @@ function unreadiness(draft: Draft, key: string): WaveHold["state"] | undefined {
 
 /** Of Helm's. What is no Job has no run that would tell, and is new at an installation. */
 function isPostInstall({ hook, run, live }: Subject): boolean {
-  return hook?.weight !== undefined && hook.install === 1 && (run ? run.install === true : !live);
+  return (
+    hook?.weight !== undefined &&
+    (run ? run.install === true && phasesLeft(hook, run)[0] === 1 : !live && hook.install[0] === 1)
+  );
 }
 
 /** Plans the declared objects, wave by wave and stage by stage, and tells which Workloads have to wait. */
@@ -209,6 +221,10 @@ export function applyDeclared(draft: Draft, catalogue: Catalogue): void {
       continue;
     }
     const subject = subjectOf(draft, item, runs.get(item.key), () => waves.hasLater(place));
+    if (isSpent(draft, catalogue, runs, item) && !obstacle(draft, subject)) {
+      retire(draft, subject);
+      continue;
+    }
     round.plan(subject, each.heals ? undefined : waves.holdOn(place, isPostInstall(subject)));
     const phase = draft.reports.at(-1)?.phase;
     const resting = draft.onHold.has(item.key);

@@ -1,14 +1,15 @@
 import { appliedDigest } from "../../api/bodies/object-body.ts";
 import type { Workload } from "../../api/desired.ts";
-import type { JobRun } from "../../api/inventory.ts";
+import type { HookPhase, JobRun } from "../../api/inventory.ts";
 import { digest, numberAt, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
-import { describeObject } from "../../api/objects.ts";
+import { describeObject, groupKind } from "../../api/objects.ts";
 import { segmentName } from "../../api/path.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import { pendingDifferences } from "./change.ts";
-import type { Draft } from "./draft.ts";
-import { runsToEnd } from "./jobs.ts";
+import { confirmed, type Draft } from "./draft.ts";
+import { phasesLeft } from "./hooks.ts";
+import { observedRun, runsToEnd } from "./jobs.ts";
 
 /** What a hook belongs to: its Chart, or else all that the name declares. */
 interface Release {
@@ -74,8 +75,20 @@ function runOfChart(draft: Draft, release: string, { key, hook }: Listed): JobRu
   if (!record || (record.revision === 1 && !record.byHelm)) return undefined;
   const of = digest([record.revision, record.inputs], 16);
   if (record.byHelm) return { of, state: "skipped" };
-  if (hook?.upgrade !== undefined) return { of, state: "due" };
-  return last?.install && isUnfinished(last) ? { of, state: "due", install: true } : { of, state: "skipped" };
+  if (hook?.upgrade.length) return newRun(of, hook.upgrade);
+  return last?.install && isUnfinished(last) ? { ...newRun(of, hook?.install), install: true } : newRun(of);
+}
+
+function newRun(of: string, phases: readonly HookPhase[] = []): JobRun {
+  return { of, state: phases.length > 0 ? "due" : "skipped", ...(phases.length > 1 && { phases }) };
+}
+
+/** The run as its Job shows it. One that has succeeded is due again at once if the hook has another phase. */
+function present(draft: Draft, { key, object }: Listed, recorded: JobRun): JobRun {
+  const [live, entry] = [own(draft.cluster.live, key), own(draft.stored.objects, key)];
+  const run = observedRun(recorded, object, entry && confirmed(entry, live), live);
+  const phases = run.phases?.slice(1) ?? [];
+  return run.state === "succeeded" && phases.length > 0 ? { ...run, state: "due", phases } : run;
 }
 
 function isUnfinished(run: JobRun | undefined): boolean {
@@ -102,19 +115,20 @@ function runsIn(draft: Draft, release: Release): readonly (readonly [string, Job
     const entry = own(entries, key);
     if (entry?.run?.of === of) return entry.run;
     if (entry?.run?.of === revisionOf(release, true)) return { ...entry.run, of };
-    if (!isInstalled(draft, release) || (isUnfinished(entry?.run) && hook?.upgrade === undefined)) {
-      return { of, state: hook?.install === undefined ? "skipped" : "due", install: true };
+    if (!isInstalled(draft, release) || (isUnfinished(entry?.run) && !hook?.upgrade.length)) {
+      return { ...newRun(of, hook?.install), install: true };
     }
     const isManaged =
       release.objects.some((item) => own(entries, item.key)?.applied !== undefined) ||
       release.workloads.some((workload) => own(draft.stored.workloads, keyOf(workload)));
     const isNew = isManaged && entry?.applied !== appliedDigest(object.body);
     const changed = entry?.run !== undefined || isNew || differsFromCluster(draft, release);
-    return { of, state: changed && hook?.upgrade !== undefined ? "due" : "skipped" };
+    return newRun(of, changed ? hook?.upgrade : []);
   };
   return release.hooks.map((item) => {
-    const run = runOfChart(draft, release.key ?? "", item) ?? nextRun(item);
-    if (run.state === "due" && !run.install && item.hook?.upgrade === -1) warnOfScaleIn(draft, item, release);
+    const run = present(draft, item, runOfChart(draft, release.key ?? "", item) ?? nextRun(item));
+    if (run.state === "due" && !run.install && phasesLeft(item.hook, run)[0] === -1)
+      warnOfScaleIn(draft, item, release);
     return [item.key, run];
   });
 }
@@ -135,4 +149,19 @@ export function hookRuns(draft: Draft, { listed }: Catalogue): ReadonlyMap<strin
       });
     }),
   );
+}
+
+const GRANTS_ACCESS = /^(\/ServiceAccount|rbac\.authorization\.k8s\.io\/.*)$/;
+
+/**
+ * Whether this is an account or a role that is meant for hook Jobs alone, none of which has yet to succeed. Such a role
+ * often may write Secrets, and so must not outlast them.
+ */
+export function isSpent(draft: Draft, { listed }: Catalogue, runs: ReadonlyMap<string, JobRun>, item: Listed): boolean {
+  if (!item.hook?.deletedOnSuccess || !GRANTS_ACCESS.test(groupKind(item.object))) return false;
+  const wants = (other: Listed) =>
+    other.hook
+      ? other.object.release === item.object.release && isUnfinished(runs.get(other.key))
+      : other.needs.includes(item);
+  return draft.ownersOf(item.key).length === 0 && !listed.some(wants);
 }

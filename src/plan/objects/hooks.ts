@@ -1,16 +1,15 @@
 import { annotationOf } from "../../api/bodies/object-body.ts";
+import type { HookPhase, JobRun } from "../../api/inventory.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 
-/** Before the rest, with it, or after it. */
-export type HookPhase = -1 | 0 | 1;
-
-/** What Helm's or Argo CD's annotations say of an object. With neither phase it is never applied. */
+/** What Helm's or Argo CD's annotations say of an object. With no phase it is never applied. */
 export interface Hook {
   /** As written: `pre-install,pre-upgrade`. */
   readonly events: string;
-  readonly install?: HookPhase;
-  readonly upgrade?: HookPhase;
+  /** It runs once in each of these, in this order. */
+  readonly install: readonly HookPhase[];
+  readonly upgrade: readonly HookPhase[];
   /** Helm runs its hooks one at a time, by weight and then by name. */
   readonly weight?: number;
   readonly deletedOnSuccess: boolean;
@@ -20,8 +19,8 @@ function words(annotation: string | undefined): readonly string[] {
   return annotation?.toLowerCase().split(/[\s,]+/) ?? [];
 }
 
-function earliest(events: readonly string[], phases: Readonly<Record<string, HookPhase>>): HookPhase | undefined {
-  return Object.entries(phases).find(([event]) => events.includes(event))?.[1];
+function phasesOf(events: readonly string[], phases: Readonly<Record<string, HookPhase>>): readonly HookPhase[] {
+  return Object.entries(phases).flatMap(([event, phase]) => (events.includes(event) ? phase : []));
 }
 
 export const hookOf = memoised((body: JsonObject): Hook | undefined => {
@@ -34,18 +33,24 @@ export const hookOf = memoised((body: JsonObject): Hook | undefined => {
   );
   const deletedOnSuccess = policies.includes("hook-succeeded") || policies.includes("hooksucceeded");
   if (argo) {
-    const phase = earliest(events, { presync: -1, sync: 0, postsync: 1 });
-    return { events: written, install: phase, upgrade: phase, deletedOnSuccess };
+    const phases = phasesOf(events, { presync: -1, sync: 0, postsync: 1 });
+    return { events: written, install: phases, upgrade: phases, deletedOnSuccess };
   }
   return {
     events: written,
-    install: earliest(events, { "pre-install": -1, "post-install": 1 }),
-    upgrade: earliest(events, { "pre-upgrade": -1, "post-upgrade": 1 }),
+    install: phasesOf(events, { "pre-install": -1, "post-install": 1 }),
+    upgrade: phasesOf(events, { "pre-upgrade": -1, "post-upgrade": 1 }),
     weight: Number(annotationOf(body, "helm.sh/hook-weight")) || 0,
     deletedOnSuccess,
   };
 });
 
 export function isNeverApplied(hook: Hook): boolean {
-  return hook.install === undefined && hook.upgrade === undefined;
+  return hook.install.length + hook.upgrade.length === 0;
+}
+
+/** The phases that are left of this run, the present one first. With no run, all that the hook has. */
+export function phasesLeft(hook: Hook | undefined, run: JobRun | undefined): readonly HookPhase[] {
+  if (!hook) return [];
+  return run ? (run.phases ?? (run.install ? hook.install : hook.upgrade)) : [...hook.install, ...hook.upgrade];
 }

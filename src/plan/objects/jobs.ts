@@ -43,12 +43,12 @@ export function observedRun(
   entry: InventoryObject | undefined,
   live: ObservedObject | undefined,
 ): JobRun {
-  const { of, install, state } = run;
+  const { message: _message, state, ...same } = run;
   // Nothing but a person deletes such a Job, who wants another try.
-  if (!live && state === "failed" && !expires(object)) return { of, install, state: "due" };
+  if (!live && state === "failed" && !expires(object)) return { ...same, state: "due" };
   const isItsJob = live !== undefined && live.uid === entry?.uid && entry.intent === undefined && !live.terminating;
   if (!isItsJob || state === "due" || state === "skipped") return run;
   const { health } = live;
-  if (health?.phase === "Stalled") return { of, install, state: "failed", message: health.message };
-  return { of, install, state: health ? "started" : "succeeded" };
+  if (health?.phase === "Stalled") return { ...same, state: "failed", message: health.message };
+  return { ...same, state: health ? "started" : "succeeded" };
 }

@@ -1,6 +1,6 @@
 import { rollsOut } from "../../api/bodies/rollouts.ts";
 import type { Workload } from "../../api/desired.ts";
-import type { JobRun } from "../../api/inventory.ts";
+import type { HookPhase, JobRun } from "../../api/inventory.ts";
 import { compareText, own, type StringMap, stringMapAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS, keyOf } from "../../api/names.ts";
@@ -8,7 +8,7 @@ import { type DeclaredObject, namespaceKey } from "../../api/objects.ts";
 import type { Catalogue, Listed } from "./catalogue.ts";
 import type { WaveHold } from "./context.ts";
 import type { Draft } from "./draft.ts";
-import type { HookPhase } from "./hooks.ts";
+import { phasesLeft } from "./hooks.ts";
 import { runsToEnd } from "./jobs.ts";
 import { rivalOf } from "./rivals.ts";
 
@@ -71,7 +71,7 @@ export function waveOfWorkload(workload: Workload): number {
 function hookPlace(item: Listed, run: JobRun | undefined, turn: number, members: readonly Place[]): Place {
   const { object, hook } = item;
   const annotations = stringMapAt(object.body, "metadata", "annotations");
-  const phases = run ? [run.install ? hook?.install : hook?.upgrade] : [hook?.install, hook?.upgrade];
+  const phases = phasesLeft(hook, run).slice(0, run && 1);
   const phase = phases.includes(-1) ? -1 : phases.includes(1) ? 1 : 0;
   if (phase === 0) return placeOfObject(object);
   const rank: Rank = [phase, waveIn(annotations) ?? hook?.weight ?? 0, turn];

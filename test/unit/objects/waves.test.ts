@@ -96,6 +96,40 @@ describe("hook Jobs", () => {
 
   const migrate = (options = {}) => job("migrate", { annotations: helm("pre-install,pre-upgrade"), ...options });
 
+  it("run in each phase that they list, also when pawl dies between two", () => {
+    const check = job("check", { annotations: helm("pre-install,pre-upgrade,post-upgrade") });
+    const world = new World();
+    expect(rounds(world, [check, web()])).toEqual(["check", "web"]);
+    expect(rounds(world, [check, web("app:2")])).toEqual(["check", "web", "check"]);
+    world.declare([check, web("app:3")]);
+    const uids = new Set([world.objects.live[keyOfJob("check")].uid, undefined]);
+    const known = uids.size;
+    for (let turn = 0; turn < 40; turn++) {
+      world.run(2);
+      world.restart();
+      uids.add(world.objects.live[keyOfJob("check")]?.uid);
+    }
+    expect([uids.size - known, world.plan().actions]).toEqual([2, []]);
+  });
+
+  it("have their account only until they have succeeded, unless something else runs under it", () => {
+    const annotations = helm("pre-install,pre-upgrade", {
+      "helm.sh/hook-weight": "-1",
+      "helm.sh/hook-delete-policy": "hook-succeeded",
+    });
+    const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "signer", annotations } };
+    const world = new World();
+    const exists = () => "/ServiceAccount/shop/signer" in world.objects.live;
+    for (const image of ["app:1", "app:2"]) {
+      expect(rounds(world, [account, migrate(), web(image)])).toEqual(["signer", "migrate", "web"]);
+      expect([exists(), world.plan().drift, world.plan().actions]).toEqual([false, [], []]);
+    }
+    const user = web("app:3");
+    user.spec.template.spec.serviceAccountName = "signer";
+    world.apply([account, migrate(), user]);
+    expect(exists()).toBe(true);
+  });
+
   it("do not run on a drift pass", () => {
     const world = new World();
     world.apply([migrate(), web()]);
