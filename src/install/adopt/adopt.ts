@@ -1,9 +1,13 @@
 import type { FieldChange, Step } from "../../api/action.ts";
 import type { AdoptedRelease, AdoptedSet, Adoption } from "../../api/adoption.ts";
+import { hiddenFields } from "../../api/bodies/stand-ins.ts";
 import type { Cluster } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
+import type { Json } from "../../api/json.ts";
 import { keyOf, type Named } from "../../api/names.ts";
-import { describeObject } from "../../api/objects.ts";
+import { type DeclaredObject, describeObject } from "../../api/objects.ts";
+import { formatPath } from "../../api/path.ts";
+import { pointerKeys } from "../../api/pointer.ts";
 import { declaredSet, gatedKey, statefulSetKey } from "../../api/stateful-set.ts";
 import { withSession } from "../../kubernetes/index.ts";
 import { type Draft, describeError, failure, INVALID_ALREADY } from "../../manifest/edit/draft.ts";
@@ -38,7 +42,7 @@ const INVALID = "Nothing was written, because the manifests would be invalid:";
 /** `pawl adopt`. Like `adoptRelease`, it changes only the draft. */
 export function adoptSet(job: Job, set: Named): Promise<Adoption> {
   return withCluster(job.settings, "read", async (cluster) => {
-    const workloads = await gate(job, cluster, [set], undefined, INVALID_ALREADY);
+    const { workloads } = await gate(job, cluster, [set], undefined, INVALID_ALREADY);
     return { files: job.draft.changed, workloads, changes: [] };
   });
 }
@@ -63,7 +67,7 @@ export async function adoptRelease(job: Job, name: Named, repository: string | u
       commandLine(["kubectl", "-n", name.namespace, "delete", "secret", "-l", `owner=helm,name=${name.name}`]),
   };
   const heading = release.leftToSecret.length > 0 ? needsSops(release, "the manifests would be invalid") : INVALID;
-  const workloads = await withCluster(settings, "read", (cluster) =>
+  const { workloads, objects } = await withCluster(settings, "read", (cluster) =>
     gate(job, cluster, installed.statefulSets, folder, heading),
   );
   const denied = workloads
@@ -72,7 +76,8 @@ export async function adoptRelease(job: Job, name: Named, repository: string | u
   if (denied && workloads.some(({ profile }) => !profile))
     throw new Failure(`Nothing was written, because no profile could be tried: ${denied.reason}. Or add --no-profile.`);
   job.say("Planning the first run");
-  return { files: draft.changed, release, workloads, changes: values ? await changesTo(job, installed, release) : [] };
+  const changes = values ? await changesTo(job, installed, release, objects) : [];
+  return { files: draft.changed, release, workloads, changes };
 }
 
 /** Adds a Workload for each StatefulSet, with the profile that fits it. */
@@ -82,7 +87,7 @@ async function gate(
   sets: readonly Named[],
   folder: string | undefined,
   heading: string,
-): Promise<readonly AdoptedSet[]> {
+): Promise<{ readonly workloads: readonly AdoptedSet[]; readonly objects: readonly DeclaredObject[] }> {
   const load = (above: string) => readValidWorkTree(settings, Promise.resolve(cluster), above, draft);
   const before = await load(heading);
   const files = new Map<Named, string>();
@@ -116,7 +121,7 @@ async function gate(
     adopted.push({ ...name, profile, tried, ...coverOf(desired, view, workload, set, profile !== undefined) });
   }
   if (adopted.some(({ profile }) => profile)) await load(INVALID);
-  return adopted;
+  return { workloads: adopted, objects: manifests.objects };
 }
 
 /** What the first run would change in the release. A password that was left out must be no cause of that. */
@@ -124,6 +129,7 @@ async function changesTo(
   { settings, draft }: Job,
   installed: Installed,
   release: AdoptedRelease,
+  objects: readonly DeclaredObject[],
 ): Promise<readonly Step[]> {
   const { steps, diagnostics } = await previewPlan(settings, { tree: draft });
   const errors = diagnostics.filter(({ severity }) => severity === "error").map(describeError);
@@ -136,16 +142,15 @@ async function changesTo(
       errors,
     );
   const namespaces = new Set(["", installed.namespace, ...installed.statefulSets.map(({ namespace }) => namespace)]);
-  // A plan cannot compare what is encrypted. Those values have just come from the release itself.
-  const isUnknown = ({ hidden, after }: FieldChange) =>
-    release.encrypted.length > 0 && (hidden || /^\(encrypted \w+\)$/.test(String(after)));
-  const isChange = (change: FieldChange) => !HELMS_MARK.test(change.path) && !isUnknown(change);
+  // A plan cannot compare what is encrypted or looked up in a Secret. Those values are what the release has now.
+  const isUnknown = (step: Pick<Step, "kind" | "namespace" | "name">, { path, hidden, after }: FieldChange) =>
+    !lacksValues && (hidden ? secretKeysOf(objects, step).includes(path) : isEncrypted(after));
   const changes = steps
     .filter((step) => !step.underWay && namespaces.has(step.namespace))
     .map(({ instance, wave: _wave, diff, ...step }) => ({
       ...step,
       instance: instance ?? undefined,
-      diff: diff?.filter(isChange),
+      diff: diff?.filter((change) => !HELMS_MARK.test(change.path) && !isUnknown(step, change)),
     }))
     .filter(({ action, diff, workload, kind }) =>
       diff ? diff.length > 0 : action !== "Adopt" && !(workload && kind === "PodDisruptionBudget"),
@@ -153,6 +158,21 @@ async function changesTo(
   if (!lacksValues || changes.length === 0) return changes;
   const lines = changes.map((step) => `${step.action} ${step.instance ?? describeObject(step)}`);
   throw failure(needsSops(release, "the first run would change the release"), lines);
+}
+
+function isEncrypted(shown: Json | undefined): boolean {
+  return /^\(encrypted \w+\)$/.test(String(shown));
+}
+
+/** The fields of a declared Secret that have such a value, as a diff names them. */
+function secretKeysOf(
+  objects: readonly DeclaredObject[],
+  name: Pick<Step, "kind" | "namespace" | "name">,
+): readonly string[] {
+  const body = objects.find((one) => describeObject(one) === describeObject(name))?.body;
+  return Object.entries(hiddenFields(body)).flatMap(([pointer, shown]) =>
+    isEncrypted(shown) ? formatPath(pointerKeys(pointer).map((key) => ({ key }))) : [],
+  );
 }
 
 function needsSops({ leftToSecret }: AdoptedRelease, consequence: string): string {

@@ -52,10 +52,8 @@ it.concurrent("follows a Secret of the user's, and starts no helm until an answe
   await project.reconcile();
   expect((await project.secret("bus-app"))["api-key"]).toBe("first-key-7f3a");
 
-  const starts = project.helmStarts().length;
   await project.api.patch(project.path("secrets", "mine"), { data: { key: btoa("first-key-7f3a") } });
-  await project.reconcile();
-  expect(project.helmStarts().length).toBe(starts);
+  await project.expectQuietRun();
   // A decrypted field that was edited by hand is found with no render.
   await project.api.patch(project.path("configmaps", "bus-app"), { data: { token: "by hand" } });
   await setSecret(namespace, "mine", "second-key-9c1e");

@@ -199,11 +199,6 @@ export async function checkAgainstHelm(seed: number, { major, steps, adoptAfter 
     }
   }
 
-  const [starts, requests] = [project.helmStarts().length, project.countRequests()];
-  await project.reconcile();
-  expect([
-    project.helmStarts().length,
-    requests().filter(({ write, resource }) => write && resource !== "leases"),
-  ]).toEqual([starts, []]);
+  await project.expectQuietRun();
   await project.expectNowhere(...secrets);
 }

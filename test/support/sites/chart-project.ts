@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
+import { at } from "../cluster/index.ts";
 import { git } from "../git.ts";
 import { pawl, scratch } from "../pawl.ts";
 import { ageKey } from "../renderers.ts";
@@ -32,7 +33,13 @@ export async function chartProject(prefix: string, onFinished, major = 4) {
   const script = `#!/bin/sh\n{ env; cat "$KUBECONFIG"; } > "${tools}/start.$$" 2>&1\nexec "${program}" "$@"\n`;
   writeFileSync(join(tools, "helm"), script, { mode: 0o755 });
   const PATH = tools + delimiter + process.env.PATH;
+  // Other tests install kinds in the shared cluster, and a chart is rightly rendered again for that.
+  const kinds = { changes: 0, atLastRun: 0 };
+  const watching = new AbortController();
+  onFinished(() => watching.abort());
+  await project.api.follow(at("customresourcedefinitions"), watching.signal, () => kinds.changes++);
   const run = async (args: string[], env = {}) => {
+    if (args[0] === "reconcile") kinds.atLastRun = kinds.changes;
     const flags = ["--repo", project.repository.bare, "--cache-dir", cache, ...project.flags];
     const result = await pawl([args[0], ...flags, ...args.slice(1)], { env: { PATH, ...env } });
     project.outputs.push(result.output);
@@ -60,6 +67,14 @@ export async function chartProject(prefix: string, onFinished, major = 4) {
       const result = await run(["reconcile", "--timeout", "120s", ...flags], env);
       expect(result.code, result.output).toBe(code);
       return result.output;
+    },
+    /** The next run must start no helm and write nothing. */
+    async expectQuietRun() {
+      const [changes, starts, requests] = [kinds.atLastRun, this.helmStarts().length, project.countRequests()];
+      await this.reconcile();
+      expect(requests().filter(({ write, resource }) => write && resource !== "leases")).toEqual([]);
+      if (kinds.changes !== changes) return this.expectQuietRun();
+      expect(this.helmStarts().length).toBe(starts);
     },
     livePlan: (...flags: string[]) => planJson(...flags),
     offlinePlan: () => planJson("--offline"),
