@@ -112,7 +112,7 @@ async function gate(
     const set = acceptedSet(desired, view, cluster.now(), workload);
     say(`Trying profiles on ${keyOf(name)}`);
     const candidates = triesProfiles && !settings.simulate ? await profilesFor(name.namespace, profiles ?? []) : [];
-    const { profile, tried } = await chooseProfile({ cluster, view, source, workload, set }, candidates);
+    const { profile, tried } = await chooseProfile({ cluster, view, desired, workload, set }, candidates);
     if (profile)
       draft.create(
         file,

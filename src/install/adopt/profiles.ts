@@ -1,7 +1,7 @@
 import type { AdoptedSet, ProfileChoice } from "../../api/adoption.ts";
 import type { Checkup } from "../../api/checkup.ts";
 import type { Cluster } from "../../api/cluster.ts";
-import type { Workload } from "../../api/desired.ts";
+import type { Desired, Workload } from "../../api/desired.ts";
 import { type JsonObject, objectsAt, own, sameJson } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { ClusterView } from "../../api/observed.ts";
@@ -15,7 +15,7 @@ const FIND_TIMEOUT_SECONDS = 10;
 export interface Site {
   readonly cluster: Cluster;
   readonly view: ClusterView;
-  readonly source: string;
+  readonly desired: Desired;
   readonly workload: Workload;
   readonly set: ObservedStatefulSet;
 }
@@ -51,7 +51,7 @@ async function tryProfile(site: Site, profile: Profile, container: string | unde
     parametersOf(profile.spec).find(([name, one]) => (one.default ?? own(values, name)) === undefined) ?? [];
   if (missing) return { ...choice, reason: `its parameter ${missing} needs a value` };
   const user = { workload: site.workload, use: choice, own: {}, newFields: [] };
-  const reason = misfit(await examine(site.cluster, site.view, site.source, withProfile(user, profile).workload));
+  const reason = misfit(await examine(site.cluster, site.view, site.desired, withProfile(user, profile).workload));
   return reason === undefined ? choice : { ...choice, reason };
 }
 

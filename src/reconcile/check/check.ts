@@ -33,7 +33,7 @@ export async function check(
     const worker = async () => {
       for (const [index, workload] of queue) {
         onBegin(keyOf(workload));
-        checkups[index] = await examine(cluster, view, settings.name, workload);
+        checkups[index] = await examine(cluster, view, { ...manifests, policy }, workload);
       }
     };
     await Promise.all(Array.from({ length: AT_ONCE }, worker));

@@ -14,6 +14,7 @@ import {
   type ObservedWorkload,
 } from "../../api/observed.ts";
 import type { WorkloadRecord } from "../../api/record.ts";
+import { declaredSet } from "../../api/stateful-set.ts";
 import { forecast } from "../../model/index.ts";
 import { endAttempt, probeActions } from "../../plan/index.ts";
 import { checkPrograms } from "./programs.ts";
@@ -37,13 +38,14 @@ interface Asked {
 export async function examine(
   cluster: Cluster,
   view: ClusterView,
-  source: string,
+  { objects, policy: { source } }: Pick<Desired, "objects" | "policy">,
   written: Workload,
 ): Promise<Checkup> {
   const { namespace, name } = written;
   const { paused: _paused, canary: _canary, windows: _windows, ...rollout } = written.rollout;
   const workload: Workload = { ...written, dependsOn: [], rollout: { ...rollout, paused: true } };
-  const seen = own(view.workloads, keyOf(workload)) ?? absentWorkload(workload);
+  const found = own(view.workloads, keyOf(workload)) ?? absentWorkload(workload);
+  const seen = declaredSet(workload, objects) ? appliedByPawl(found) : found;
   const alone: Subject = {
     cluster,
     workload,
@@ -86,6 +88,13 @@ export async function examine(
     asked.every(({ answer }) => answer.ok) &&
     programs.flat().every(({ state }) => state === "found" || state === "unchecked");
   return { namespace, name, ok, instances, programs: programs.flat(), gate };
+}
+
+/** Once the repository declares the StatefulSet, it no longer matters that Helm has declared its partition. */
+function appliedByPawl(seen: ObservedWorkload): ObservedWorkload {
+  const set = seen.statefulSet;
+  if (typeof set !== "object") return seen;
+  return { ...seen, statefulSet: { ...set, partitionDeclaredBy: undefined, release: undefined } };
 }
 
 function seeing(subject: Subject, seen: ObservedWorkload, attempts: Observed["attempts"] = {}): Subject {

@@ -142,6 +142,24 @@ describe.concurrent("pawl adopt --release", () => {
     expect([(await db.adopt("--no-profile")).code, db.calls]).toEqual([0, []]);
   });
 
+  it("tries the profiles on a chart that declares a partition, and takes no looked-up key for a change", async ({
+    onTestFinished,
+  }) => {
+    const chart = chartWith();
+    const values = JSON.parse(chart["database/values.yaml"]);
+    values.updateStrategy.rollingUpdate = { partition: 0 };
+    chart["database/values.yaml"] = JSON.stringify(values);
+    chart["database/templates/secret.yaml"] +=
+      '  mine: {{ (lookup "v1" "Secret" .Release.Namespace "mine").data.key }}\n';
+    const db = await helmSite(onTestFinished);
+    await db.api.create(db.path("secrets"), { metadata: { name: "mine" }, stringData: { key: PASSWORD } });
+    await db.install(chart);
+    await cluster.serveHooks(db.namespace, () => ({ status: 503, exitCode: 127 }));
+    const result = await db.here(["adopt", "--release", "db", "--repository", "database", "-o", "json"]);
+    const { workloads, changes } = documentOf("adopt", result);
+    expect([workloads[0].tried[0].reason, changes]).toEqual([expect.stringContaining("exit code 127"), []]);
+  });
+
   it("writes nothing for another chart, a missing permission, or a release that is not deployed", async ({
     onTestFinished,
   }) => {
