@@ -1,13 +1,12 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, describe, expect } from "vitest";
 import { chapters } from "../support/chapters.ts";
 import { at, until } from "../support/cluster/index.ts";
+import { etcdChart, SECRET, SERVER } from "../support/manifests/etcd-chart.ts";
 import { containerCluster } from "../support/node/index.ts";
-import { ROOT, scratch } from "../support/pawl.ts";
-import { chart, chartFiles, useRenderers } from "../support/renderers.ts";
+import { scratch } from "../support/pawl.ts";
+import { chart, useRenderers } from "../support/renderers.ts";
 import { etcd as system } from "../systems/etcd.ts";
 import { Site } from "../systems/site.ts";
 import { expectWhole } from "../systems/whole.ts";
@@ -15,45 +14,7 @@ import { expectWhole } from "../systems/whole.ts";
 useRenderers();
 const cluster = containerCluster();
 const THREE = ["etcd-0", "etcd-1", "etcd-2"];
-const [IMAGE, NEXT_IMAGE] = system.image.names;
-
-const SECRET = `apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ .Release.Name }}
-data:
-  {{ .Values.passwordKey }}: {{ randAlphaNum 20 | b64enc }}
-`;
-
-/** The example as a chart. Like a database, a member keeps its first password on its volume, and starts with no other. */
-const SERVER = readFileSync(join(ROOT, "examples/gated-etcd/statefulset.yaml"), "utf8")
-  .replace(
-    /(?<=^ {2}name: |serviceName: |app: |\.|[" ])etcd(?=$|-\d| }|\.\$NAME)(?<!- name: etcd)/gm,
-    "{{ .Release.Name }}",
-  )
-  .replace(
-    "replicas: 3",
-    "replicas: {{ .Values.replicaCount }}\n  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}",
-  )
-  .replace(IMAGE, "{{ .Values.image }}")
-  .replace("cpu: 100m", "cpu: 20m")
-  .replace("{ name: data }", '{ name: data, labels: { chart: "{{ .Chart.Version }}" } }')
-  .replace(
-    /^( +)- \{ name: NAMESPACE.*$/m,
-    (line, indent) =>
-      `${line}\n${indent}- { name: PASSWORD, valueFrom: { secretKeyRef: { name: {{ .Release.Name }}, key: {{ .Values.passwordKey }} } } }`,
-  )
-  .replace(
-    /^( +)while :; do$/m,
-    (line, indent) =>
-      `${indent}[ -f /data/password ] || echo $PASSWORD > /data/password\n${indent}grep -qx $PASSWORD /data/password || exit 1\n${line}`,
-  );
-
-function etcdChart(version: string, defaults = {}, server = SERVER) {
-  const values = JSON.stringify({ mode: "ha", replicaCount: 1, image: IMAGE, passwordKey: "password", ...defaults });
-  const inMode = (text: string) => `{{- if eq .Values.mode "ha" }}\n${text}{{- end }}\n`;
-  return chartFiles("chart", { "server.yaml": inMode(server), "secret.yaml": inMode(SECRET) }, { version, values });
-}
+const [, NEXT_IMAGE] = system.image.names;
 
 describe("a chart's etcd, with a writer", () => {
   const step = chapters();

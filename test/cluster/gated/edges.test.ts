@@ -59,7 +59,7 @@ describe("a gated StatefulSet with configuration", () => {
     expect([await edits(), watcher.restarts("db")]).toEqual([["db:v1", "1"], []]);
   });
 
-  it("is created again around its Pods for a claim template's label, and for a Service", async () => {
+  it("is created again around its Pods for a claim template's label, a Service and a selector", async () => {
     const set = uid(await stage.get("statefulsets", "db"));
     const { watcher } = await stage.change({ "set/db": { image: "v2", claimLabels: { chart: "2" } } });
     expect([watcher.restarts("db"), watcher.mostDown("db")]).toEqual([["db-2", "db-1", "db-0"], 1]);
@@ -69,6 +69,12 @@ describe("a gated StatefulSet with configuration", () => {
     const moved = await stage.change({ "set/db": { marks, serviceName: "peers", podManagementPolicy: "Parallel" } });
     expect(moved.watcher.mostDown("db")).toBe(1);
     expect(Object.values(await stage.pods("db", ({ spec }) => spec.subdomain))).toEqual(["peers", "peers", "peers"]);
+
+    const tier = { tier: "data" };
+    await stage.change({ "set/db": { labels: tier } });
+    await stage.change({ "set/db": { selector: { matchLabels: { app: "db", ...tier } } } });
+    const plain = await stage.change({ "set/db": { labels: null, selector: null } });
+    expect([plain.watcher.restarts("db"), plain.watcher.mostDown("db")]).toEqual([["db-2", "db-1", "db-0"], 1]);
 
     stage.commit({ "set/db": { volume: null } });
     const refused = await stage.reconcile({ code: 1 });

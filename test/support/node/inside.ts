@@ -60,6 +60,8 @@ async function startNetwork() {
   const port = Number(new URL(api.credentials.server).port);
   await relay({ host: "127.0.0.1", port }, { path: join(dir, "apiserver.sock") });
   await relay({ host: API_ADDRESS, port: 443 }, { path: join(dir, "apiserver.sock") });
+  // A test that listens on one of these sockets gives the Pods a git server.
+  for (const port of [22, 8443]) await relay({ host: API_ADDRESS, port }, { path: join(dir, `git-${port}.sock`) });
   await serveTunnel(join(dir, "tunnel.sock"));
   await serveDns(api, ADDRESS, new AbortController().signal);
 }

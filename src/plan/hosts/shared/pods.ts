@@ -30,7 +30,7 @@ export function revisionFor(hash: string, configs: readonly ConfigVersion[]): st
 
 /** The commit's configuration that some revision reads, as far as it is applied, and why the rest is not yet. */
 export function readConfigs(
-  { catalog }: World,
+  { catalog, observed }: World,
   workload: Workload,
   set: ObservedStatefulSet,
   stored: WorkloadRecord | undefined,
@@ -44,10 +44,12 @@ export function readConfigs(
     for (const reference of referencesOf(template)) {
       const key = objectKey({ apiVersion: "v1", namespace: workload.namespace, ...reference });
       const [object, why] = [catalog.get(key), objects.pending.get(key)];
-      if (!object || configs.has(key) || inPlaceRule(workload, template, reference)) continue;
-      if (why && !pending) [pending, awaited] = [`${describeObject(object)} ${why}`, key];
+      // One whose pruning is held may be declared again, with other content than the Pods have read.
+      const isKnown = object ?? own(observed.objects.inventory?.objects, key);
+      if (!isKnown || configs.has(key) || inPlaceRule(workload, template, reference)) continue;
+      if (object && why && !pending) [pending, awaited] = [`${describeObject(object)} ${why}`, key];
       const applied = findConfig(stored?.statefulSet?.configs, reference) ?? findConfig(stored?.reloadable, reference);
-      const version = why ? applied : { ...reference, digest: contentDigest(object.body) };
+      const version = why || !object ? applied : { ...reference, digest: contentDigest(object.body) };
       if (version) configs.set(key, version);
     }
   }

@@ -65,5 +65,11 @@ export function withFixedFields(body: JsonObject, live: Fixed): JsonObject {
       ),
     }),
   };
-  return { ...body, spec };
+  // A label that leaves the selector has to stay on the template for as long as the old selector does.
+  const labels = {
+    ...stringMapAt(wanted.template, "metadata", "labels"),
+    ...stringMapAt(live.selector, "matchLabels"),
+  };
+  const isSelected = selects(live.selector, stringMapAt(wanted.template, "metadata", "labels"));
+  return isSelected ? { ...body, spec } : setAt({ ...body, spec }, ["spec", "template", "metadata", "labels"], labels);
 }
