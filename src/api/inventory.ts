@@ -1,4 +1,4 @@
-import type { Counts } from "./counts.ts";
+import type { Line } from "./counts.ts";
 import { type JsonObject, own, type StringMap } from "./json.ts";
 
 export const INVENTORY_VERSION = 1;
@@ -45,8 +45,8 @@ export interface InventoryEntry {
   readonly removal?: Removal;
   /** The source has changed since this was last as declared, so what it loses needs consent. */
   readonly rebound?: SourcePart;
-  /** The counts that one file stated and another overrode, when it last had no more replicas than were declared. */
-  readonly overridden?: Counts;
+  /** Those of its `Counts`, when it last had no more replicas than were declared. A gated StatefulSet has its own. */
+  readonly dormant?: readonly Line[];
 }
 
 export interface InventoryObject extends InventoryEntry {

@@ -1,4 +1,3 @@
-import { type Counts, without } from "../api/counts.ts";
 import type { Workload } from "../api/desired.ts";
 import { extend, objectsAt, own } from "../api/json.ts";
 import { parseKey } from "../api/names.ts";
@@ -56,22 +55,14 @@ function hasVolumes({ claims, statefulSet }: ObservedWorkload): boolean {
   return Object.values(claims).some(({ owner, instance }) => (statefulSet ? instance !== undefined : owner === "ours"));
 }
 
-/** While a scale-in is held, the counts of before it must not be forgotten. */
-function overriddenCounts(
-  declared: Workload,
-  seen: ObservedWorkload | undefined,
-  catalog: Catalog,
-): Counts | undefined {
-  const object = catalog.get(gatedKey(declared) ?? "");
-  const { counts, pools, uncounted } = withDeclaredSet(declared, object);
-  if (!counts) return [];
-  const active = seen?.record?.instances.filter(({ state }) => state === "active") ?? [];
-  if (pools.some(({ name, replicas }) => active.filter(({ pool }) => pool === name).length > replicas))
-    return undefined;
-  return without(
-    counts,
-    pools.flatMap(({ name, replicas }) => (uncounted?.includes(name) ? [] : replicas)),
-  );
+function shrinks(declared: Workload, seen: ObservedWorkload | undefined, catalog: Catalog): boolean {
+  const { pools } = withDeclaredSet(declared, catalog.get(gatedKey(declared) ?? ""));
+  const active = seen?.record?.instances.filter(({ state }) => state === "active");
+  // Before its takeover, only the StatefulSet tells.
+  const present = (pool: string): number =>
+    active?.filter((one) => one.pool === pool).length ??
+    (typeof seen?.statefulSet === "object" ? seen.statefulSet.replicas : 0);
+  return pools.some(({ name, replicas }) => present(name) > replicas);
 }
 
 /** What the planner of plain objects is told of a Workload. It runs first, so this goes by the stored record. */
@@ -98,6 +89,6 @@ export function workloadFacts(
     started: seen !== undefined && hasStarted(seen),
     midRollout: seen !== undefined && isMidRollout(seen),
     refers: objectsOf(declared, catalog),
-    overridden: overriddenCounts(declared, seen, catalog),
+    shrinks: shrinks(declared, seen, catalog),
   });
 }

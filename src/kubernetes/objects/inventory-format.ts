@@ -100,9 +100,9 @@ function parseRun(value: Json | undefined): JobRun | undefined {
 function parseEntry(value: Json | undefined): InventoryEntry {
   const [prune, removal] = [at(value, "prune"), parseRemoval(at(value, "removal"))];
   const rebound = oneOf(at(value, "rebound"), "repository", "branch", "path");
-  const overridden = at(value, "overridden");
+  const dormant = at(value, "dormant");
   return {
-    ...(isList(overridden) && { overridden: overridden.map(Number) }),
+    ...(isList(dormant) && { dormant: dormant.map(String) }),
     ...(prune !== undefined && { prune: prune === true }),
     ...(numberAt(value, "wave") && { wave: numberAt(value, "wave") }),
     ...(removal && { removal }),

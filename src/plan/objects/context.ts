@@ -1,5 +1,4 @@
 import type { Action } from "../../api/action.ts";
-import type { Counts } from "../../api/counts.ts";
 import type { Diagnostic } from "../../api/diagnostic.ts";
 import type { SourcePart } from "../../api/inventory.ts";
 import type { Named } from "../../api/names.ts";
@@ -35,8 +34,8 @@ export interface WorkloadFacts {
   readonly midRollout?: boolean;
   /** The `objectKey`s of what its next Pods are made of. */
   readonly refers?: readonly string[];
-  /** What its inventory entry is to note as `overridden`. Absent while it has more instances than are declared. */
-  readonly overridden?: Counts;
+  /** Some pool has more instances than are declared. */
+  readonly shrinks?: boolean;
 }
 
 /** A gated StatefulSet with Pods is never deleted like a plain object. Its Workload has it created again around them. */

@@ -3,6 +3,7 @@ import { workloadEntryKey } from "../../api/inventory.ts";
 import { own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import type { Draft } from "./draft.ts";
+import { dormantLines } from "./guard.ts";
 import { waveOfWorkload } from "./waves.ts";
 
 /** Enters the declared Workloads, unless another `--name` has them. */
@@ -13,12 +14,12 @@ export function enrol(draft: Draft): void {
     const stored = own(draft.stored.workloads, key);
     if (owner === undefined || (stored && !stored.removal)) {
       const rebound = stored && draft.factsOf(key)?.settled === false ? draft.noteRebinding(stored).rebound : undefined;
-      const overridden = draft.factsOf(key)?.overridden ?? stored?.overridden;
+      const dormant = dormantLines(workload.counts, draft.factsOf(key)?.shrinks === true, stored);
       draft.workloads.set(key, {
         prune: pruneSetting(workload.annotations),
         rebound,
         wave: waveOfWorkload(workload) || undefined,
-        ...(overridden?.length && { overridden }),
+        ...(dormant && { dormant }),
       });
     } else {
       const message = `Workload ${key} belongs to --name ${owner}; declare it in one place only`;

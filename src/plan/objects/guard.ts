@@ -1,6 +1,6 @@
 import { isSecret } from "../../api/bodies/object-body.ts";
 import { consentName } from "../../api/bodies/retention.ts";
-import { type Counts, isWritten } from "../../api/counts.ts";
+import { type Counts, isAskedFor } from "../../api/counts.ts";
 import type { HeldRemoval, InventoryEntry, SourcePart } from "../../api/inventory.ts";
 import { type JsonObject, objectsAt, stringAt } from "../../api/json.ts";
 import type { Named } from "../../api/names.ts";
@@ -105,9 +105,16 @@ export interface ScaleIn {
 
 /** The `absent` of a scale-in to a count that only shows through, from a chart's defaults or from a base. */
 export function unwrittenCount(count: number, counts: Counts | undefined, entry: InventoryEntry | undefined) {
-  return counts && !isWritten(count, counts, entry?.overridden)
-    ? `${count} is a default that shows through, which no line of the repository asks for`
-    : undefined;
+  if (!counts) return undefined;
+  if (!entry?.dormant) return `pawl has not seen these files ask for more, and cannot tell whether ${count} is meant`;
+  return isAskedFor(count, counts, entry.dormant)
+    ? undefined
+    : `${count} is a default that shows through, which no edit of the repository asks for`;
+}
+
+/** What an inventory entry is to remember. While a scale-in is held, that is the lines of before it. */
+export function dormantLines(counts: Counts | undefined, shrinks: boolean, entry: InventoryEntry | undefined) {
+  return shrinks ? entry?.dormant : counts?.dormant;
 }
 
 export function objectionToScaleIn({ name, lost, total, absent, rebound }: ScaleIn): Objection | undefined {

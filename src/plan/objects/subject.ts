@@ -1,14 +1,15 @@
 import { appliedDigest } from "../../api/bodies/object-body.ts";
 import { pruneSettingOf } from "../../api/bodies/retention.ts";
-import { countsIn, without } from "../../api/counts.ts";
+import { countsIn } from "../../api/counts.ts";
 import type { InventoryObject, JobRun } from "../../api/inventory.ts";
 import { at, extend, own, sameJson, setAt } from "../../api/json.ts";
-import type { DeclaredObject, FieldDrift, ObservedObject } from "../../api/objects.ts";
+import type { FieldDrift, ObservedObject } from "../../api/objects.ts";
 import { HELD, PARTITION } from "../../api/stateful-set.ts";
 import type { Listed } from "./catalogue.ts";
 import { REPLICAS } from "./change.ts";
 import { confirmed, type Draft } from "./draft.ts";
 import { madeFor } from "./generated.ts";
+import { dormantLines } from "./guard.ts";
 import { expires, hasEnded, observedRun, plainRun, withoutTtl } from "./jobs.ts";
 import { waveOfObject } from "./waves.ts";
 
@@ -50,14 +51,15 @@ export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefi
   if (hookRun) entry ??= { apiVersion: object.apiVersion };
   if (entry) {
     const rebound = entry.applied === digest ? undefined : draft.noteRebinding(entry).rebound;
-    const overridden = replicas === undefined ? overriddenCounts(object, live, entry) : undefined;
+    const dormant =
+      (object.counts ?? entry.dormant) && dormantLines(object.counts, shrinks(draft, listed, live), entry);
     const noted = {
       removal: undefined,
       prune,
       rebound,
       run,
       stayed: live?.stayed,
-      overridden,
+      dormant,
       wave: waveOfObject(listed.object) || undefined,
     };
     const next: InventoryObject = extend(entry, extend(noted, { madeFor: madeFor(draft, listed.key, object, entry) }));
@@ -69,13 +71,9 @@ export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefi
   return extend(listed, { object: sent, live, entry, run, paused, autoscaled, digest });
 }
 
-/** While a scale-in is held, the counts of before it must not be forgotten. A gated one's are its Workload's. */
-function overriddenCounts({ counts, body }: DeclaredObject, live: ObservedObject | undefined, entry: InventoryObject) {
-  if (!counts && !entry.overridden) return undefined;
-  const declared = countsIn(body);
-  if ((live?.scale?.replicas ?? 0) > (declared[0] ?? 1)) return entry.overridden;
-  const overridden = without(counts ?? [], declared);
-  return overridden.length > 0 ? overridden : undefined;
+function shrinks(draft: Draft, { key, object }: Listed, live: ObservedObject | undefined): boolean {
+  const workload = draft.factsOf(draft.context.gated?.get(key) ?? "");
+  return workload ? workload.shrinks !== false : (live?.scale?.replicas ?? 0) > (countsIn(object.body)[0] ?? 1);
 }
 
 /** Of a StatefulSet that a Workload gates, the replicas, the partition and the health are that Workload's business. */

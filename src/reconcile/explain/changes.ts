@@ -47,6 +47,7 @@ function objectDeclaration(object: DeclaredObject): Declaration {
 
 export function workloadDeclaration({
   origin: _origin,
+  counts: _counts,
   pools,
   hooks,
   policy,
