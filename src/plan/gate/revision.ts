@@ -11,12 +11,13 @@ import { isRestartingToMove, isStarted } from "../record/life.ts";
 import { droppedData, isBrokenByRevision, neverWorked, withinCanary } from "../rollout/moves.ts";
 import { beforeRolloutIsDone } from "./before-rollout.ts";
 import { held, later, type Moving, type Need, type Replacing, type Verdict } from "./need.ts";
-import { insideWindow } from "./window.ts";
+import { insideWindow, windowIsOpen } from "./window.ts";
 
 // What an instance needs in order to get another revision, or another Pod.
 
-export const rolloutNotPaused: Need = ({ workload }) =>
-  workload.rollout.paused ? held("hold", "RolloutPaused", "the rollout waits: rollout.paused is set") : undefined;
+const PAUSED = held("hold", "RolloutPaused", "the rollout waits: rollout.paused is set");
+
+export const rolloutNotPaused: Need = ({ workload }) => (workload.rollout.paused ? PAUSED : undefined);
 
 /** A revision whose trial has failed reaches no instance, until the target changes or is promoted. */
 const noFailedTrial: Need<Moving> = ({ record }, { move }) => {
@@ -117,3 +118,9 @@ export const ROLLOUT: readonly Need<Moving>[] = [
   beforeRolloutIsDone,
   dependentsDrained,
 ];
+
+/** For a change that restarts every instance once it is made, and that cannot stop halfway. */
+export function holdOnWholeRollout(facts: Facts): Verdict | undefined {
+  const { paused, canary } = facts.workload.rollout;
+  return paused ? PAUSED : canary === undefined ? windowIsOpen(facts) : atCanary(facts);
+}

@@ -1,6 +1,7 @@
 import { hasConsent } from "../../api/bodies/retention.ts";
 import { own } from "../../api/json.ts";
 import { keyOf, UNNAMED_POOL } from "../../api/names.ts";
+import { gatedKey } from "../../api/stateful-set.ts";
 import { diagnose, type Work } from "../effects/work.ts";
 import { losesClaims } from "../facts/exits.ts";
 import { claimsOf, type Facts, poolOf } from "../facts/facts.ts";
@@ -24,11 +25,9 @@ function absentLine(facts: Facts, instance: Instance): { readonly text: string; 
   if (present.length <= pool.replicas) return undefined;
   if (declared.uncounted?.includes(pool.name))
     return gone(pool.name === UNNAMED_POOL ? "spec.replicas" : `replicas of pool ${pool.name}`, pool.pointer);
-  const text = unwrittenCount(
-    pool.replicas,
-    declared.counts,
-    own(facts.observed.objects.inventory?.workloads, keyOf(declared)),
-  );
+  const [inventory, set] = [facts.observed.objects.inventory, gatedKey(declared)];
+  const entry = set ? own(inventory?.objects, set) : own(inventory?.workloads, keyOf(declared));
+  const text = unwrittenCount(pool.replicas, declared.counts, entry);
   return text === undefined ? undefined : { text, pointer: pool.pointer };
 }
 

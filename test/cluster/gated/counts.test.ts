@@ -25,7 +25,7 @@ const sizes = (db, web) =>
     resources: ["../base", "web.yaml"],
     patches: [
       { path: "size.yaml", target: { kind: "StatefulSet", name: db } },
-      { patch: `[{op: add, path: /spec/replicas, value: ${web}}]`, target: { name: "web" } },
+      { patch: `- {op: add, path: /spec/replicas, value: ${web}}`, target: { name: "web" } },
     ],
   });
 

@@ -11,8 +11,10 @@ import { isUp, TERMINATING } from "../../facts/condition.ts";
 import { goesAtOnce } from "../../facts/exits.ts";
 import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
 import { trouble } from "../../facts/waits.ts";
+import { holdOnWholeRollout } from "../../gate/revision.ts";
 import type { Instance } from "../../record/draft.ts";
 import { isAway, isStarted } from "../../record/life.ts";
+
 import { deleteBudget, provideBudget } from "../budget.ts";
 import { growClaim } from "../claims.ts";
 import type { Host, Replacement } from "../host.ts";
@@ -278,6 +280,9 @@ export class SharedHost implements Host {
     const current = Object.values(this.raw.pods).every(({ revision }) => revision === set.updateHash);
     const idle = !work.out.working && !work.pendingObject && work.out.waits.every(({ kind }) => kind === "hold");
     if (!cause || !noted || rolling || !current || !idle) return;
+    // A Pod gets its DNS name as it is created, so a new Service is a rollout, and keeps to what holds one.
+    const hold = body && specOf(body).service !== set.service ? holdOnWholeRollout(work) : undefined;
+    if (hold && work.out.note(hold)) return;
     // What this plan records, such as the end of one instance's turn, may let the next plan begin something.
     if (!sameJson(work.record, work.seen.record)) return;
     // A webhook may edit the new StatefulSet as it did the old one, which must not go on for ever.
