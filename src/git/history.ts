@@ -30,6 +30,15 @@ function reaches({ commits }: Ancestry, id: string): boolean {
   return [...commits.values()].some(({ parents }) => parents.includes(id));
 }
 
+/**
+ * Whether all of a commit's history is here, down to where it joins another's. What lies below that is older than the
+ * other, so a pull request is told from its base without the years before them.
+ */
+function isKnownAbove(store: Store, commit: string, other: Ancestry): boolean {
+  const isShared = (id: string) => id !== commit && (other.commits.has(id) || other.missing.has(id));
+  return ancestry(store, commit, isShared).missing.size === 0;
+}
+
 export async function relation(mirror: Mirror, commit: string, previous: string): Promise<Relation> {
   if (commit === previous) return "same";
   await mirror.require(commit);
@@ -39,7 +48,7 @@ export async function relation(mirror: Mirror, commit: string, previous: string)
     const theirs = ancestry(mirror.store, previous, (id) => id === commit);
     if (reaches(theirs, commit)) return "older";
 
-    if (ours.missing.size === 0 && theirs.missing.size === 0) return "unrelated";
+    if (isKnownAbove(mirror.store, commit, theirs) && isKnownAbove(mirror.store, previous, ours)) return "unrelated";
     if (depth === undefined) return ours.missing.size === 0 && theirs.missing.has(previous) ? "unrelated" : "unknown";
     if (ours.missing.size > 0) await mirror.deepen(commit, depth);
     // Looking for a commit that is gone fetches everything, so one search is enough.

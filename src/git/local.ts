@@ -56,6 +56,8 @@ function localRefs(path: string, gitDirectory: string, context: ProgramContext):
     const refs = await list(LOCAL + branch, ORIGIN + branch);
     return { own: refs.get(LOCAL + branch), origins: refs.get(ORIGIN + branch) };
   };
+  const descends = async (commit: string, ancestor: string) =>
+    (await run("merge-base", "--is-ancestor", ancestor, commit)).ok;
   const commitOf = (ref: string) => ask("rev-parse", "--quiet", "--verify", "--end-of-options", `${ref}^{commit}`);
 
   return {
@@ -81,9 +83,9 @@ function localRefs(path: string, gitDirectory: string, context: ProgramContext):
     async head(branch) {
       const { own, origins } = await both(branch);
       if (own === undefined || origins === undefined) return { commit: own ?? origins, stored: own };
-      const lags = (await run("merge-base", "--is-ancestor", own, origins)).ok;
-      return { commit: lags ? origins : own, stored: own };
+      return { commit: (await descends(origins, own)) ? origins : own, stored: own };
     },
+    descends,
     async resolve(ref) {
       const [branch, tag] = await Promise.all([commitOf(LOCAL + ref), commitOf(`refs/tags/${ref}`)]);
       return unambiguous(ref, branch, tag) ?? (await commitOf(ref)) ?? commitOf(ORIGIN + ref);

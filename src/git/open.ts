@@ -126,7 +126,11 @@ class MirroredRepository implements Repository {
   }
 
   relation(commit: string, previous: string) {
-    return this.#reading([commit, previous], () => relation(this.#source, commit, previous));
+    return this.#reading([commit, previous], async () =>
+      commit !== previous && (await this.#refs.descends?.(commit, previous))
+        ? "newer"
+        : relation(this.#source, commit, previous),
+    );
   }
 
   mergeTree(base: string, head: string) {

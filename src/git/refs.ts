@@ -17,6 +17,8 @@ export interface Refs {
   /** For a branch that pawl writes. */
   head(branch: string): Promise<BranchHead>;
   resolve(ref: string): Promise<string | undefined>;
+  /** Only where git is at hand, which tells this with no history fetched. False may also mean that it cannot tell. */
+  descends?(commit: string, ancestor: string): Promise<boolean>;
 }
 
 const HEADS = "refs/heads/";

@@ -56,6 +56,15 @@ describe("a fetch leaves out what is not read", () => {
     expect(held(cacheDir)).toBeLessThan(5000);
   });
 
+  it("in telling a pull request from its base, however long their shared history is", async () => {
+    const { origin, open, cacheDir } = await served();
+    const fork = addCommits(origin, 3000).at(-1);
+    const head = git(origin.bare, "commit-tree", "-p", fork, "-m", "Propose", `${fork}^{tree}`);
+    git(origin.bare, "branch", "topic", head);
+    expect(await (await open()).relation(head, addCommits(origin, 2)[1])).toBe("unrelated");
+    expect(held(cacheDir)).toBeLessThan(50_000);
+  });
+
   it("in the log of a branch that pawl writes, however long that is", async () => {
     const { origin, open, server } = await served();
     const cost = async (branch: string, length: number) => {
