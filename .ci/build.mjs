@@ -1,5 +1,5 @@
 // Bundles the command into dist/, or into the folder given as the first argument.
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -108,6 +108,12 @@ const page = await build({
   loader: { ".html": "copy", ".svg": "copy" },
   format: "esm",
   logLevel: "warning",
+});
+
+// A stall on the page links to the manual.
+cpSync(resolve(root, "docs"), resolve(outdir, "page/docs"), {
+  recursive: true,
+  filter: (path) => !path.endsWith(".png"),
 });
 
 const bundled = [command, rare, page].flatMap(({ metafile }) => Object.keys(metafile.inputs));

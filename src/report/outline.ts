@@ -4,8 +4,9 @@ import { canonicalJson } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import { commandFor } from "../status/commands.ts";
+import { holdsBack } from "../status/health.ts";
 import { count, listOf } from "../status/plain-text.ts";
-import { describeOverride, describeStrategy, holdsBack, shortCommit, workloadKeyOf } from "../status/wording.ts";
+import { describeOverride, describeStrategy, shortCommit, workloadKeyOf } from "../status/wording.ts";
 import { lossesIn } from "./losses.ts";
 import type { OperationOutlook, PlanDocument, PlanOverride, PlanStep, WorkloadOutlook } from "./plan.ts";
 

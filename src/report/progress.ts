@@ -1,7 +1,7 @@
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import type { InstanceReport, Standing, WorkloadReport } from "../api/plan.ts";
-import { byUrgency } from "../status/dashboard.ts";
+import { worstFirst } from "../status/health.ts";
 import { isFinished } from "../status/history.ts";
 import { safeLine, safeText, shorten } from "../status/plain-text.ts";
 import { phaseSpan } from "./lines.ts";
@@ -16,7 +16,7 @@ const MOST_DOTS = 20;
 
 /** What is not at rest, in lines that do not wrap, so that the caller can erase them by their count. */
 export function progressView(standing: Standing, screen: Screen): string[] {
-  const busy = byUrgency(standing.workloads).filter((report) => report.phase !== "Converged");
+  const busy = worstFirst(standing.workloads, ({ phase }) => phase).filter((report) => report.phase !== "Converged");
   const objects = standing.objects.filter((object) => object.phase !== "Converged");
   const settled = (all: readonly unknown[], open: readonly unknown[], noun: string) =>
     all.length > 0 ? `  ${all.length - open.length}/${all.length} ${noun}` : "";

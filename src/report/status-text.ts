@@ -3,11 +3,14 @@ import { describeObject } from "../api/objects.ts";
 import type { WorkloadReport } from "../api/plan.ts";
 import { commandFor } from "../status/commands.ts";
 import { byUrgency, currentOperations, dashboard } from "../status/dashboard.ts";
-import type { Stall, Status } from "../status/document.ts";
+import type { Rollout, Stall, Status, Unsettled } from "../status/document.ts";
+import { healthOf, reservations, worstFirst } from "../status/health.ts";
 import { table, text } from "../status/markdown.ts";
 import { listOf, safeLine } from "../status/plain-text.ts";
+import { describeOrigin, describeOutcome, latestRollouts, shortOrigin } from "../status/rollout-text.ts";
 import { stallFacts } from "../status/stall-text.ts";
 import { stallTitle } from "../status/stalls.ts";
+import { describeTurn, turnsOf, unsettledWorkloads } from "../status/turns.ts";
 import {
   describeDrift,
   describeOverride,
@@ -15,7 +18,7 @@ import {
   describeUpgrade,
   outputLines,
   readableTime,
-  reservations,
+  shareOf,
   shortCommit,
   statusCause,
   workloadNotes,
@@ -32,7 +35,8 @@ export function statusMarkdown(status: Status): string {
 }
 
 export function statusText(status: Status, style: Style = PLAIN): string {
-  const workloads = byUrgency(status.workloads);
+  const workloads = byUrgency(status);
+  const [rollouts, progress] = [latestRollouts(status), unsettledWorkloads(status)];
   const overrides = workloads.flatMap((report) =>
     report.overrides.map((override) => [`${keyOf(report)}: ${describeOverride(override)}`]),
   );
@@ -41,8 +45,13 @@ export function statusText(status: Status, style: Style = PLAIN): string {
     [
       heading(status),
       status.diagnostics.map(diagnosticSpans),
-      headed(["WORKLOAD", "PHASE", "AVAILABLE", "UP TO DATE", "NOTES"], workloads.map(workloadRow)),
-      ...workloads.filter((report) => report.phase !== "Converged" || report.waits.length > 0).map(workloadDetail),
+      headed(
+        ["WORKLOAD", "PHASE", "AVAILABLE", "UP TO DATE", "LAST CHANGE", "NOTES"],
+        workloads.map((report) => workloadRow(report, rollouts.get(keyOf(report)))),
+      ),
+      ...workloads
+        .filter((report) => report.phase !== "Converged" || report.waits.length > 0)
+        .map((report) => workloadDetail(report, rollouts.get(keyOf(report)), progress.get(keyOf(report)))),
       titled("Other objects", [...aligned(objects), ...status.waits.map((wait) => waitSpans(wait))]),
       headed(["OPERATION", "TYPE", "WORKLOAD", "PHASE", "PARTICIPANTS", "MESSAGE"], operationRows(status)),
       ...currentOperations(status).map((entry) =>
@@ -84,7 +93,7 @@ function stallLines(stall: Stall): readonly Line[] {
 
 /** One row for each `--name` of a repository. */
 export function namesText(statuses: readonly Status[], style: Style = PLAIN): string {
-  const rows = statuses.map((status) => {
+  const rows = worstFirst(statuses, healthOf).map((status) => {
     const [name = "", , ...rest] = nameCells(status);
     return [name, phaseSpan(status.phase), ...rest.map((cell) => safeLine(cell))];
   });
@@ -102,7 +111,7 @@ export function namesText(statuses: readonly Status[], style: Style = PLAIN): st
 export function namesMarkdown(statuses: readonly Status[]): string {
   return `${table(
     NAME_HEADINGS,
-    statuses.map((status) => nameCells(status).map(text)),
+    worstFirst(statuses, healthOf).map((status) => nameCells(status).map(text)),
   )}\n`;
 }
 
@@ -117,24 +126,24 @@ function headed(headings: readonly string[], rows: readonly Line[]): readonly Li
   return rows.length > 0 ? aligned([headings.map((name) => toned("dim", name)), ...rows], { headed: true }) : [];
 }
 
-function workloadRow(report: WorkloadReport): Line {
-  const ratios = [report.available, report.updated].map((number) => `${number}/${report.replicas}`);
-  return [keyOf(report), phaseSpan(report.phase), ...ratios, listOf(workloadNotes(report))];
+function workloadRow(report: WorkloadReport, rollout?: Rollout): Line {
+  const shares = [report.available, report.updated].map((number) => shareOf(report, number));
+  return [keyOf(report), phaseSpan(report.phase), ...shares, shortOrigin(rollout), listOf(workloadNotes(report))];
 }
 
-function workloadDetail(report: WorkloadReport): readonly Line[] {
-  const instances = report.instances
-    .filter((instance) => instance.state !== "retired")
-    .map((instance) => [
-      instance.name,
-      ...[instance.role, instance.pool, instance.spread, instance.node].map((value) => value ?? ""),
-      instance.revision ? `${instance.revision}${instance.updated ? "" : " (old)"}` : "",
-      toned(instance.available ? "green" : "yellow", safeLine(instance.condition)),
-    ]);
+function workloadDetail(report: WorkloadReport, rollout?: Rollout, progress?: Unsettled): readonly Line[] {
+  const instances = turnsOf(report, progress).map((instance) => [
+    describeTurn(instance),
+    instance.name,
+    ...[instance.role, instance.pool, instance.spread, instance.node].map((value) => value ?? ""),
+    instance.revision ? `${instance.revision}${instance.updated ? "" : " (old)"}` : "",
+    toned(instance.available ? "green" : "yellow", safeLine(instance.condition)),
+  ]);
   return titled(keyOf(report), [
+    ...(rollout ? [[safeLine(`Last change: ${describeOrigin(rollout)}. ${describeOutcome(rollout)}`)]] : []),
     ...report.waits.map((wait) => waitSpans(wait)),
     ...(report.upgrade ? [[`Upgrade: ${describeUpgrade(report.upgrade)}`]] : []),
-    ...headed(["INSTANCE", "ROLE", "POOL", "SPREAD", "NODE", "REVISION", "CONDITION"], instances),
+    ...headed(["TURN", "INSTANCE", "ROLE", "POOL", "SPREAD", "NODE", "REVISION", "CONDITION"], instances),
   ]);
 }
 

@@ -1,14 +1,8 @@
 import type { Diagnostic } from "../api/diagnostic.ts";
 import { canonicalJson, compareText } from "../api/json.ts";
 import type { Drift } from "../api/plan.ts";
-import {
-  type DriftEntry,
-  formatTime,
-  type OperationEntry,
-  STATUS_VERSION,
-  type Status,
-  type StatusInput,
-} from "./document.ts";
+import { type DriftEntry, formatTime, STATUS_VERSION, type Status, type StatusInput } from "./document.ts";
+import { latestRollouts } from "./rollout-text.ts";
 import { composeStalls, composeUnsettled } from "./stalls.ts";
 
 const STEPS_KEPT = 30;
@@ -17,11 +11,14 @@ const CORRECTED_DRIFT_KEPT = 100;
 export function composeStatus(
   previous: Status | undefined,
   input: StatusInput,
-  operations: readonly OperationEntry[],
+  { operations, rollouts }: Pick<Status, "operations" | "rollouts">,
 ): Status {
   const { standing, now } = input;
-  const steps = input.steps.map(({ diff: _, at, ...step }) => ({ ...step, at: formatTime(at ?? now) }));
-  const unsettled = composeUnsettled(previous, input);
+  const steps = input.steps.map(({ diff: _diff, commit: _commit, at, ...step }) => ({
+    ...step,
+    at: formatTime(at ?? now),
+  }));
+  const unsettled = composeUnsettled(previous, input, latestRollouts({ rollouts }));
   return {
     version: STATUS_VERSION,
     commit: input.commit,
@@ -45,6 +42,7 @@ export function composeStatus(
     steps: [...(previous?.steps ?? []), ...steps].slice(-STEPS_KEPT),
     unsettled,
     stalls: composeStalls(previous, input, unsettled),
+    rollouts,
   };
 }
 

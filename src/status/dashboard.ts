@@ -4,21 +4,25 @@ import { keyOf, type Named } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import type { Wait, WorkloadReport } from "../api/plan.ts";
 import { commandFor } from "./commands.ts";
-import type { OperationEntry, Stall, Status } from "./document.ts";
+import type { OperationEntry, Rollout, Stall, Status, Unsettled } from "./document.ts";
+import { failedOperations, healthOf, reservations, workloadHealth, worstFirst } from "./health.ts";
 import { isFinished } from "./history.ts";
 import { alert, blocks, bullets, code, section, table, text } from "./markdown.ts";
 import { badge, instanceTable, OPERATIONS_INDEX, operationPath, operationTable, SIGNS, workloadPath } from "./pages.ts";
 import { count, listOf } from "./plain-text.ts";
+import { describeOrigin, describeOutcome, latestRollouts, shortOrigin } from "./rollout-text.ts";
 import { stallFacts } from "./stall-text.ts";
 import { stallTitle } from "./stalls.ts";
+import { turnsOf, unsettledWorkloads } from "./turns.ts";
 import {
   describeDrift,
+  describeFailure,
   describeOverride,
   describeSuspension,
   describeUpgrade,
   diagnosticPlace,
   readableTime,
-  reservations,
+  shareOf,
   shortCommit,
   stepTarget,
   workloadNotes,
@@ -41,24 +45,28 @@ type Link = (named: Named, path: string) => string;
 /** What is wrong comes first, then what is moving, then what is well. */
 export function dashboard(status: Status, { onBranch, hasHistory }: DashboardPlace): string {
   const link: Link = (named, path) => (onBranch ? `[${text(keyOf(named))}](${path})` : text(keyOf(named)));
-  const workloads = byUrgency(status.workloads);
+  const workloads = byUrgency(status);
+  const [rollouts, progress] = [latestRollouts(status), unsettledWorkloads(status)];
   const unsettled = workloads.filter((report) => report.phase !== "Converged" || report.waits.length > 0);
   const overrides = workloads.flatMap((report) =>
     report.overrides.map((override) => `${code(keyOf(report))}: ${text(describeOverride(override))}`),
   );
   const operations = operationTable(currentOperations(status), (entry) => link(entry, operationPath(entry)), ROWS);
   return `${blocks(
-    `# ${SIGNS[status.phase]} ${status.phase}${reservations(status)}`,
+    `# ${SIGNS[healthOf(status) === "Failed" ? "Failed" : status.phase]} ${status.phase}${reservations(status)}`,
     heading(status),
     status.simulated && alert("NOTE", "This is the simulated cluster, not a real one."),
     status.phase === "Invalid" && alert("CAUTION", invalidity(status)),
     alert("WARNING", suspensions(status)),
     ...(status.stalls ?? []).slice(0, DETAILED_WORKLOADS).map(stallAlert),
+    alert("CAUTION", bullets(failedOperations(status).map(describeFailure).map(text), ROWS)),
     section("## Diagnostics", bullets(diagnosticItems(status.diagnostics), ROWS)),
-    ...unsettled.slice(0, DETAILED_WORKLOADS).map((report) => workloadDetail(report, link)),
+    ...unsettled
+      .slice(0, DETAILED_WORKLOADS)
+      .map((report) => workloadDetail(report, link, rollouts.get(keyOf(report)), progress.get(keyOf(report)))),
     section("## Other objects", objects(status)),
     section("## Drift", driftTable(status)),
-    section("## Workloads", workloadTable(workloads, link)),
+    section("## Workloads", workloadTable(workloads, link, rollouts)),
     section("## Operations", blocks(operations, hasHistory && `[Every Operation so far](${OPERATIONS_INDEX})`)),
     section("## Overrides", bullets(overrides, ROWS)),
     section("## Latest steps", stepTable(status)),
@@ -67,9 +75,8 @@ export function dashboard(status: Status, { onBranch, hasHistory }: DashboardPla
   )}\n`;
 }
 
-export function byUrgency(workloads: readonly WorkloadReport[]): readonly WorkloadReport[] {
-  const rank = { Stalled: 0, Progressing: 1, Converged: 2 };
-  return workloads.toSorted((a, b) => rank[a.phase] - rank[b.phase]);
+export function byUrgency(status: Status): readonly WorkloadReport[] {
+  return worstFirst(status.workloads, workloadHealth(status));
 }
 
 /** The unfinished ones, then the few that finished last. */
@@ -121,15 +128,16 @@ function waitList(waits: readonly Wait[]): readonly string[] {
   return waits.map((wait) => `${text(wait.message)} (${code(wait.code)})`);
 }
 
-function workloadDetail(report: WorkloadReport, link: Link): string {
+function workloadDetail(report: WorkloadReport, link: Link, rollout?: Rollout, progress?: Unsettled): string {
   const upgrade = report.upgrade ? [`Upgrade: ${text(describeUpgrade(report.upgrade))}`] : [];
   const paused = report.pausedFor?.length ? [`Paused for ${text(listOf(report.pausedFor))}`] : [];
-  const present = report.instances.filter((instance) => instance.state !== "retired");
+  const change = rollout ? [`Last change: ${text(describeOrigin(rollout))}. ${describeOutcome(rollout)}`] : [];
+  const present = turnsOf(report, progress);
   const troubledFirst = present.toSorted((a, b) => Number(a.available) - Number(b.available));
   const sign = report.phase === "Converged" ? "⏸️" : SIGNS[report.phase];
   return blocks(
     `## ${sign} ${link(report, workloadPath(report))} is ${report.phase === "Converged" ? "on hold" : report.phase}`,
-    bullets([...waitList(report.waits), ...upgrade, ...paused], 20),
+    bullets([...change, ...waitList(report.waits), ...upgrade, ...paused], 20),
     instanceTable(present.length > 20 ? troubledFirst : present, 20),
   );
 }
@@ -150,15 +158,20 @@ function driftTable({ drift }: Status): string {
   return table(["State", "What", "Seen"], rows, ROWS);
 }
 
-function workloadTable(workloads: readonly WorkloadReport[], link: Link): string {
+function workloadTable(
+  workloads: readonly WorkloadReport[],
+  link: Link,
+  rollouts: ReadonlyMap<string, Rollout>,
+): string {
   const rows = workloads.map((report) => [
     link(report, workloadPath(report)),
     badge(report.phase),
-    `${report.available}/${report.replicas}`,
-    `${report.updated}/${report.replicas}`,
+    shareOf(report, report.available),
+    shareOf(report, report.updated),
+    text(shortOrigin(rollouts.get(keyOf(report)))),
     text(listOf(workloadNotes(report))),
   ]);
-  return table(["Workload", "Phase", "Available", "Up to date", "Notes"], rows, WORKLOAD_ROWS);
+  return table(["Workload", "Phase", "Available", "Up to date", "Last change", "Notes"], rows, WORKLOAD_ROWS);
 }
 
 function stepTable({ steps }: Status): string {

@@ -4,6 +4,7 @@ import type { ClusterIdentity } from "../api/cluster.ts";
 import type { Operation } from "../api/desired.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import type { Findings } from "../api/inventory.ts";
+import type { Named } from "../api/names.ts";
 import type { ObjectReport } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
 import type { Drift, OperationReport, Phase, Standing, Wait, WorkloadReport } from "../api/plan.ts";
@@ -46,6 +47,39 @@ export interface Status {
   /** These two are absent from what version 0.1 wrote. */
   readonly unsettled?: readonly Unsettled[];
   readonly stalls?: readonly Stall[];
+  /** The latest few of each Workload, oldest first. Absent from what version 0.2 wrote. */
+  readonly rollouts?: readonly Rollout[];
+}
+
+/** One change to a Workload, and how far it got. */
+export interface Rollout extends Named {
+  /** Its steps carry this, in `steps` and in the branch's log. */
+  readonly id: string;
+  /** The change lies after `since`, up to `commit`. There is no `since` for the first that pawl saw of a Workload. */
+  readonly commit: string;
+  readonly since?: string;
+  /** Those in between that made it, newest first. None means that it was made outside git. Absent while unknown. */
+  readonly commits?: readonly CommitEntry[];
+  /** The Workload's `declared`, which is absent for a removal. */
+  readonly declared?: string;
+  /** These three stay as they were when it ended. */
+  readonly state: RolloutState;
+  readonly updated: number;
+  readonly replicas: number;
+  readonly startedAt: string;
+  /** When it converged, or else when the next took its place. */
+  readonly endedAt?: string;
+}
+
+/** `Held` is kept back by a pause, a canary, a window or a suspension. */
+export type RolloutState = Phase | "Held";
+
+export interface CommitEntry {
+  readonly id: string;
+  readonly subject: string;
+  readonly author: string;
+  /** When it was committed. Absent from what version 0.2 wrote. */
+  readonly at?: string;
 }
 
 /** A Workload or a plain object. */
@@ -61,6 +95,8 @@ export interface Unsettled extends Subject {
   readonly lastGood?: string;
   /** The steps of a Workload that the forecast expects and that have not been taken, in order. */
   readonly remaining?: readonly ComingStep[];
+  /** The instances of a Workload that have had a step on the way to its present revisions, in order. */
+  readonly taken?: readonly string[];
 }
 
 export type ComingStep = Pick<Step, "action" | "kind" | "name" | "instance" | "reason" | "destructive">;
@@ -78,7 +114,7 @@ export interface Stall extends Partial<Subject>, Partial<Cause> {
 /** What git has changed about a subject since its last good commit. */
 export interface Cause {
   /** Newest first. With none, the cause lies outside git. */
-  readonly commits: readonly { readonly id: string; readonly subject: string; readonly author: string }[];
+  readonly commits: readonly CommitEntry[];
   readonly changes: readonly FieldChange[];
   /** A shell command that takes those commits back. There is none where that would remove the subject. */
   readonly heal?: string;
@@ -112,6 +148,22 @@ export interface OperationEntry extends Omit<OperationReport, "startedAt" | "fin
 
 export interface StepEntry extends Omit<Step, "diff"> {
   readonly at: string;
+  /** The id of the rollout that it is part of. */
+  readonly rollout?: string;
+}
+
+export interface TakenStep extends Step {
+  readonly at?: number;
+  /** The commit that was in force. */
+  readonly commit?: string;
+  readonly rollout?: string;
+}
+
+/** How the Workloads stood in the last pass under a commit. */
+export interface LastPass {
+  readonly now: number;
+  readonly commit: string;
+  readonly workloads: readonly WorkloadReport[];
 }
 
 /** What a pass has learned. */
@@ -147,7 +199,11 @@ export interface StatusInput {
   /** Every `standing.drift` seen since the status was last published. Repeats are fine. */
   readonly drift: readonly Drift[];
   /** The steps that have succeeded since the status was last published, in order. */
-  readonly steps: readonly (Step & { readonly at?: number })[];
+  readonly steps: readonly TakenStep[];
+  /** For each other commit that has been in force since then, in order. */
+  readonly earlier?: readonly LastPass[];
+  /** The `commits` of rollouts, by `spanOf`, as far as they have been worked out. */
+  readonly credits?: ReadonlyMap<string, readonly CommitEntry[]>;
 }
 
 export function formatTime(milliseconds: number): string {

@@ -71,3 +71,11 @@ export function section(heading: string, body: string): string {
 export function blocks(...parts: readonly (string | false | undefined)[]): string {
   return parts.filter((part) => part).join("\n\n");
 }
+
+/** What a link to this heading has after its `#`. */
+export function anchorOf(heading: string): string {
+  return heading
+    .toLowerCase()
+    .replace(/[^\w -]/g, "")
+    .replaceAll(" ", "-");
+}

@@ -1,8 +1,10 @@
 import { keyOf } from "../api/names.ts";
 import { driftKey } from "./compose.ts";
-import type { Status, StatusInput } from "./document.ts";
-import { count, listOf, safeLine } from "./plain-text.ts";
+import type { Status, StatusInput, TakenStep } from "./document.ts";
+import { count, listOf, safeLine, shorten } from "./plain-text.ts";
+import { describeOrigin, describeOutcome } from "./rollout-text.ts";
 import {
+  describeAvailability,
   describeDiagnostic,
   describeDrift,
   describeStep,
@@ -13,6 +15,7 @@ import {
 } from "./wording.ts";
 
 const SUBJECT_WIDTH = 100;
+const STEP_WIDTH = 450;
 const LINES_KEPT = 200;
 
 /** The subject has the phase, the commit and the main event, so that `git log --oneline` is the cluster's history. */
@@ -44,8 +47,9 @@ export function commitMessage(
       ...upkeep,
       ...events,
       ...workloadEvents(previous, status),
+      ...rolloutEvents(previous, status),
     ],
-    listed("Steps", steps.map(describeStep)),
+    listed("Steps", steps.map(stepLine)),
     listed(
       "Waiting",
       [...status.workloads.flatMap((report) => report.waits), ...status.waits].map((wait) => wait.message),
@@ -55,6 +59,11 @@ export function commitMessage(
   ];
   const body = paragraphs.filter((lines) => lines.length > 0).map((lines) => bounded(lines).map(inert).join("\n"));
   return `${body.join("\n\n")}\n`;
+}
+
+/** The page's timeline reads this back. */
+function stepLine(step: TakenStep): string {
+  return `${shorten(describeStep(step), STEP_WIDTH)}${step.rollout ? ` [rollout ${step.rollout}]` : ""}`;
 }
 
 /** A forge notifies whoever a commit message mentions, and cross-references its issue numbers. */
@@ -110,10 +119,17 @@ function driftEvents(previous: Status | undefined, status: Status): readonly str
 
 function workloadEvents(previous: Status | undefined, status: Status): readonly string[] {
   const stands = (of: Status | undefined) =>
-    new Map(of?.workloads.map((one) => [keyOf(one), `${one.phase}, ${one.available} of ${one.replicas} available`]));
+    new Map(of?.workloads.map((one) => [keyOf(one), `${one.phase}, ${describeAvailability(one)}`]));
   const [before, after] = [stands(previous), stands(status)];
   return [
     ...[...after].filter(([key, stand]) => before.get(key) !== stand).map(([key, stand]) => `${key} is ${stand}`),
     ...[...before.keys()].filter((key) => !after.has(key)).map((key) => `${key} is no longer reported`),
   ];
+}
+
+function rolloutEvents(previous: Status | undefined, status: Status): readonly string[] {
+  const lines = (of: Status | undefined) =>
+    of?.rollouts?.map((one) => `Rollout ${one.id} of ${keyOf(one)}, ${describeOrigin(one)}: ${describeOutcome(one)}`);
+  const told = new Set(lines(previous));
+  return lines(status)?.filter((line) => !told.has(line)) ?? [];
 }

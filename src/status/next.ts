@@ -1,4 +1,5 @@
 import type { Diagnostic } from "../api/diagnostic.ts";
+import { groupBy } from "../api/groups.ts";
 import { sameJson } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import { BINDING, STATUS, type StatusBranch } from "./branch.ts";
@@ -16,6 +17,7 @@ import {
   workloadPath,
 } from "./pages.ts";
 import { sameButForTheClock } from "./quiet.ts";
+import { followRollouts } from "./rollouts.ts";
 import { SNAPSHOT, takeSnapshot } from "./snapshot.ts";
 import { encode } from "./stored.ts";
 
@@ -39,10 +41,11 @@ export function nextStatus(branch: StatusBranch, given: StatusInput): NextStatus
   const previous = branch.status.value;
   const known = branch.history.value?.operations ?? previous?.operations ?? [];
   const reused = reusedNames(known, given.declaredOperations ?? []);
-  const input = { ...given, diagnostics: [...given.diagnostics, ...historyDamage(branch), ...reused] };
+  const { rollouts, steps } = followRollouts(previous, given);
+  const input = { ...given, steps, diagnostics: [...given.diagnostics, ...historyDamage(branch), ...reused] };
   const reports = input.standing?.operations ?? [];
   const { history, current } = recordOperations(known, reports, input.upheld ?? input.commit, input.declaredOperations);
-  const status = composeStatus(previous, input, current);
+  const status = composeStatus(previous, input, { operations: current, rollouts });
   const snapshot = takeSnapshot(branch.snapshot.value, input);
   const rebinds = branch.binding.value?.cluster.id !== input.cluster.id || branch.binding.value.name !== input.name;
   const upkeep = [...(rebinds ? [`Bind to the cluster ${input.cluster.description}`] : []), ...repairs(branch, input)];
@@ -98,10 +101,14 @@ function repairs(branch: StatusBranch, input: StatusInput): readonly string[] {
 }
 
 function workloadFiles(branch: StatusBranch, status: Status): readonly (readonly [string, string])[] {
-  const written = new Map(branch.status.value?.workloads.map((report) => [keyOf(report), report]));
-  return status.workloads
-    .filter((report) => !branch.paths.has(workloadPath(report)) || !sameJson(written.get(keyOf(report)), report))
-    .map((report) => [workloadPath(report), workloadPage(report)]);
+  const subjectsOf = ({ workloads, rollouts = [] }: Status) => {
+    const rolloutsOf = groupBy(rollouts, keyOf);
+    return new Map(workloads.map((report) => [workloadPath(report), [report, rolloutsOf.get(keyOf(report))] as const]));
+  };
+  const written = branch.status.value && subjectsOf(branch.status.value);
+  return [...subjectsOf(status)]
+    .filter(([path, subject]) => !branch.paths.has(path) || !sameJson(written?.get(path), subject))
+    .map(([path, subject]) => [path, workloadPage(...subject)]);
 }
 
 function historyFiles(branch: StatusBranch, history: readonly OperationEntry[]): ReadonlyMap<string, string> {

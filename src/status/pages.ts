@@ -1,10 +1,12 @@
 import { keyOf, type Named } from "../api/names.ts";
 import type { InstanceReport, WorkloadReport } from "../api/plan.ts";
 import type { OperationPhase } from "../api/record.ts";
-import type { OperationEntry, StatusPhase } from "./document.ts";
+import type { OperationEntry, Rollout, StatusPhase } from "./document.ts";
 import { alert, blocks, bullets, code, fenced, section, table, text } from "./markdown.ts";
 import { listOf } from "./plain-text.ts";
-import { describeUpgrade, overrideField, readableTime, shortCommit } from "./wording.ts";
+import { describeOrigin, describeOutcome } from "./rollout-text.ts";
+import { describeTurn, type Turn } from "./turns.ts";
+import { describeAvailability, describeUpgrade, overrideField, readableTime, shortCommit } from "./wording.ts";
 
 export const OPERATIONS_INDEX = "operations/README.md";
 
@@ -38,9 +40,10 @@ export function operationPath(operation: Named): string {
   return `operations/${pagePath(operation)}`;
 }
 
-export function workloadPage(report: WorkloadReport): string {
+export function workloadPage(report: WorkloadReport, rollouts: readonly Rollout[] = []): string {
   const facts = [
     report.deleted && "Its manifest is gone. Its record stays while any of its volumes does.",
+    report.drifted && `${text(listOf(report.drifted))} drifted.`,
     report.stopped && "It is stopped. Its instances keep their names and volumes.",
     report.pausedFor?.length && `It is paused for ${text(listOf(report.pausedFor))}.`,
     report.upgrade && `Upgrade: ${text(describeUpgrade(report.upgrade))}.`,
@@ -60,20 +63,23 @@ export function workloadPage(report: WorkloadReport): string {
     base === null ? "not set" : code(`${base}`),
     `[${text(operation)}](../../${operationPath({ namespace: report.namespace, name: operation })})`,
   ]);
+  const changes = rollouts.map((one) => [readableTime(one.startedAt), text(describeOrigin(one)), describeOutcome(one)]);
   return `${blocks(
     `# Workload ${text(keyOf(report))}`,
-    `${badge(report.phase)} · ${report.available} of ${report.replicas} available · ${report.updated} up to date · [dashboard](../../README.md)`,
+    `${badge(report.phase)} · ${describeAvailability(report)} · ${report.updated} up to date · [dashboard](../../README.md)`,
     report.suspended !== undefined && alert("WARNING", `**Suspended.** ${text(report.suspended)}`),
     bullets(facts.filter((fact) => typeof fact === "string")),
     section("## Waiting", bullets(report.waits.map((wait) => `${text(wait.message)} (${code(wait.code)})`))),
     section("## Instances", instanceTable(report.instances)),
+    section("## Latest changes", table(["Began", "Made by", "Rollout"], changes.reverse())),
     section("## Pools", table(["Pool", "Placement", "Replicas", "Target revision", "Spreads"], pools)),
     section("## Overrides", table(["Field", "In force", "Manifest", "Operation"], overrides)),
   )}\n`;
 }
 
-export function instanceTable(instances: readonly InstanceReport[], limit?: number): string {
+export function instanceTable(instances: readonly (InstanceReport & Partial<Turn>)[], limit?: number): string {
   const rows = instances.map((instance) => [
+    text(describeTurn(instance)),
     code(instance.name),
     `${instanceSign(instance)} ${text(instance.condition)}`,
     instance.state === "active" ? "" : instance.state,
@@ -81,7 +87,11 @@ export function instanceTable(instances: readonly InstanceReport[], limit?: numb
     ...[instance.role, instance.pool, instance.spread, instance.node].map((value) => text(value ?? "")),
     code(instance.memberId ?? ""),
   ]);
-  return table(["Instance", "Condition", "State", "Revision", "Role", "Pool", "Spread", "Node", "Member"], rows, limit);
+  return table(
+    ["Turn", "Instance", "Condition", "State", "Revision", "Role", "Pool", "Spread", "Node", "Member"],
+    rows,
+    limit,
+  );
 }
 
 function instanceSign({ state, available, condition }: InstanceReport): string {

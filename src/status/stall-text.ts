@@ -2,6 +2,7 @@ import type { FieldChange } from "../api/action.ts";
 import { canonicalJson, type Json } from "../api/json.ts";
 import type { Stall } from "./document.ts";
 import { shorten } from "./plain-text.ts";
+import { describeCommit } from "./rollout-text.ts";
 import { shortCommit } from "./wording.ts";
 
 const LONGEST_VALUE = 120;
@@ -13,24 +14,26 @@ export interface StallFact {
   /** A command or a field, which is shown exactly. */
   readonly literal?: true;
   readonly commit?: string;
+  /** The page of the manual that the text ends by naming. */
+  readonly page?: string;
 }
 
 /** The same facts in the terminal, on the dashboard and the page, in a notification and in an Event. */
 export function stallFacts(stall: Stall): readonly StallFact[] {
   const { pod, commits, changes = [], lastGood, heal, help } = stall;
+  const page = help?.page ?? "docs/stalls.md";
   const facts: readonly (StallFact | false | "" | undefined)[] = [
     { label: "Why", text: stall.message },
     pod && { label: "Pod", text: `${pod.name}${pod.node ? ` on ${pod.node}` : ""}: ${pod.reason}` },
     ...changes.map((change): StallFact => ({ label: "Changed", text: describeChange(change), literal: true })),
-    ...(commits ?? []).map(({ id, subject, author }) => {
-      return { label: "Commit", text: `${shortCommit(id)} ${subject} (${author})`, commit: id };
-    }),
+    ...(commits ?? []).map((one) => ({ label: "Commit", text: describeCommit(one), commit: one.id })),
     commits?.length === 0 && { label: "Commit", text: "none has changed it since it was last well" },
     lastGood && { label: "Last good", text: shortCommit(lastGood), commit: lastGood },
     heal && { label: "To undo", text: heal, literal: true },
     {
       label: stall.code,
-      text: help ? `${[help.cause, help.action].filter(Boolean).join(". ")} (${help.page})` : "see docs/stalls.md",
+      text: help ? `${[help.cause, help.action].filter(Boolean).join(". ")} (${page})` : `see ${page}`,
+      page,
     },
   ];
   return facts.filter((fact) => typeof fact === "object");

@@ -1,10 +1,13 @@
+import { groupBy } from "../api/groups.ts";
 import { own } from "../api/json.ts";
 import { keyOf, podName } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import type { Standing, WorkloadReport } from "../api/plan.ts";
-import type { ComingStep, Stall, Status, StatusInput, Subject, Unsettled } from "./document.ts";
+import type { ComingStep, Rollout, Stall, Status, StatusInput, Subject, TakenStep, Unsettled } from "./document.ts";
 import { commitInForce } from "./document.ts";
-import { holdsBack, workloadKeyOf } from "./wording.ts";
+import { holdsBack } from "./health.ts";
+import { revisionsOf } from "./rollouts.ts";
+import { workloadKeyOf } from "./wording.ts";
 
 const STALLS_KEPT = 50;
 
@@ -21,20 +24,44 @@ function unsettledIn({ workloads, objects }: Pick<Standing, "workloads" | "objec
   ];
 }
 
-export function composeUnsettled(previous: Status | undefined, input: StatusInput): readonly Unsettled[] {
+export function composeUnsettled(
+  previous: Status | undefined,
+  input: StatusInput,
+  latest: ReadonlyMap<string, Rollout>,
+): readonly Unsettled[] {
   const before = new Map<string, Unsettled>(
     (previous ? (previous.unsettled ?? unsettledIn(previous)) : []).map((one) => [describeObject(one), one]),
   );
   const lastInForce = commitInForce(previous);
   const sameCommit = lastInForce === (input.upheld ?? input.commit);
+  const stepsOf = groupBy(input.steps, workloadKeyOf);
+  const targets = (of: Pick<Status, "workloads"> | undefined) =>
+    new Map(of?.workloads.map((report) => [keyOf(report), revisionsOf(report).join()]));
+  const [oldTargets, newTargets] = [targets(previous), targets(input.standing)];
   return (input.standing ? unsettledIn(input.standing) : []).map((subject) => {
     const known = before.get(describeObject(subject));
-    const expected = subject.kind === "Workload" ? input.remaining?.(keyOf(subject)) : undefined;
-    const taken = () => input.steps.filter((step) => workloadKeyOf(step) === keyOf(subject));
+    const lastGood = known ? known.lastGood : lastInForce;
+    if (subject.kind !== "Workload") return { ...subject, lastGood };
+    const key = keyOf(subject);
+    const steps = stepsOf.get(key) ?? [];
     // A forecast from the middle of a stall foresees nothing, so what an earlier run foresaw stands.
-    const remaining = expected ?? (sameCommit && known?.remaining ? withoutSteps(known.remaining, taken()) : undefined);
-    return { ...subject, lastGood: known ? known.lastGood : lastInForce, remaining };
+    const remaining =
+      input.remaining?.(key) ?? (sameCommit && known?.remaining ? withoutSteps(known.remaining, steps) : undefined);
+    const goesOn = oldTargets.get(key) === newTargets.get(key);
+    const taken = takenAfter(goesOn ? (known?.taken ?? []) : undefined, steps, latest.get(key)?.id);
+    return { ...subject, lastGood, remaining, taken };
   });
+}
+
+/** With nothing `before`, the revisions are new, and steps that were for an earlier rollout no longer count. */
+function takenAfter(
+  before: readonly string[] | undefined,
+  steps: readonly TakenStep[],
+  latest: string | undefined,
+): readonly string[] | undefined {
+  const counted = before ? steps : steps.filter(({ rollout }) => rollout === undefined || rollout === latest);
+  const names = new Set([...(before ?? []), ...counted.flatMap(({ instance }) => instance ?? [])]);
+  return names.size > 0 ? [...names] : undefined;
 }
 
 export function withoutSteps(expected: readonly ComingStep[], taken: readonly ComingStep[]): readonly ComingStep[] {

@@ -2,9 +2,10 @@ import type { Step } from "../api/action.ts";
 import type { Diagnostic } from "../api/diagnostic.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
-import type { Drift, OperationReport, UpgradeReport, Wait, WorkloadReport } from "../api/plan.ts";
+import type { Drift, OperationReport, UpgradeReport, WorkloadReport } from "../api/plan.ts";
 import type { Override, OverrideField } from "../api/record.ts";
-import type { Status, SuspensionEntry } from "./document.ts";
+import type { OperationEntry, Status, SuspensionEntry } from "./document.ts";
+import { failedOperations, holdsBack, waitsOf } from "./health.ts";
 import { count, listOf, safeLine } from "./plain-text.ts";
 
 // These return plain text that may hold anything a user wrote. Whoever shows it escapes it.
@@ -53,6 +54,7 @@ export function workloadNotes(report: WorkloadReport): readonly string[] {
     report.suspended !== undefined && "suspended",
     report.deleted && "removed from git",
     report.stopped && "stopped",
+    report.drifted && `${listOf(report.drifted, 3)} drifted`,
     report.pausedFor?.length && `paused for ${listOf(report.pausedFor)}`,
     report.upgrade && `${report.upgrade.strategy} upgrade`,
     ...report.instances
@@ -61,6 +63,20 @@ export function workloadNotes(report: WorkloadReport): readonly string[] {
     report.overrides.length > 0 && count(report.overrides.length, "override"),
   ];
   return notes.filter((note) => typeof note === "string");
+}
+
+/** A Workload that git no longer has wants no instances, though it may still have some. */
+export function describeAvailability({ deleted, available, replicas }: WorkloadReport): string {
+  return deleted ? `${available || "none"} still available` : `${available} of ${replicas} available`;
+}
+
+/** `2/3`, for a cell of a table. */
+export function shareOf({ deleted, replicas }: WorkloadReport, number: number): string {
+  return deleted ? `${number}` : `${number}/${replicas}`;
+}
+
+export function describeFailure(entry: OperationEntry): string {
+  return `Operation ${keyOf(entry)} has failed${entry.message ? `: ${entry.message}` : ""}`;
 }
 
 export function describeDrift(drift: Drift): string {
@@ -103,30 +119,8 @@ export function describeDiagnostic(diagnostic: Diagnostic): string {
   return `${place && `${place}: `}${diagnostic.message}`;
 }
 
-/** Holds that leave nothing undone. Any other keeps the cluster from what git says, although it counts as done. */
-const HARMLESS: ReadonlySet<string> = new Set(["Stopped", "VolumesRetained", "RecordKept"]);
-
-export function holdsBack({ kind, code }: Wait): boolean {
-  return kind === "hold" && !HARMLESS.has(code);
-}
-
-export function waitsOf({ waits, workloads }: Pick<Status, "waits" | "workloads">): readonly Wait[] {
-  return [...waits, ...workloads.flatMap((report) => report.waits)];
-}
-
-/** The page's timeline reads this back from the status branch's log. */
 export function describeStep(step: Step): string {
   return `${step.action} ${stepTarget(step)}: ${step.reason}`;
-}
-
-/** What follows `Converged` where the cluster is not quite as git says: `, but on hold`. */
-export function reservations(status: Status): string {
-  if (status.phase !== "Converged") return "";
-  const parts = [
-    status.suspensions.length > 0 ? "suspended" : waitsOf(status).some(holdsBack) && "on hold",
-    status.drift.some((entry) => entry.state === "open") && "drifted",
-  ].filter((part) => part);
-  return parts.length > 0 ? `, but ${parts.join(" and ")}` : "";
 }
 
 export function branchAhead(commit: string, tip: string | undefined): readonly Diagnostic[] {
@@ -141,6 +135,8 @@ export function statusCause(status: Status): string {
   if (status.phase === "Invalid") return error ? describeDiagnostic(error) : "the manifests cannot be read";
   const [suspension] = status.suspensions;
   if (status.phase === "Converged") {
+    const [failed] = failedOperations(status);
+    if (failed) return describeFailure(failed);
     if (suspension) return describeSuspension(suspension);
     const all = `${count(status.workloads.length, "Workload")} and ${count(status.objectCount, "other object")}`;
     const hold = waitsOf(status).find(holdsBack) ?? waitsOf(status)[0];
@@ -153,7 +149,7 @@ export function statusCause(status: Status): string {
       workload.waits.find(({ kind }) => kind === "blocked") ??
       workload.waits.find(({ kind }) => kind === "progress") ??
       workload.waits[0];
-    return `${keyOf(workload)}: ${wait?.message ?? `${workload.available} of ${workload.replicas} available`}`;
+    return `${keyOf(workload)}: ${wait?.message ?? describeAvailability(workload)}`;
   }
   const object = status.objects.find((report) => report.phase === status.phase);
   if (object) return `${describeObject(object)}: ${object.message ?? object.phase}`;

@@ -52,14 +52,20 @@ export function pageHandler(feed: Feed, host: string): RequestListener {
     if (method !== "GET" && method !== "HEAD") return refusal(405, "This page is read-only.");
     const [path = "", query] = url.split("?", 2);
     const [file, type] = FILES.get(path) ?? [];
-    if (file && type) return { status: 200, type, body: await readFile(new URL(`page/${file}`, import.meta.url)) };
+    if (file && type) return { status: 200, type, body: await readBuilt(file) };
+    const manual = /^\/docs(\/[\w-]+)+\.md$/.test(path) && (await readBuilt(path.slice(1)).catch(() => undefined));
+    if (manual) {
+      return { status: 200, type: "text/html", body: (await import("./manual.ts")).manualPage(`${manual}`, path) };
+    }
     if (!/^\/api\/(state|site|timeline)$/.test(path)) return refusal(404, "Not found.");
 
     const sight = await feed.sight();
     const current = siteOf(sight);
     if (path === "/api/state") {
       const { readAt, problem, overdue } = sight;
-      return json({ version: current.version, now: Date.now(), readAt, problem, overdue } satisfies StateView);
+      const now = Date.now();
+      const asOf = sight.branches.length > 0 && sight.branches.every(({ live }) => live) ? now : readAt;
+      return json({ version: current.version, now, readAt, asOf, problem, overdue } satisfies StateView);
     }
     if (path === "/api/site") {
       current.body ??= JSON.stringify(siteView(sight));
@@ -68,7 +74,7 @@ export function pageHandler(feed: Feed, host: string): RequestListener {
     const asked = new URLSearchParams(query);
     const found = sight.branches.find(({ branch }) => branch === asked.get("name"));
     if (!found?.status) return refusal(404, "There is no such name.");
-    return json(timelineOf(await feed.log(found.branch), asked.get("workload") ?? "", found.status.workloads));
+    return json(timelineOf(await feed.log(found.branch), asked.get("workload") ?? "", found.status));
   }
 
   return async (request, response) => {
@@ -79,6 +85,10 @@ export function pageHandler(feed: Feed, host: string): RequestListener {
       .writeHead(status, { ...HEADERS, ...framing, allow: "GET, HEAD" })
       .end(zips ? await promisify(gzip)(body) : body);
   };
+}
+
+function readBuilt(file: string): Promise<Buffer> {
+  return readFile(new URL(`page/${file}`, import.meta.url));
 }
 
 function json(value: unknown): Reply {

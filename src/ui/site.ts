@@ -2,44 +2,34 @@ import { compareText } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import { describeKey, describeObject } from "../api/objects.ts";
 import { commandFor } from "../status/commands.ts";
+import { failedOperations, type Health, healthOf, holdsBack, workloadOf, worstFirst } from "../status/health.ts";
 import { isFinished } from "../status/history.ts";
 import type { OperationEntry, Status } from "../status/index.ts";
 import { stallFacts } from "../status/stall-text.ts";
 import { stallTitle } from "../status/stalls.ts";
-import {
-  describeDrift,
-  describeSuspension,
-  diagnosticPlace,
-  holdsBack,
-  statusCause,
-  waitsOf,
-} from "../status/wording.ts";
+import { describeDrift, describeFailure, describeSuspension, diagnosticPlace, statusCause } from "../status/wording.ts";
 import type { BranchSight, Sight } from "./feed.ts";
-import type { Health, NameView, ObjectView, SiteView } from "./view.ts";
+import type { NameView, ObjectView, SiteView } from "./view.ts";
 import { workloadViews } from "./workloads.ts";
 
-const WORST_FIRST: readonly Health[] = ["Invalid", "Stalled", "Progressing", "Held", "Converged"];
-
-function worstFirst<T extends { readonly health: Health }>(items: readonly T[]): readonly T[] {
-  return items.toSorted((a, b) => WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health));
-}
+const sorted = <T extends { readonly health: Health }>(items: readonly T[]) =>
+  worstFirst(items, ({ health }) => health);
 
 export function siteView({ repository, forge, branches }: Sight): SiteView {
   const names = branches.flatMap((one) => (one.status ? nameView(one, one.status) : []));
   const unreadable = branches.flatMap(({ branch, problem }) => (problem === undefined ? [] : { branch, problem }));
-  return { repository, forge, names: worstFirst(names.sort((a, b) => compareText(a.id, b.id))), unreadable };
+  return { repository, forge, names: sorted(names.sort((a, b) => compareText(a.id, b.id))), unreadable };
 }
 
 function nameView(sight: BranchSight, status: Status): NameView {
-  const { name, simulated, commit, subject, author, upheld, changedAt, phase } = status;
-  const isHeld = phase === "Converged" && (status.suspensions.length > 0 || waitsOf(status).some(holdsBack));
+  const { name, simulated, commit, subject, author, upheld, changedAt } = status;
   return {
     id: sight.branch,
     name,
     cluster: status.cluster.description,
     simulated,
     live: sight.live === true,
-    health: isHeld ? "Held" : phase,
+    health: healthOf(status),
     summary: statusCause(status),
     commit,
     subject,
@@ -56,10 +46,12 @@ function nameView(sight: BranchSight, status: Status): NameView {
       workload: stall.kind === "Workload" ? `${stall.namespace}/${stall.name}` : undefined,
       facts: stallFacts(stall),
     })),
-    workloads: worstFirst(workloadViews(status)),
+    failures: failedOperations(status).map((entry) => ({ workload: workloadOf(entry), text: describeFailure(entry) })),
+    workloads: sorted(workloadViews(status)),
     operations: operationsOf(status, sight.history),
-    objects: worstFirst(objectViews(status, sight.objects)),
+    objects: sorted(objectViews(status, sight.objects)),
     drift: status.drift.map((entry) => ({
+      object: describeObject(entry),
       open: entry.state === "open",
       text: describeDrift(entry),
       seenAt: entry.seenAt,
@@ -83,12 +75,17 @@ function objectViews(status: Status, keys: readonly string[]): readonly ObjectVi
     const title = describeKey(key);
     views.set(title, { title, health: "Converged" });
   }
+  const mark = (title: string, health: Health, message: string | undefined) => {
+    if (views.has(title)) views.set(title, { title, health, message });
+  };
+  for (const { message } of status.waits.filter(holdsBack)) {
+    const [kind, name, ...predicate] = message.split(" ");
+    mark(`${kind} ${name}`, "Held", predicate.join(" "));
+  }
+  for (const entry of status.drift)
+    if (entry.state === "open") mark(describeObject(entry), "Drifted", describeDrift(entry));
   for (const object of status.objects) {
     views.set(describeObject(object), { title: describeObject(object), health: object.phase, message: object.message });
   }
-  for (const entry of status.drift.filter(({ state }) => state === "open")) {
-    const view = views.get(describeObject(entry));
-    if (view) views.set(view.title, { ...view, drift: describeDrift(entry) });
-  }
-  return [...views.values()].sort((a, b) => Number(!a.drift) - Number(!b.drift) || compareText(a.title, b.title));
+  return [...views.values()].sort((a, b) => compareText(a.title, b.title));
 }

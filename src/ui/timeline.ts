@@ -1,48 +1,71 @@
 import { keyOf, type WorkloadId } from "../api/names.ts";
-import type { StatusPhase } from "../status/index.ts";
+import type { Rollout, Status } from "../status/index.ts";
+import { describeOutcome, isSuperseded, uncredited } from "../status/rollout-text.ts";
 import type { LogEntry } from "./feed.ts";
-import type { MomentView, RolloutView, StepView } from "./view.ts";
+import type { ChapterView, RolloutView, TimedStep } from "./view.ts";
 
-const PHASES: readonly StatusPhase[] = ["Converged", "Progressing", "Stalled"];
+interface LoggedStep extends TimedStep {
+  readonly rollout?: string;
+  readonly inForce: string;
+}
+
+export function rolloutView(rollout: Rollout): RolloutView {
+  const { commits = [], state, startedAt } = rollout;
+  const health = isSuperseded(rollout) && state !== "Stalled" ? "Superseded" : state;
+  return { commits, uncredited: uncredited(rollout), outcome: describeOutcome(rollout), health, startedAt };
+}
 
 /**
- * What the messages of a status branch's commits tell of one Workload, latest commit first. An instance's name begins
- * with that of its Workload or of the StatefulSet that it gates, and may begin with a shorter one's too.
+ * One Workload's past, latest first. The status says what changed it and how that ended, and the branch's log has the
+ * steps. Those that are part of no rollout that the status has are credited to no commit.
  */
-export function timelineOf(log: readonly LogEntry[], key: string, all: readonly WorkloadId[]): readonly RolloutView[] {
+export function timelineOf(log: readonly LogEntry[], key: string, status: Status): readonly ChapterView[] {
+  const rollouts = status.rollouts?.filter((one) => keyOf(one) === key) ?? [];
+  const stepsOf = new Map(rollouts.map(({ id }): [string, LoggedStep[]] => [id, []]));
+  const isOurs = targetsOf(key, status.workloads);
+  const loose: LoggedStep[][] = [];
+  let last: LoggedStep | undefined;
+  for (const logged of log.toReversed().flatMap(stepsIn)) {
+    const own = stepsOf.get(logged.rollout ?? "");
+    if (!own && !isOurs(logged.target)) continue;
+    const step = { ...logged, target: logged.target.replace(/[^ /]+\//, "") };
+    if (own) own.push(step);
+    else if (last?.inForce === step.inForce && last.rollout === step.rollout) loose.at(-1)?.push(step);
+    else loose.push([step]);
+    last = step;
+  }
+
+  let began = 0;
+  const chapters = rollouts.map((rollout): [number, ChapterView] => {
+    const steps = stepsOf.get(rollout.id) ?? [];
+    began = Math.max(began, steps[0]?.at ?? Date.parse(rollout.startedAt));
+    return [began, { id: rollout.id, rollout: rolloutView(rollout), steps }];
+  });
+  for (const steps of loose) {
+    const { at = 0, inForce = "", rollout } = steps[0] ?? {};
+    chapters.push([at, { id: `${at} ${inForce} ${rollout}`, inForce, steps }]);
+  }
+  return chapters
+    .sort(([a], [b]) => a - b)
+    .map(([, chapter]) => chapter)
+    .reverse();
+}
+
+/** An instance's name begins with that of its Workload or of the StatefulSet that it gates, and maybe with another's. */
+function targetsOf(key: string, all: readonly WorkloadId[]): (target: string) => boolean {
   const stems = new Map(all.map((one) => [keyOf(one), keyOf({ ...one, name: one.statefulSet ?? one.name })]));
   const stem = stems.get(key) ?? key;
   const longer = [...stems.values()].filter((other) => other.startsWith(`${stem}-`));
-  const isOurs = (target: string) =>
+  return (target) =>
     target === `Workload ${key}` ||
     (target.startsWith(`${stem}-`) && !longer.some((other) => target.startsWith(`${other}-`)));
-  const rollouts: { commit: string; subject?: string; moments: MomentView[] }[] = [];
-  let lastPhase: StatusPhase | undefined;
-  for (const { message, time } of log.toReversed()) {
-    const lines = message.split("\n").slice(1);
-    const after = (start: string) => lines.findLast((line) => line.startsWith(start))?.slice(start.length);
-    const commit = after("Pawl-Commit: ");
-    if (commit === undefined) continue;
-    if (rollouts.at(-1)?.commit !== commit) rollouts.push({ commit, subject: after("New commit: "), moments: [] });
-    const steps = stepsIn(message).filter(({ target }) => isOurs(target));
-    const told = PHASES.find((one) => after(`${key} is `)?.startsWith(`${one},`));
-    // Steps and their end may share a commit, which then tells of no change.
-    const phase =
-      told !== undefined && told !== lastPhase
-        ? told
-        : steps.length > 0 && lastPhase === "Converged"
-          ? lastPhase
-          : undefined;
-    lastPhase = told ?? lastPhase;
-    const named = steps.map((step) => ({ ...step, target: step.target.slice(step.target.indexOf("/") + 1) }));
-    if (steps.length > 0 || phase) rollouts.at(-1)?.moments.push({ at: time, steps: named, phase });
-  }
-  return rollouts.filter(({ moments }) => moments.length > 0).reverse();
 }
 
-function stepsIn(message: string): readonly StepView[] {
-  const listed = message.split("\n\n").find((paragraph) => paragraph.startsWith("Steps:\n")) ?? "";
-  return [...listed.matchAll(/^- (\w+) (.+?): (.*)$/gm)].map(([, action = "", target = "", reason = ""]) => {
-    return { action, target, reason };
-  });
+function stepsIn({ message, time }: LogEntry): readonly LoggedStep[] {
+  const inForce = /\nPawl-Commit: (\w+)\n[^\n]*\n?$/.exec(message)?.[1];
+  const listed = message.split("\n\n").find((paragraph) => paragraph.startsWith("Steps:\n"));
+  if (inForce === undefined || listed === undefined) return [];
+  return [...listed.matchAll(/^- (\w+) (.+?): (.*?)(?: \[rollout (\w+)\])?$/gm)].map(
+    ([, action = "", target = "", reason = "", rollout]) => ({ action, target, reason, rollout, inForce, at: time }),
+  );
 }

@@ -1,7 +1,9 @@
 // What the server sends and the page shows. Every text in it may be anyone's.
-import type { InstanceReport, Wait } from "../api/plan.ts";
-import type { OperationEntry, StatusPhase } from "../status/document.ts";
+import type { Wait } from "../api/plan.ts";
+import type { CommitEntry, OperationEntry } from "../status/document.ts";
+import type { Health } from "../status/health.ts";
 import type { StallFact } from "../status/stall-text.ts";
+import type { Turn } from "../status/turns.ts";
 
 /** `api/state`, which the page asks for every second or two. */
 export interface StateView {
@@ -10,6 +12,8 @@ export interface StateView {
   /** The server's clock, and when the repository last answered. */
   readonly now: number;
   readonly readAt?: number;
+  /** The time of the oldest data in `api/site`. */
+  readonly asOf?: number;
   /** Why it does not answer. */
   readonly problem?: string;
   /** It has not answered for several polls. */
@@ -26,9 +30,6 @@ export interface SiteView {
   /** The status branches that cannot be read. */
   readonly unreadable: readonly { readonly branch: string; readonly problem: string }[];
 }
-
-/** `Held` is Converged, but for what a pause, a window or a suspension keeps back. */
-export type Health = StatusPhase | "Held";
 
 export interface NameView {
   /** Its status branch. */
@@ -49,11 +50,20 @@ export interface NameView {
   readonly changedAt: string;
   readonly suspensions: readonly { readonly text: string; readonly command: string }[];
   readonly stalls: readonly StallView[];
+  readonly failures: readonly { readonly workload: string; readonly text: string }[];
   readonly workloads: readonly WorkloadView[];
   readonly operations: readonly OperationEntry[];
   readonly objects: readonly ObjectView[];
-  readonly drift: readonly { readonly open: boolean; readonly text: string; readonly seenAt: string }[];
+  readonly drift: readonly DriftView[];
   readonly diagnostics: readonly DiagnosticView[];
+}
+
+export interface DriftView {
+  /** As `Service shop/db`. */
+  readonly object: string;
+  readonly open: boolean;
+  readonly text: string;
+  readonly seenAt: string;
 }
 
 export interface StallView {
@@ -66,10 +76,16 @@ export interface StallView {
 export interface WorkloadView {
   readonly key: string;
   readonly health: Health;
-  readonly replicas: number;
   readonly available: number;
-  readonly updated: number;
+  /** `2 of 3 available`. */
+  readonly availability: string;
+  /** Absent for one that git no longer has. */
+  readonly updated?: number;
+  /** The one thing to know of it, for a row of a table. */
+  readonly detail: string;
   readonly notes: readonly string[];
+  readonly drifted: readonly string[];
+  readonly lastChange?: RolloutView;
   readonly upgrade?: string;
   /** In the order of the rollout, if there is one. */
   readonly instances: readonly InstanceView[];
@@ -79,12 +95,7 @@ export interface WorkloadView {
   readonly overrides: readonly string[];
 }
 
-/** Where an instance stands in the work that is under way. With none under way, it is `well` or `down`. */
-export type Stage = "well" | "done" | "moving" | "stuck" | "waiting" | "down" | "off";
-
-export interface InstanceView
-  extends Pick<InstanceReport, "name" | "role" | "revision" | "updated" | "node" | "pool" | "condition" | "available"> {
-  readonly stage: Stage;
+export interface InstanceView extends Omit<Turn, "state" | "membership" | "spread" | "memberId"> {
   /** Whom it waits for, and why. */
   readonly wait?: string;
 }
@@ -100,7 +111,6 @@ export interface ObjectView {
   readonly title: string;
   readonly health: Health;
   readonly message?: string;
-  readonly drift?: string;
 }
 
 export interface DiagnosticView {
@@ -112,17 +122,22 @@ export interface DiagnosticView {
   readonly line?: number;
 }
 
-/** One of `api/timeline`: what happened to a Workload under one commit. */
 export interface RolloutView {
-  readonly commit: string;
-  readonly subject?: string;
-  /** Oldest first. */
-  readonly moments: readonly MomentView[];
+  readonly commits: readonly CommitEntry[];
+  /** What is said in their place if there are none. */
+  readonly uncredited?: string;
+  /** How far it got, in words. It is `Superseded` if it was not seen to fail or to converge. */
+  readonly outcome: string;
+  readonly health: Health | "Superseded";
+  readonly startedAt: string;
 }
 
-export interface MomentView {
+/** One of `api/timeline`: a rollout, or steps that are part of none, such as an Operation's. */
+export type ChapterView = { readonly id: string; readonly steps: readonly TimedStep[] } & (
+  | { readonly rollout: RolloutView }
+  | { readonly rollout?: undefined; readonly inForce: string }
+);
+
+export interface TimedStep extends StepView {
   readonly at: number;
-  readonly steps: readonly StepView[];
-  /** The Workload's, where it changed. */
-  readonly phase?: StatusPhase;
 }

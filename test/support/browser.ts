@@ -40,3 +40,8 @@ export async function startServing(args: string[], onTestFinished, options = {})
   );
   return { ...run, url };
 }
+
+/** What each of these elements shows, on one line. */
+export async function texts(locator): Promise<string[]> {
+  return (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
+}

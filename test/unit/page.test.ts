@@ -2,9 +2,9 @@ import { get } from "node:http";
 import { describe, expect, it } from "vitest";
 import { forgeOf } from "../../src/git/forge.ts";
 import { timelineOf } from "../../src/ui/timeline.ts";
-import { startServing, useBrowser } from "../support/browser.ts";
+import { startServing, texts, useBrowser } from "../support/browser.ts";
 import { git, TestRepository } from "../support/git.ts";
-import { configMap, database, INVALID, operation, shop } from "../support/manifests/shop.ts";
+import { database, INVALID, operation, shop } from "../support/manifests/shop.ts";
 import { pawl, scratch } from "../support/pawl.ts";
 import { serveGit } from "../support/servers/git-server.ts";
 import { until } from "../support/wait.ts";
@@ -16,7 +16,6 @@ const ROLES = "  roles: [follower, leader]\n  hooks: {role: {exec: {command: [ro
 
 const under = (folder, files) =>
   Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
-const texts = async (locator) => (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
 
 /** A repository behind HTTP, whose names each have a folder and a simulated cluster. */
 async function site(onTestFinished) {
@@ -58,14 +57,17 @@ describe.skipIf(!open)("the page", () => {
     await page.getByText("Steps that remain").waitFor();
     expect(await page.evaluate("document.activeElement.tagName")).toBe("H1");
     // db-1 took the lead while the Operation restarted db-0.
-    expect(await texts(page.locator(".instances h3"))).toEqual(["db-2 Stuck", "db-0 Waiting", "db-1 Waiting"]);
+    expect(await texts(page.locator(".instances h3"))).toEqual(["1. db-2 Stuck", "2. db-0 Waiting", "3. db-1 Waiting"]);
     expect((await texts(page.locator(".instances li"))).slice(1)).toEqual([
-      expect.stringMatching(/available Role follower .* old .*Waits: db-2 goes first/),
-      expect.stringMatching(/available Role leader .* old .*Waits: db-2 is not ready/),
+      expect.stringMatching(/available Role follower .* old .*Waits: db-2 is not ready/),
+      expect.stringMatching(/available Role leader .* old .*Waits: db-0 goes first/),
     ]);
     expect((await texts(page.locator(".stall"))).join()).toMatch(/db-2-0.*db:1 → db:broken.*onerror.*git revert/);
     expect(await page.locator(".stall").getByRole("link").first().getAttribute("href")).toBe(`${FORGE}/commit/${bad}`);
-    await page.locator(".timeline summary", { hasText: "First" }).waitFor();
+    await page.locator(".timeline summary", { hasText: "first seen" }).waitFor();
+    expect(await texts(page.locator(".timeline summary").first())).toEqual([
+      expect.stringContaining(`Stalled at 1 of 3 ${bad.slice(0, 7)} ${HOSTILE} (Test,`),
+    ]);
     expect(await page.locator("main img").count()).toBe(0);
 
     await page.goBack();
@@ -77,7 +79,8 @@ describe.skipIf(!open)("the page", () => {
     await page.getByText("The branch has moved on").waitFor();
     await reconcile("prod");
     await page.locator("h1", { hasText: "Converged" }).waitFor();
-    await page.locator(".timeline summary", { hasText: "Revert" }).waitFor();
+    await page.locator(".timeline summary", { hasText: /Converged.*Revert/ }).waitFor();
+    await page.locator(".timeline summary", { hasText: "Stalled at 1 of 3, then superseded" }).waitFor();
 
     repo.commit({ "prod/bad.yaml": INVALID });
     await reconcile("prod");
@@ -94,31 +97,78 @@ describe.skipIf(!open)("the page", () => {
 
     await server.close();
     await page.getByText("The repository cannot be read").waitFor();
+    const warning = () => page.getByRole("status").innerText();
+    const lastRead = await page.locator("footer time").getAttribute("title");
+    expect(await warning()).toContain(`What you see is from ${lastRead}.`);
+    // So that the server's last word is in a later second than its data.
+    const later = async () =>
+      (await (await fetch(`${ui.url}/api/state`)).json()).now -
+      Date.parse(await page.locator("footer time").getAttribute("datetime"));
+    await until("the data to age", async () => (await later()) > 3000);
     ui.child.kill();
     expect((await ui.result).code).toBe(0);
     await page.getByText("pawl does not answer").waitFor();
+    expect(await warning()).toContain(`What you see is from ${lastRead}.`);
     expect(await page.getByRole("row").count()).toBe(4);
     expect(faults).toEqual([]);
   });
 
-  it("lays out a hundred of a thousand Workloads, fits a phone, and is dark on request", async ({ onTestFinished }) => {
-    const { repo, reconcile, serve } = await site(onTestFinished);
-    const fleet = Array.from({ length: 1000 }, (_, index) => database({ name: `db${index}`, replicas: 0 }));
+  it("keeps a stall and a warning in view on a phone, and one's place among a thousand Workloads", async ({
+    onTestFinished,
+  }) => {
+    const { repo, server, reconcile, serve } = await site(onTestFinished);
+    const fleet = Array.from({ length: 999 }, (_, index) => database({ name: `db${index}`, replicas: 0 }));
     repo.commit(
-      { "big/fleet.yaml": fleet.join("---\n"), "big/settings.yaml": configMap("settings") },
+      { "big/fleet.yaml": fleet.join("---\n"), ...under("big", shop({ image: "db:broken" })) },
       HOSTILE.repeat(3),
     );
     await reconcile("big");
     const phone = { viewport: { width: 360, height: 700 }, colorScheme: "dark" };
-    const { page, faults } = await open((await serve()).url, onTestFinished, phone);
+    const { url } = await serve();
+    const { page, faults } = await open(url, onTestFinished, phone);
+    const topOf = async (locator) => (await locator.boundingBox()).y;
+    const expectFirst = async (selector) => {
+      expect(await topOf(page.locator(selector))).toSatisfy((top) => top >= 0 && top < 200);
+      expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+    };
     await page.getByRole("link", { name: "All 1,000 Workloads" }).click();
-    await page.getByRole("button", { name: "Show more (900 not shown)" }).waitFor();
-    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+    await expectFirst(".stall");
     expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe("rgb(18, 21, 27)");
-    await page.getByRole("searchbox").fill("db987");
-    await page.getByRole("link", { name: "default/db987" }).click();
+
+    await page.getByRole("button", { name: "Show more (900 not shown)" }).click();
+    const row = page.getByRole("link", { name: "default/db300" });
+    await row.scrollIntoViewIfNeeded();
+    const top = await topOf(row);
+    await page.context().setOffline(true);
+    await row.click();
+    await page.getByText("The timeline cannot be read").waitFor();
+    expect(await page.title()).toBe("default/db300 · big · pawl");
+    await page.context().setOffline(false);
+    await page.locator(".timeline summary").waitFor();
+    await page.getByText("pawl does not answer").waitFor({ state: "detached" });
+    expect(await page.locator(".notice").count()).toBe(0);
+    await page.goBack();
+    expect(await topOf(row)).toBe(top);
+    expect(await page.evaluate("document.activeElement.textContent")).toBe("default/db300");
+
+    await row.click();
     await page.getByText("Timeline").waitFor();
-    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+    await page.keyboard.press("/");
+    await page.keyboard.type("imagepullbackoff");
+    expect(await page.getByRole("searchbox").inputValue()).toBe("imagepullbackoff");
+    await until("the search", async () => (await page.locator("tbody tr").count()) === 1);
+    await page.getByRole("link", { name: "default/db", exact: true }).click();
+    await page.locator(".instances").waitFor();
+    await expectFirst(".stall");
+    await page.getByRole("link", { name: "docs/stalls.md#pods" }).click();
+    await expectFirst("h2#pods");
+
+    await page.goto(`${url}/#/?q=configmap settings`);
+    await page.getByRole("row", { name: /ConfigMap default\/settings/ }).waitFor();
+    await page.goto(`${url}/#/pawl-status-big-simulated`);
+    await page.getByRole("button", { name: /Show more/ }).scrollIntoViewIfNeeded();
+    await server.close();
+    await expectFirst(".freshness .notice");
     expect(faults).toEqual([]);
   });
 
@@ -188,12 +238,13 @@ describe.concurrent("its server", () => {
   });
 
   it.each([{ name: "db" }, { name: "orders", statefulSet: "db" }])(
-    "gives the timeline of %j its instances' steps, and none of one whose name begins alike",
+    "gives %j its instances' steps from an earlier release's log, and none of one whose name begins alike",
     (id) => {
-      const message = "Subject\n\nSteps:\n- Replace shop/db-0: why\n- Replace shop/db-a-0: why\n\nPawl-Commit: abc\n";
+      const message =
+        "Subject\n\nSteps:\n- Replace shop/db-0: why\n- Replace shop/db-a-0: why\n\nPawl-Commit: abc\nPawl-Phase: Converged\n";
       const all = [id, { name: "db-a" }].map((one) => ({ namespace: "shop", ...one }));
-      const [rollout] = timelineOf([{ message, time: 0 }], `shop/${id.name}`, all);
-      expect(rollout.moments[0].steps).toEqual([{ action: "Replace", target: "db-0", reason: "why" }]);
+      const [chapter] = timelineOf([{ message, time: 0 }], `shop/${id.name}`, { workloads: all });
+      expect(chapter).toMatchObject({ inForce: "abc", steps: [{ action: "Replace", target: "db-0", reason: "why" }] });
     },
   );
 });

@@ -59,6 +59,13 @@ export class ManifestCache {
     return found;
   }
 
+  /** For a load of some other commit, which must not make this cache forget the commit in force. */
+  aside(): ManifestCache {
+    const copy = new ManifestCache();
+    copy.previous = this.previous;
+    return copy;
+  }
+
   /** Ends a load: forgets what it did not use. */
   settle(): void {
     if (this.unsaved) this.save();

@@ -132,7 +132,8 @@ export class Source {
 
   /** The manifests of an earlier commit, to compare and not to apply, so nothing is decrypted. */
   async past(commit: string): Promise<Loaded> {
-    return loadManifests(await this.repository.tree(commit), { ...this.#options, reveal: false });
+    const options = { ...this.#options, reveal: false, cache: this.#options.cache?.aside() };
+    return loadManifests(await this.repository.tree(commit), options);
   }
 
   /** Undefined if the repository does not have it. */

@@ -1,8 +1,6 @@
-import { Failure } from "../../api/failure.ts";
 import { keyOf } from "../../api/names.ts";
 import { describeObject } from "../../api/objects.ts";
 import type { Standing } from "../../api/plan.ts";
-import { GitFailure } from "../../git/index.ts";
 import type { Cause, Help, Stall, Status } from "../../status/index.ts";
 import { stallTitle } from "../../status/stalls.ts";
 import type { Source } from "../commits/source.ts";
@@ -63,13 +61,8 @@ export class StallExplainer {
     for (const stall of stalls) {
       const { kind, namespace = "", name = "", lastGood } = stall;
       if (kind === undefined || lastGood === undefined) continue;
-      try {
-        const cause = await blame.causeOf({ kind, namespace, name }, lastGood, commit);
-        if (cause) this.causes.set(stallTitle(stall), cause);
-      } catch (error) {
-        // The stall is told all the same, with its last good commit.
-        if (!(error instanceof GitFailure || error instanceof Failure)) throw error;
-      }
+      const cause = await blame.causeOf({ kind, namespace, name }, lastGood, commit);
+      if (cause) this.causes.set(stallTitle(stall), cause);
     }
     for (const [code, help] of (await import("./manual.ts")).helpByCode()) this.help.set(code, help);
     const titles = new Set(stalls.map(stallTitle));

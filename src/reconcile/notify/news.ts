@@ -2,19 +2,12 @@ import type { Step } from "../../api/action.ts";
 import { keyOf } from "../../api/names.ts";
 import { describeObject } from "../../api/objects.ts";
 import type { Wait } from "../../api/plan.ts";
+import { holdsBack, waitsOf } from "../../status/health.ts";
 import type { Stall, Status } from "../../status/index.ts";
 import { count, listOf } from "../../status/plain-text.ts";
 import { stallLines } from "../../status/stall-text.ts";
 import { stallTitle } from "../../status/stalls.ts";
-import {
-  describeStep,
-  describeSuspension,
-  holdsBack,
-  shortCommit,
-  statusCause,
-  waitsOf,
-  workloadKeyOf,
-} from "../../status/wording.ts";
+import { describeStep, describeSuspension, shortCommit, statusCause, workloadKeyOf } from "../../status/wording.ts";
 
 /** An Operation that failed longer ago than this, before there was anyone to tell, is no news. */
 const FRESH_MS = 86_400_000;

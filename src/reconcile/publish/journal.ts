@@ -9,13 +9,17 @@ import { type Files, GitFailure, type Repository, sameFiles } from "../../git/in
 import {
   checkBinding,
   EMPTY_BRANCH,
+  type LastPass,
   nextStatus,
+  type Rollout,
   readStatusBranch,
   type Status,
   type StatusBranch,
   type StatusInput,
+  type TakenStep,
   witnessOf,
 } from "../../status/index.ts";
+import { followRollouts } from "../../status/rollouts.ts";
 import { statusBranchOf } from "../commits/status-branch.ts";
 import type { Listener } from "../events.ts";
 import type { Settings } from "../settings.ts";
@@ -28,8 +32,9 @@ const RETRY_TIME = 15_000;
 const ASKING_TIME = 30_000;
 /** What is kept of the steps while the branch cannot be pushed. */
 const MOST_STEPS = 5000;
+const MOST_COMMITS = 20;
 
-export type Entry = Omit<StatusInput, "drift" | "steps">;
+export type Entry = Omit<StatusInput, "drift" | "steps" | "earlier">;
 
 /** The status branch as one writer sees it: what it remembers, and what is yet to be pushed to it. */
 export class Journal {
@@ -42,7 +47,9 @@ export class Journal {
   #parsed: { readonly files: Files; readonly branch: StatusBranch } | undefined;
   #witness: Witness = { ...NO_WITNESS, unreadable: "the status branch has not been read yet" };
   #entry: Entry | undefined;
-  #steps: (Step & { readonly at: number })[] = [];
+  #steps: TakenStep[] = [];
+  /** Of each commit that has been in force under the Lease since the last push. */
+  #passes: readonly LastPass[] = [];
   #drift = new Map<string, Drift>();
   #timer: NodeJS.Timeout | undefined;
   #turns: Promise<unknown> = Promise.resolve();
@@ -88,11 +95,16 @@ export class Journal {
   }
 
   noteStep(step: Step, at: number): void {
-    if (this.#steps.length < MOST_STEPS) this.#steps.push({ ...step, at });
+    if (this.#steps.length < MOST_STEPS) this.#steps.push({ ...step, at, commit: this.#passes.at(-1)?.commit });
   }
 
-  note(entry: Entry): void {
+  /** Without the Lease, what a pass saw is no part of the history, which another writer keeps. */
+  note(entry: Entry, leads: boolean): void {
     this.#entry = entry;
+    const { now, standing, upheld: commit = entry.commit } = entry;
+    const earlier = this.#passes.at(-1)?.commit === commit ? this.#passes.slice(0, -1) : this.#passes;
+    if (!leads) this.#passes = [];
+    else if (standing) this.#passes = [...earlier, { now, commit, workloads: standing.workloads }].slice(-MOST_COMMITS);
     this.#askingSince = entry.standing?.asking ? (this.#askingSince ?? Date.now()) : undefined;
     for (const drift of entry.standing?.drift ?? []) this.#drift.set(canonicalJson(drift), drift);
   }
@@ -106,6 +118,12 @@ export class Journal {
     if (this.#failure === undefined) return { status, unpublished };
     const warning = { severity: "warning", code: "StatusNotPushed", message: this.#failure } as const;
     return { status: { ...status, diagnostics: [...status.diagnostics, warning] }, unpublished };
+  }
+
+  /** As `current` has them, at less cost. */
+  rollouts(): readonly Rollout[] {
+    const input = this.#input();
+    return input ? followRollouts(this.published, input).rollouts : [];
   }
 
   /** Publishes in the background, and goes on trying for as long as the Lease is held. */
@@ -150,6 +168,7 @@ export class Journal {
         const due = !this.#branch || nextStatus(this.#branch, input).change;
         if (due && !(await this.#push(input, lost))) return;
         this.#steps = this.#steps.slice(input.steps.length);
+        this.#passes = this.#passes.filter((pass) => !input.earlier?.includes(pass));
         for (const key of drift) this.#drift.delete(key);
         this.#failure = undefined;
       } catch (error) {
@@ -194,7 +213,8 @@ export class Journal {
   }
 
   #input(): StatusInput | undefined {
-    return this.#entry && { ...this.#entry, drift: [...this.#drift.values()], steps: [...this.#steps] };
+    const [drift, steps, earlier] = [[...this.#drift.values()], [...this.#steps], this.#passes.slice(0, -1)];
+    return this.#entry && { ...this.#entry, drift, steps, earlier };
   }
 
   #keep(branch: StatusBranch): void {

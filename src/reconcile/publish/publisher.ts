@@ -7,13 +7,14 @@ import { atMost } from "../cluster/wakeup.ts";
 import type { Target } from "../commits/follower.ts";
 import type { Source } from "../commits/source.ts";
 import type { Listener } from "../events.ts";
+import { Credits } from "../explain/credits.ts";
 import { Outlook } from "../explain/outlook.ts";
 import { StallExplainer } from "../explain/stalls.ts";
 import { Notifier } from "../notify/notifier.ts";
 import { flagsOf, type Settings } from "../settings.ts";
-import type { Journal } from "./journal.ts";
+import type { Entry, Journal } from "./journal.ts";
 
-/** How long a writer that is leaving waits for git to explain a stall, and for the receivers of notifications. */
+/** How long a writer that is leaving waits for git to explain a stall or a rollout, and for the receivers of notifications. */
 const EXPLAINING_TIME = 15_000;
 const NOTIFYING_TIME = 5000;
 
@@ -30,6 +31,7 @@ export class Publisher {
   readonly #parts: PublisherParts;
   readonly #outlook = new Outlook();
   readonly #explainer: StallExplainer;
+  readonly #credits: Credits;
   readonly #notifier: Notifier | undefined;
   /** That of the last pass. It has aborted once the Lease has ended, and is undefined if that pass held none. */
   #over: AbortSignal | undefined;
@@ -38,6 +40,11 @@ export class Publisher {
     const { settings, cluster, source, journal, listener } = parts;
     this.#parts = parts;
     this.#explainer = new StallExplainer(source, journal, (stalls) => this.#explained(stalls));
+    this.#credits = new Credits(
+      source,
+      () => journal.rollouts(),
+      () => this.#publishSoon(),
+    );
     const asks = { status: () => this.status(), explained: () => this.#explainer.done };
     this.#notifier = settings.notifyUrl?.length ? new Notifier({ cluster, settings, listener, ...asks }) : undefined;
   }
@@ -67,7 +74,7 @@ export class Publisher {
     const { head, inForce } = target;
     const now = this.#parts.cluster.now();
     this.#over = over;
-    journal.note({
+    const entry: Entry = {
       now,
       name: settings.name,
       flags: flagsOf({ ...settings, path: source.path, branch: source.branch }),
@@ -87,10 +94,13 @@ export class Publisher {
       causes: this.#explainer.causes,
       help: this.#explainer.help,
       remaining: over && ((key) => this.#outlook.of(key)),
-    });
+      credits: this.#credits.found,
+    };
+    journal.note(entry, over !== undefined);
     if (!over) return;
     if (round && inForce) {
       this.#outlook.noteRound(inForce.desired, round, now);
+      this.#credits.note(inForce.commit);
       this.#explainer.note(head.commit, round.plan.standing);
     }
     journal.publishSoon(over);
@@ -100,7 +110,7 @@ export class Publisher {
   /** Tells all that is left. `lost` is the Lease's signal. */
   async flush(lost: AbortSignal): Promise<void> {
     try {
-      await atMost(EXPLAINING_TIME, this.#explainer.done);
+      await atMost(EXPLAINING_TIME, Promise.all([this.#explainer.done, this.#credits.done]));
       const notifying = lost.aborted ? undefined : this.#notifier?.tell();
       await Promise.all([this.#parts.journal.flush(lost), atMost(NOTIFYING_TIME, notifying)]);
     } finally {
@@ -108,9 +118,13 @@ export class Publisher {
     }
   }
 
+  #publishSoon(): void {
+    if (this.#over && !this.#over.aborted) this.#parts.journal.publishSoon(this.#over);
+  }
+
   async #explained(stalls: readonly Stall[]): Promise<void> {
-    const { cluster, journal, listener } = this.#parts;
-    if (this.#over && !this.#over.aborted) journal.publishSoon(this.#over);
+    const { cluster, listener } = this.#parts;
+    this.#publishSoon();
     for (const stall of stalls) listener({ type: "stall", stall });
     const events = stalls.map((stall) => {
       const { kind, namespace = "", name = "" } = stall;

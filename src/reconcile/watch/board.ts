@@ -40,7 +40,8 @@ export class Board implements Feed {
   async refresh(): Promise<void> {
     this.#triedAt = Date.now();
     this.#read = await this.#branches.read();
-    [this.#readAt, this.#problem] = [Date.now(), undefined];
+    // A slow answer tells how things stood when it was asked for.
+    [this.#readAt, this.#problem] = [this.#triedAt, undefined];
   }
 
   async sight(): Promise<Sight> {

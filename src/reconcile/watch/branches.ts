@@ -42,7 +42,7 @@ export class StatusBranches {
 function sightOf(branch: string, files: ReadonlyMap<string, string>): BranchSight {
   try {
     const parsed = readStatusBranch(files);
-    const objects = Object.keys(parsed.snapshot.value?.view.objects.live ?? {});
+    const objects = Object.keys(parsed.snapshot.value?.view.objects.inventory?.objects ?? {});
     return { branch, status: statusOf(parsed), history: parsed.history.value?.operations ?? [], objects };
   } catch (error) {
     if (!(error instanceof Failure)) throw error;

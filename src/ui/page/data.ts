@@ -1,7 +1,9 @@
 import { useEffect, useState } from "preact/hooks";
-import type { RolloutView, SiteView, StateView } from "../view.ts";
+import { messageOf } from "../../api/failure.ts";
+import type { ChapterView, SiteView, StateView } from "../view.ts";
 
 const POLL_MS = 1000;
+const RETRY_MS = 2000;
 const ANSWER_MS = 20_000;
 
 export interface Data {
@@ -42,19 +44,26 @@ export function useData(): Data {
   return data;
 }
 
-/** It is read again whenever `version` changes. */
+/** It is read again whenever `version` changes, and until that succeeds. */
 export function useTimeline(
   name: string,
   workload: string,
   version: unknown,
-): { rollouts?: readonly RolloutView[]; problem?: string } {
+): { chapters?: readonly ChapterView[]; problem?: string } {
   const [timeline, setTimeline] = useState<ReturnType<typeof useTimeline>>({});
   useEffect(() => {
     let wanted = true;
-    get<readonly RolloutView[]>(`api/timeline?${new URLSearchParams({ name, workload })}`).then(
-      (rollouts) => wanted && setTimeline({ rollouts }),
-      (error: Error) => wanted && setTimeline(({ rollouts }) => ({ rollouts, problem: error.message })),
-    );
+    const read = async () => {
+      if (!wanted) return;
+      try {
+        const chapters = await get<readonly ChapterView[]>(`api/timeline?${new URLSearchParams({ name, workload })}`);
+        if (wanted) setTimeline({ chapters });
+      } catch (error) {
+        if (wanted) setTimeline(({ chapters }) => ({ chapters, problem: messageOf(error) }));
+        setTimeout(read, RETRY_MS);
+      }
+    };
+    void read();
     return () => {
       wanted = false;
     };

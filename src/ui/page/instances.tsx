@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import type { InstanceView, Stage, WorkloadView } from "../view.ts";
+import type { Stage } from "../../status/turns.ts";
+import type { InstanceView, WorkloadView } from "../view.ts";
 import { Badge, type Tone, useFirst } from "./parts.tsx";
 
 const STAGES: Readonly<Record<Stage, readonly [Tone, string]>> = {
@@ -15,7 +16,7 @@ const STAGES: Readonly<Record<Stage, readonly [Tone, string]>> = {
 const MOST_MARKS = 12;
 
 /** One small mark for each instance, for a row of a table. */
-export function Marks({ workload: { instances, available, replicas } }: { workload: WorkloadView }): JSX.Element {
+export function Marks({ workload: { instances, availability } }: { workload: WorkloadView }): JSX.Element {
   return (
     <span class="marks">
       {instances.length <= MOST_MARKS &&
@@ -24,16 +25,14 @@ export function Marks({ workload: { instances, available, replicas } }: { worklo
             <Badge tone={STAGES[stage][0]}>{null}</Badge>
           </span>
         ))}
-      <span>
-        {available} of {replicas} available
-      </span>
+      <span>{availability}</span>
     </span>
   );
 }
 
 export function Instances({ workload }: { workload: WorkloadView }): JSX.Element {
-  const [shown, more] = useFirst(workload.instances);
-  const ordered = workload.instances.some(({ stage }) => stage === "waiting" || stage === "done");
+  const [shown, more] = useFirst("instances", workload.instances);
+  const ordered = workload.instances.some(({ place }) => place !== undefined);
   return (
     <section>
       <h2>Instances{ordered && <span class="dim">in the order of the rollout</span>}</h2>
@@ -49,7 +48,7 @@ export function Instances({ workload }: { workload: WorkloadView }): JSX.Element
 }
 
 function Instance({ instance }: { instance: InstanceView }): JSX.Element {
-  const { name, stage, role, revision, updated, node, pool, condition, wait } = instance;
+  const { name, place, stage, role, revision, updated, node, pool, condition, wait } = instance;
   const [tone, word] = STAGES[stage];
   const facts = [
     ["Role", role],
@@ -67,7 +66,7 @@ function Instance({ instance }: { instance: InstanceView }): JSX.Element {
   return (
     <li class={`card ${tone} ${stage}`}>
       <h3>
-        {name} <Badge tone={tone}>{word}</Badge>
+        {place !== undefined && <span class="dim">{place}.</span>} {name} <Badge tone={tone}>{word}</Badge>
       </h3>
       <p>{condition}</p>
       <dl>

@@ -1,27 +1,24 @@
 import type { JSX } from "preact";
 import type { NameView, WorkloadView } from "../view.ts";
 import { Marks } from "./instances.tsx";
-import { Ago, Badge, Commit, OnForge, Phase, Table, workloadHref } from "./parts.tsx";
-import { matches } from "./route.ts";
+import { Ago, Badge, Commit, OnForge, Phase, State, Table, workloadHref } from "./parts.tsx";
 
 export interface ListProps {
+  /** Already narrowed to the search. */
   readonly name: NameView;
   readonly search?: string;
 }
 
 const emptyText = (search: string, what: string) => (search ? `No ${what} matches.` : `There is no ${what}.`);
 
-export function matchingWorkloads(name: NameView, search: string): readonly WorkloadView[] {
-  return name.workloads.filter(({ key, health, notes }) => matches(search, name.name, key, health, ...notes));
-}
-
 export function Workloads({
   name,
   search = "",
-  workloads = matchingWorkloads(name, search),
+  workloads = name.workloads,
 }: ListProps & { workloads?: readonly WorkloadView[] }): JSX.Element {
   return (
     <Table
+      of={name.id}
       headings={["Workload", "Phase", "Instances", "Detail"]}
       items={workloads}
       keyOf={({ key }) => key}
@@ -30,9 +27,9 @@ export function Workloads({
         <a key="link" href={workloadHref(name, workload.key)}>
           {workload.key}
         </a>,
-        <Phase key="phase" of={workload.health} />,
+        <State key="phase" of={workload.health} />,
         <Marks key="marks" workload={workload} />,
-        workload.waits[0]?.message ?? workload.notes.join(", "),
+        workload.detail,
       ]}
     />
   );
@@ -45,8 +42,9 @@ export function Operations({
 }: ListProps & { operations?: NameView["operations"] }): JSX.Element {
   return (
     <Table
+      of={name.id}
       headings={["Operation", "Phase", "What", "Participants", "When"]}
-      items={operations.filter((one) => matches(search, one.namespace, one.name, one.type, one.workload, one.phase))}
+      items={operations}
       keyOf={(entry) => `${entry.namespace}/${entry.name} ${entry.startedAt}`}
       empty={emptyText(search, "Operation")}
       cells={({
@@ -86,11 +84,12 @@ export function Operations({
 }
 
 export function Objects({ name, search = "" }: ListProps): JSX.Element {
-  const drift = name.drift.filter(({ text }) => matches(search, text));
+  const { drift } = name;
   return (
     <>
       {drift.length > 0 && (
         <Table
+          of={name.id}
           headings={["Drift", "State", "Seen"]}
           items={drift}
           keyOf={({ text }) => text}
@@ -105,17 +104,12 @@ export function Objects({ name, search = "" }: ListProps): JSX.Element {
         />
       )}
       <Table
+        of={name.id}
         headings={["Object", "Phase", "Detail"]}
-        items={name.objects.filter(({ title, health, drift }) => matches(search, title, health, drift && "drifted"))}
+        items={name.objects}
         keyOf={({ title }) => title}
         empty={emptyText(search, "object")}
-        cells={({ title, health, message, drift }) => [
-          title,
-          <>
-            <Phase of={health} /> {drift && <Badge tone="held">Drifted</Badge>}
-          </>,
-          message ?? drift,
-        ]}
+        cells={({ title, health, message }) => [title, <State key="phase" of={health} />, message]}
       />
     </>
   );
@@ -126,10 +120,9 @@ export function Diagnostics({ name, search = "" }: ListProps): JSX.Element {
     `blob/${name.commit}/${file.split("/").map(encodeURIComponent).join("/")}#L${line}`;
   return (
     <Table
+      of={name.id}
       headings={["Severity", "Where", "What"]}
-      items={name.diagnostics.filter(({ severity, code, message, place }) =>
-        matches(search, severity, code, message, place),
-      )}
+      items={name.diagnostics}
       keyOf={({ place, message }) => `${place} ${message}`}
       empty={emptyText(search, "diagnostic")}
       cells={({ severity, code, message, place, file, line }) => [

@@ -1,31 +1,37 @@
 import { type JSX, render } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { healthWord } from "../../status/health.ts";
 import type { SiteView } from "../view.ts";
 import { type Data, useData } from "./data.ts";
-import { NamePage, Overview, TABS, type Tab, Warnings } from "./names.tsx";
+import { isTab, NamePage, Overview } from "./names.tsx";
 import { Ago, Notice, Surroundings } from "./parts.tsx";
 import { hrefOf, type Route, useRoute } from "./route.ts";
 import { WorkloadPage } from "./workload.tsx";
 
 function App(): JSX.Element {
   const data = useData();
-  const [route, search] = useRoute();
+  const [route, visit, search] = useRoute();
   const { site, state, away } = data;
   const [id, tab, ...key] = route.path;
   const name = site?.names.find((one) => one.id === id);
   const box = useRef<HTMLInputElement>(null);
-  const place = route.path.join("/");
-  const lastPlace = useRef(place);
+  const lastVisit = useRef(visit);
 
   useEffect(() => {
-    const health = (name ?? site?.names[0])?.health;
-    document.title = [health !== "Converged" && health, key.join("/"), name?.name, "pawl"].filter(Boolean).join(" · ");
+    const subject =
+      key.length > 0 ? name?.workloads.find((one) => one.key === key.join("/")) : (name ?? site?.names[0]);
+    const state = subject && subject.health !== "Converged" && healthWord(subject.health);
+    document.title = [state, key.join("/"), name?.name, "pawl"].filter(Boolean).join(" · ");
   });
-  // A keyboard or a screen reader starts at the top of a new view, as it would after a real navigation.
-  useEffect(() => {
-    if (lastPlace.current !== place) document.querySelector("h1")?.focus();
-    lastPlace.current = place;
-  }, [place]);
+  // As after a real navigation: a new view starts at its top, and one that is returned to is as it was left.
+  useLayoutEffect(() => {
+    if (lastVisit.current === visit) return;
+    lastVisit.current = visit;
+    const link = [...document.querySelectorAll("main a")].find((one) => one.getAttribute("href") === visit.link);
+    const start = link ?? document.querySelector("h1");
+    if (document.activeElement !== box.current && start instanceof HTMLElement) start.focus({ preventScroll: true });
+    scrollTo(0, visit.scroll);
+  }, [visit]);
   useEffect(() => {
     addEventListener("keydown", (event) => {
       if (event.key !== "/" || !box.current || event.target === box.current) return;
@@ -35,7 +41,7 @@ function App(): JSX.Element {
   }, []);
 
   return (
-    <Surroundings.Provider value={{ forge: site?.forge, now: away || !state ? Date.now() : state.now }}>
+    <Surroundings.Provider value={{ forge: site?.forge, now: away || !state ? Date.now() : state.now, visit }}>
       <header>
         <nav aria-label="Where you are">
           <a class="home" href={hrefOf([])}>
@@ -44,19 +50,17 @@ function App(): JSX.Element {
           {name && <a href={hrefOf([name.id])}>{name.name}</a>}
           {key.length > 0 && <span>{key.join("/")}</span>}
         </nav>
-        {key.length === 0 && (
-          <input
-            ref={box}
-            type="search"
-            aria-label="Search"
-            placeholder="Search (press /)"
-            value={route.search}
-            onInput={(event) => search(event.currentTarget.value)}
-          />
-        )}
+        <input
+          ref={box}
+          type="search"
+          aria-label="Search"
+          placeholder="Search (press /)"
+          value={route.search}
+          onInput={({ currentTarget: { value } }) => search(value, key.length > 0 ? [] : undefined)}
+        />
       </header>
       <main>
-        <div role="status">
+        <div role="status" class="freshness">
           <Freshness {...data} />
         </div>
         {site ? (
@@ -78,23 +82,22 @@ function App(): JSX.Element {
 }
 
 function Freshness({ state, away }: Data): JSX.Element | null {
-  const at = (time: number | undefined) =>
-    time !== undefined && `What you see is from ${new Date(time).toLocaleString()}.`;
+  const age = state?.asOf !== undefined && `What you see is from ${new Date(state.asOf).toLocaleString()}.`;
   if (away)
     return (
       <Notice tone="bad">
-        <b>pawl does not answer.</b> {at(state?.now)} The page keeps trying.
+        <b>pawl does not answer.</b> {age} The page keeps trying.
       </Notice>
     );
   if (state?.problem)
     return (
       <Notice tone="bad">
-        <b>The repository cannot be read.</b> {at(state.readAt)} {state.problem}
+        <b>The repository cannot be read.</b> {age} {state.problem}
       </Notice>
     );
   return state?.overdue ? (
     <Notice tone="held">
-      <b>Waiting for the repository.</b> {at(state.readAt)}
+      <b>Waiting for the repository.</b> {age}
     </Notice>
   ) : null;
 }
@@ -103,16 +106,9 @@ function View({ site, route: { path, search } }: { site: SiteView; route: Route 
   const [id, tab = "workloads", ...key] = path;
   if (id === undefined) return <Overview site={site} search={search} />;
   const name = site.names.find((one) => one.id === id);
-  if (name && key.length === 0 && Object.hasOwn(TABS, tab))
-    return <NamePage name={name} tab={tab as Tab} search={search} />;
+  if (name && key.length === 0 && isTab(tab)) return <NamePage name={name} tab={tab} search={search} />;
   const workload = name?.workloads.find((one) => tab === "workloads" && one.key === key.join("/"));
-  if (name && workload)
-    return (
-      <>
-        <Warnings name={name} />
-        <WorkloadPage name={name} workload={workload} />
-      </>
-    );
+  if (name && workload) return <WorkloadPage name={name} workload={workload} />;
   return (
     <>
       <h1 tabIndex={-1}>Not found</h1>

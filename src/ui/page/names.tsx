@@ -1,14 +1,17 @@
 import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
+import { healthWord } from "../../status/health.ts";
 import type { NameView, SiteView } from "../view.ts";
-import { Diagnostics, matchingWorkloads, Objects, Operations, Workloads } from "./lists.tsx";
-import { Ago, Commit, Notice, Phase, Stall, Surroundings, toneOf, workloadHref } from "./parts.tsx";
-import { hrefOf, matches } from "./route.ts";
+import { Diagnostics, Objects, Operations, Workloads } from "./lists.tsx";
+import { Ago, Commit, Notice, Stall, State, Surroundings, toneOf, useFirst, workloadHref } from "./parts.tsx";
+import { hrefOf } from "./route.ts";
+import { matches, narrowed } from "./search.ts";
 
 /** Longer than the default progress deadline, after which a running pawl would have said something. */
 const SILENT_MS = 15 * 60_000;
 /** The overview shows all that needs a look, and fills up to this many rows with what is well. */
 const ROWS_AT_REST = 5;
+const STALLS_SHOWN = 3;
 
 export const TABS = {
   workloads: ["Workloads", Workloads],
@@ -19,10 +22,29 @@ export const TABS = {
 
 export type Tab = keyof typeof TABS;
 
+export function isTab(word: string): word is Tab {
+  return Object.hasOwn(TABS, word);
+}
+
+const ALL_TABS = Object.keys(TABS).filter(isTab);
+
+function hasRows(name: NameView, tab: Tab): boolean {
+  return name[tab].length > 0 || (tab === "objects" && name.drift.length > 0);
+}
+
 export function Overview({ site, search }: { site: SiteView; search: string }): JSX.Element {
-  const names = site.names.filter(
-    (name) => matches(search, name.name, name.health) || matchingWorkloads(name, search).length > 0,
-  );
+  const isFound = (name: NameView) =>
+    matches(
+      search,
+      name.name,
+      healthWord(name.health),
+      name.summary,
+      name.commit.slice(0, 7),
+      name.subject,
+      name.author,
+      name.cluster,
+    ) || ALL_TABS.some((tab) => hasRows(name, tab));
+  const names = site.names.map((name) => narrowed(name, search)).filter(isFound);
   return (
     <>
       <h1 tabIndex={-1}>Overview</h1>
@@ -46,48 +68,73 @@ export function Overview({ site, search }: { site: SiteView; search: string }): 
 }
 
 function NameCard({ name, search }: { name: NameView; search: string }): JSX.Element {
-  const all = matchingWorkloads(name, search);
+  const all = name.workloads;
   const shown = all.filter(({ health }, index) => search || health !== "Converged" || index < ROWS_AT_REST);
   return (
     <section class={`card name ${toneOf(name.health)}`}>
       <h2>
-        <a href={hrefOf([name.id])}>{name.name}</a> <Phase of={name.health} />
+        <a href={hrefOf([name.id])}>{name.name}</a> <State of={name.health} />
       </h2>
       <Provenance name={name} />
       <Warnings name={name} />
-      <p>{name.summary}</p>
+      <Summary name={name} />
       {shown.length > 0 && <Workloads name={name} workloads={shown} />}
       {shown.length < all.length && (
         <p>
           <a href={hrefOf([name.id])}>All {all.length.toLocaleString("en")} Workloads</a>
         </p>
       )}
+      {ALL_TABS.filter((tab) => search && tab !== "workloads" && hasRows(name, tab)).map((tab) => {
+        const [, List] = TABS[tab];
+        return <List key={tab} name={name} search={search} />;
+      })}
     </section>
   );
 }
 
-export function NamePage({ name, tab, search }: { name: NameView; tab: Tab; search: string }): JSX.Element {
-  const [, List] = TABS[tab];
+export function NamePage({ name: whole, tab, search }: { name: NameView; tab: Tab; search: string }): JSX.Element {
+  const [[, List], name] = [TABS[tab], narrowed(whole, search)];
+  const [stalls, moreStalls] = useFirst("stalls", tab === "workloads" ? name.stalls : [], STALLS_SHOWN);
   return (
     <>
       <h1 tabIndex={-1}>
-        {name.name} <Phase of={name.health} />
+        {name.name} <State of={name.health} />
       </h1>
-      <Provenance name={name} />
       <Warnings name={name} />
+      {stalls.map((stall) => (
+        <Stall key={stall.title} stall={stall} href={stall.workload && workloadHref(name, stall.workload)} />
+      ))}
+      {moreStalls}
+      <Provenance name={name} />
+      {stalls.length === 0 && <Summary name={name} />}
       <nav class="tabs" aria-label="Views">
-        {(Object.keys(TABS) as Tab[]).map((key) => (
-          <a key={key} href={hrefOf([name.id, key])} aria-current={key === tab ? "page" : undefined}>
+        {ALL_TABS.map((key) => (
+          <a key={key} href={hrefOf([name.id, key], search)} aria-current={key === tab ? "page" : undefined}>
             {TABS[key][0]} <span class="dim">{name[key].length.toLocaleString("en")}</span>
           </a>
         ))}
       </nav>
       <List key={tab} name={name} search={search} />
-      {tab === "workloads" &&
-        name.stalls.map((stall) => (
-          <Stall key={stall.title} stall={stall} href={stall.workload && workloadHref(name, stall.workload)} />
-        ))}
     </>
+  );
+}
+
+function Summary({ name }: { name: NameView }): JSX.Element {
+  return name.health === "Failed" ? <Failures name={name} /> : <p>{name.summary}</p>;
+}
+
+/** Those of one Workload, if `of` is its key. */
+export function Failures({ name, of }: { name: NameView; of?: string }): JSX.Element | false {
+  const failures = name.failures.filter(({ workload }) => workload === (of ?? workload));
+  return (
+    failures.length > 0 && (
+      <Notice tone="bad">
+        <b>{failures.at(-1)?.text}</b>
+        {failures.length > 1 && ` (and ${failures.length - 1} more)`}
+        <br />A <a href={hrefOf([name.id, "operations"], "failed")}>failed Operation</a> is marked until its file is
+        removed, or another of its type succeeds.
+      </Notice>
+    )
   );
 }
 

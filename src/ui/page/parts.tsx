@@ -1,14 +1,19 @@
 import { type ComponentChildren, createContext, type JSX } from "preact";
 import { useContext, useState } from "preact/hooks";
-import type { Health, NameView, StallView, StepView } from "../view.ts";
-import { hrefOf } from "./route.ts";
+import { type Health, healthWord } from "../../status/health.ts";
+import type { StallFact } from "../../status/stall-text.ts";
+import type { NameView, RolloutView, StallView, StepView } from "../view.ts";
+import { hrefOf, type Visit } from "./route.ts";
 
-/** The forge's address, and the server's clock. */
-export const Surroundings = createContext<{ readonly forge?: string; readonly now: number }>({ now: 0 });
+/** The forge's address, the server's clock, and this entry of the browser's history. */
+export const Surroundings = createContext<{ readonly forge?: string; readonly now: number; readonly visit?: Visit }>({
+  now: 0,
+});
 
 const ROWS = 100;
 
-type Word = Health | NameView["operations"][number]["phase"] | NameView["diagnostics"][number]["severity"];
+type Word =
+  RolloutView["health"] | NameView["operations"][number]["phase"] | NameView["diagnostics"][number]["severity"];
 export type Tone = "good" | "busy" | "bad" | "held" | "quiet";
 
 const TONES: Readonly<Record<Word, Tone>> = {
@@ -21,9 +26,11 @@ const TONES: Readonly<Record<Word, Tone>> = {
   Failed: "bad",
   error: "bad",
   Held: "held",
+  Drifted: "held",
   Pending: "held",
   warning: "held",
   Cancelled: "quiet",
+  Superseded: "quiet",
   notice: "quiet",
 };
 
@@ -47,8 +54,12 @@ export function Badge({ tone, children }: { tone: Tone; children: ComponentChild
   );
 }
 
-export function Phase({ of }: { of: Word }): JSX.Element {
-  return <Badge tone={TONES[of]}>{of === "Held" ? "On hold" : of}</Badge>;
+export function Phase({ of }: { of: Exclude<Word, "Held"> }): JSX.Element {
+  return <Badge tone={TONES[of]}>{of}</Badge>;
+}
+
+export function State({ of }: { of: Health }): JSX.Element {
+  return <Badge tone={TONES[of]}>{healthWord(of)}</Badge>;
 }
 
 export function toneOf(word: Word): Tone {
@@ -111,6 +122,30 @@ export function workloadHref(name: NameView, key: string): string {
   return hrefOf([name.id, "workloads", ...key.split("/")]);
 }
 
+/** What made a rollout: its commits, or why none is named. */
+export function Origin({ rollout: { commits, uncredited } }: { rollout: RolloutView }): JSX.Element {
+  return (
+    <>
+      {uncredited}
+      {commits.map(({ id, subject, author, at }, index) => (
+        <span key={id}>
+          {index > 0 && ", and "}
+          <Commit id={id} /> {subject}{" "}
+          <span class="dim">
+            ({author}
+            {at && (
+              <>
+                , <Ago at={at} />
+              </>
+            )}
+            )
+          </span>
+        </span>
+      ))}
+    </>
+  );
+}
+
 export function Stall({ stall, href }: { stall: StallView; href?: string }): JSX.Element {
   return (
     <section class="stall">
@@ -118,20 +153,11 @@ export function Stall({ stall, href }: { stall: StallView; href?: string }): JSX
         <Phase of="Stalled" /> {href ? <a href={href}>{stall.title}</a> : stall.title}
       </h2>
       <dl>
-        {stall.facts.map(({ label, text, literal, commit }) => (
-          <div key={label + text}>
-            <dt>{label}</dt>
+        {stall.facts.map((fact) => (
+          <div key={fact.label + fact.text}>
+            <dt>{fact.label}</dt>
             <dd>
-              {commit ? (
-                <>
-                  <Commit id={commit} />
-                  {text.slice(7)}
-                </>
-              ) : literal ? (
-                <code class="whole">{text}</code>
-              ) : (
-                text
-              )}
+              <Fact {...fact} />
             </dd>
           </div>
         ))}
@@ -140,11 +166,41 @@ export function Stall({ stall, href }: { stall: StallView; href?: string }): JSX
   );
 }
 
-/** The first hundred, and more on request: a browser is slow to lay out thousands. */
-export function useFirst<T>(items: readonly T[]): readonly [readonly T[], JSX.Element | false] {
-  const [limit, setLimit] = useState(ROWS);
+function Fact({ text, literal, commit, page }: StallFact): JSX.Element {
+  if (literal) return <code class="whole">{text}</code>;
+  if (commit)
+    return (
+      <>
+        <Commit id={commit} />
+        {text.slice(7)}
+      </>
+    );
+  if (!page || !/^docs\//.test(page)) return <>{text}</>;
+  const at = text.lastIndexOf(page);
+  return (
+    <>
+      {text.slice(0, at)}
+      <a href={page}>{page}</a>
+      {text.slice(at + page.length)}
+    </>
+  );
+}
+
+/** The first hundred, and more on request: a browser is slow to lay out thousands. `list` is unique in its view. */
+export function useFirst<T>(
+  list: string,
+  items: readonly T[],
+  first = ROWS,
+): readonly [readonly T[], JSX.Element | false] {
+  const { visit } = useContext(Surroundings);
+  const [, redraw] = useState(0);
+  const limit = visit?.rows.get(list) ?? first;
+  const showMore = () => {
+    visit?.rows.set(list, limit * 4);
+    redraw((times) => times + 1);
+  };
   const more = items.length > limit && (
-    <button type="button" onClick={() => setLimit(limit * 4)}>
+    <button type="button" onClick={showMore}>
       Show more ({(items.length - limit).toLocaleString("en")} not shown)
     </button>
   );
@@ -152,6 +208,8 @@ export function useFirst<T>(items: readonly T[]): readonly [readonly T[], JSX.El
 }
 
 interface TableProps<T> {
+  /** Whose table it is, since the overview has those of several names. */
+  readonly of: string;
   readonly headings: readonly string[];
   readonly items: readonly T[];
   readonly keyOf: (item: T) => string;
@@ -159,8 +217,8 @@ interface TableProps<T> {
   readonly empty: string;
 }
 
-export function Table<T>({ headings, items, keyOf, cells, empty }: TableProps<T>): JSX.Element {
-  const [shown, more] = useFirst(items);
+export function Table<T>({ of, headings, items, keyOf, cells, empty }: TableProps<T>): JSX.Element {
+  const [shown, more] = useFirst(`${of} ${headings[0]}`, items);
   if (items.length === 0) return <p class="dim">{empty}</p>;
   return (
     <>

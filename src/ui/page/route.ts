@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 
 /** It is kept in the fragment, so that the page also works under a proxy's prefix. */
 export interface Route {
@@ -17,22 +17,42 @@ function currentRoute(): Route {
   return { path: path.split("/").filter(Boolean).map(decode), search: new URLSearchParams(query).get("q") ?? "" };
 }
 
-/** The route, and a way to change its search that adds nothing to the browser's history. */
-export function useRoute(): readonly [Route, (search: string) => void] {
-  const [route, setRoute] = useState(currentRoute);
-  useEffect(() => addEventListener("hashchange", () => setRoute(currentRoute())), []);
-  const search = (text: string) => {
-    history.replaceState(null, "", hrefOf(route.path, text));
-    setRoute(currentRoute());
-  };
-  return [route, search];
+/** What is put back when the browser returns to an entry of its history. */
+export interface Visit {
+  /** By list: how many of its rows were shown. */
+  readonly rows: Map<string, number>;
+  scroll: number;
+  /** The link by which it was left. */
+  link?: string | null;
 }
 
-/** Whether every word of the search is in one of the texts. */
-export function matches(search: string, ...texts: readonly (string | undefined)[]): boolean {
-  const whole = texts.join(" ").toLowerCase();
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => whole.includes(word));
+const visits = new Map<unknown, Visit>();
+
+function currentVisit(): Visit {
+  if (history.state === null) history.replaceState(Math.random(), "");
+  const visit = visits.get(history.state) ?? { rows: new Map(), scroll: 0 };
+  visits.set(history.state, visit);
+  return visit;
+}
+
+/** The route and its visit, and a way to search. Only a search that leads `elsewhere` adds to the browser's history. */
+export function useRoute(): readonly [Route, Visit, (search: string, elsewhere?: readonly string[]) => void] {
+  const [{ route, visit }, setPlace] = useState(() => ({ route: currentRoute(), visit: currentVisit() }));
+  const shown = useRef(visit);
+  const arrive = useCallback(() => {
+    Object.assign(shown.current, { scroll: scrollY, link: document.activeElement?.getAttribute("href") });
+    shown.current = currentVisit();
+    setPlace({ route: currentRoute(), visit: shown.current });
+  }, []);
+  useEffect(() => {
+    // The browser would scroll before the view is there to be scrolled.
+    history.scrollRestoration = "manual";
+    addEventListener("hashchange", arrive);
+  }, [arrive]);
+  const search = (text: string, elsewhere?: readonly string[]) => {
+    if (elsewhere) history.pushState(null, "", hrefOf(elsewhere, text));
+    else history.replaceState(history.state, "", hrefOf(route.path, text));
+    arrive();
+  };
+  return [route, visit, search];
 }

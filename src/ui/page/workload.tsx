@@ -1,21 +1,34 @@
 import type { JSX } from "preact";
-import type { NameView, WorkloadView } from "../view.ts";
+import type { Wait } from "../../api/plan.ts";
+import type { ChapterView, NameView, WorkloadView } from "../view.ts";
 import { useTimeline } from "./data.ts";
 import { Instances } from "./instances.tsx";
 import { Operations } from "./lists.tsx";
-import { Ago, Commit, Notice, Phase, Stall, Step, useFirst } from "./parts.tsx";
+import { Failures, Warnings } from "./names.tsx";
+import { Ago, Badge, Commit, Notice, Origin, Stall, State, Step, toneOf, useFirst } from "./parts.tsx";
 
+/** What is wrong comes first, where a phone shows it without scrolling. */
 export function WorkloadPage({ name, workload }: { name: NameView; workload: WorkloadView }): JSX.Element {
-  const { key, health, replicas, available, updated, notes, upgrade, overrides } = workload;
+  const { key, health, availability, updated, notes, upgrade, overrides, drifted, lastChange, waits, remaining } =
+    workload;
   const stall = name.stalls.find((one) => one.workload === key);
   const operations = name.operations.filter((entry) => `${entry.namespace}/${entry.workload}` === key);
+  const drift = name.drift.filter(({ open, object }) => open && drifted.includes(object));
   return (
     <>
       <h1 tabIndex={-1}>
-        {key} <Phase of={health} />
+        {key} <State of={health} />
       </h1>
+      <Warnings name={name} />
+      {stall && <Stall stall={stall} />}
+      <Failures name={name} of={key} />
+      {drift.map(({ text, seenAt }) => (
+        <Notice key={text} tone="held">
+          <b>Drift:</b> {text}. It was seen <Ago at={seenAt} />.
+        </Notice>
+      ))}
       <p class="dim">
-        {[`${available} of ${replicas} available`, `${updated} up to date`, ...notes].join(" · ")}
+        {[availability, ...(updated === undefined ? [] : [`${updated} up to date`]), ...notes].join(" · ")}
         {upgrade && (
           <>
             <br />
@@ -23,10 +36,14 @@ export function WorkloadPage({ name, workload }: { name: NameView; workload: Wor
           </>
         )}
       </p>
+      {lastChange && (
+        <p class="last-change">
+          Last change, <Ago at={lastChange.startedAt} />: <Origin rollout={lastChange} />
+        </p>
+      )}
       <Instances workload={workload} />
-      {stall && <Stall stall={stall} />}
       <div class="columns">
-        {health !== "Converged" && <Ahead workload={workload} />}
+        {(waits.length > 0 || remaining) && <Ahead workload={workload} />}
         <Timeline name={name} workload={key} />
       </div>
       {overrides.length > 0 && (
@@ -50,14 +67,12 @@ export function WorkloadPage({ name, workload }: { name: NameView; workload: Wor
 }
 
 function Ahead({ workload: { remaining, waits } }: { workload: WorkloadView }): JSX.Element {
-  const [steps, moreSteps] = useFirst(remaining ?? []);
-  const [shownWaits, moreWaits] = useFirst(waits);
+  const [steps, moreSteps] = useFirst("steps", remaining ?? []);
+  const [shownWaits, moreWaits] = useFirst("waits", waits);
   return (
     <section>
-      <h2>Steps that remain</h2>
-      {steps.length === 0 && (
-        <p class="dim">{remaining ? "All have been taken." : "None can be foreseen while it waits."}</p>
-      )}
+      {remaining && <h2>Steps that remain</h2>}
+      {remaining?.length === 0 && <p class="dim">All have been taken.</p>}
       <ol class="steps">
         {steps.map((step) => (
           <li key={step.action + step.target + step.reason}>
@@ -67,10 +82,10 @@ function Ahead({ workload: { remaining, waits } }: { workload: WorkloadView }): 
       </ol>
       {moreSteps}
       {waits.length > 0 && <h2>Waiting</h2>}
-      <ul class="steps">
-        {shownWaits.map(({ message, code }) => (
-          <li key={message}>
-            {message} <code class="dim">{code}</code>
+      <ul class="steps waits">
+        {shownWaits.map((wait) => (
+          <li key={wait.message}>
+            {wait.message} {!saysItsCode(wait) && <code class="dim">[{wait.code}]</code>}
           </li>
         ))}
       </ul>
@@ -79,45 +94,61 @@ function Ahead({ workload: { remaining, waits } }: { workload: WorkloadView }): 
   );
 }
 
+/** As "db-1 is terminating" does. */
+function saysItsCode({ message, code }: Wait): boolean {
+  return message.replaceAll(" ", "").toLowerCase().endsWith(code.toLowerCase());
+}
+
 function Timeline({ name, workload }: { name: NameView; workload: string }): JSX.Element {
-  const { rollouts, problem } = useTimeline(name.id, workload, name);
+  const { chapters, problem } = useTimeline(name.id, workload, name);
   return (
     <section>
       <h2>Timeline</h2>
-      {problem && <Notice tone="held">The log of the status branch cannot be read: {problem}</Notice>}
-      {rollouts?.length === 0 && <p class="dim">The latest commits of the status branch do not mention it.</p>}
+      {problem && <Notice tone="held">The timeline cannot be read, and the page keeps trying: {problem}</Notice>}
+      {chapters?.length === 0 && <p class="dim">The latest commits of the status branch do not mention it.</p>}
       <ol class="timeline">
-        {rollouts?.map(({ commit, subject, moments }, index) => (
-          <li key={`${commit} ${moments[0]?.at}`}>
+        {chapters?.map((chapter, index) => (
+          <li key={chapter.id}>
             <details open={index === 0}>
               <summary>
-                <Phase of={moments.findLast(({ phase }) => phase)?.phase ?? "Progressing"} /> <Commit id={commit} />{" "}
-                {subject}{" "}
-                <span class="dim">
-                  <Ago at={moments[0]?.at ?? 0} />
-                </span>
+                <Heading chapter={chapter} />
               </summary>
+              {chapter.steps.length === 0 && (
+                <p class="dim">The latest commits of the status branch have no step of it.</p>
+              )}
               <ol class="steps">
-                {moments.flatMap(({ at, steps, phase }) => {
-                  const time = <span class="dim">{new Date(at).toLocaleTimeString()}</span>;
-                  return [
-                    ...steps.map((step) => (
-                      <li key={`${at} ${step.action} ${step.target}`}>
-                        {time} <Step step={step} />
-                      </li>
-                    )),
-                    phase && phase !== "Progressing" && (
-                      <li key={`${at} ${phase}`}>
-                        {time} {phase}
-                      </li>
-                    ),
-                  ];
-                })}
+                {chapter.steps.map((step) => (
+                  <li key={`${step.at} ${step.action} ${step.target}`}>
+                    <span class="dim">{new Date(step.at).toLocaleTimeString()}</span> <Step step={step} />
+                  </li>
+                ))}
               </ol>
             </details>
           </li>
         ))}
       </ol>
     </section>
+  );
+}
+
+function Heading({ chapter }: { chapter: ChapterView }): JSX.Element {
+  const { rollout, steps } = chapter;
+  return rollout ? (
+    <>
+      <Badge tone={toneOf(rollout.health)}>{rollout.outcome}</Badge> <Origin rollout={rollout} />
+      {rollout.commits.length === 0 && (
+        <span class="dim">
+          {" "}
+          (<Ago at={rollout.startedAt} />)
+        </span>
+      )}
+    </>
+  ) : (
+    <>
+      Other steps, while the branch was at <Commit id={chapter.inForce} />{" "}
+      <span class="dim">
+        (<Ago at={steps[0]?.at ?? 0} />)
+      </span>
+    </>
   );
 }

@@ -48,15 +48,15 @@ export class Stage {
     return [system, await this.cluster.serveHooks(namespace, (call) => system.answer(call))];
   }
 
-  commit(patch): string {
-    return this.replace(merge(this.documents, patch));
+  commit(patch, message?: string): string {
+    return this.replace(merge(this.documents, patch), message);
   }
 
-  replace(documents): string {
+  replace(documents, message?: string): string {
     const [before, after] = [manifestsOf(this.documents), manifestsOf(documents)];
     this.documents = documents;
     const paths = Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path]);
-    return this.repo.commit(Object.fromEntries(paths.map((path) => [path, after[path] ?? null])));
+    return this.repo.commit(Object.fromEntries(paths.map((path) => [path, after[path] ?? null])), message);
   }
 
   async plan(...args: string[]) {

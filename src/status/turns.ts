@@ -1,0 +1,52 @@
+import { keyOf } from "../api/names.ts";
+import type { InstanceReport, WorkloadReport } from "../api/plan.ts";
+import type { Status, Unsettled } from "./document.ts";
+import { rolloutState } from "./health.ts";
+
+/** Where an instance stands in the work that is under way. One that has no part in that is `well`, `down` or `off`. */
+export type Stage = "well" | "done" | "moving" | "stuck" | "waiting" | "down" | "off";
+
+export interface Turn extends InstanceReport {
+  readonly stage: Stage;
+  /** From 1, if it has a part in the work and its place is known. */
+  readonly place?: number;
+}
+
+/** By Workload key. */
+export function unsettledWorkloads({ unsettled = [] }: Status): ReadonlyMap<string, Unsettled> {
+  return new Map(unsettled.filter(({ kind }) => kind === "Workload").map((one) => [keyOf(one), one]));
+}
+
+/** A Workload's instances: those that have had their turn, then those that are due, each in order, then the rest. */
+export function turnsOf(
+  report: WorkloadReport,
+  { taken = [], remaining = [] }: Partial<Unsettled> = {},
+): readonly Turn[] {
+  const state = rolloutState(report);
+  const present = report.instances.filter((instance) => instance.state !== "retired");
+  const [queue, begun] = [new Set(report.queue), new Set(taken)];
+  // Only the forecast knows of newcomers and leavers, and these go before any restart.
+  const foreseen = remaining.flatMap(({ instance }) => instance ?? []);
+  const order = new Set([...[...taken, ...foreseen].filter((name) => !queue.has(name)), ...queue]);
+  const names = new Set(state === "Converged" ? [] : present.map(({ name }) => name));
+  const places = new Map([...order].filter((name) => names.has(name)).map((name, index) => [name, index + 1]));
+
+  const stageOf = ({ name, state: life, available, updated, condition }: InstanceReport): Stage => {
+    if (life === "offline" || (!available && (condition === "stopped" || condition === "paused"))) return "off";
+    if (state === "Converged") return available ? "well" : "down";
+    const isDue = !updated || life === "leaving" || queue.has(name) || (places.has(name) && !begun.has(name));
+    const isAtWork = begun.has(name) && (isDue ? name === taken.at(-1) || !available : !available);
+    if (isAtWork && state !== "Held") return state === "Stalled" ? "stuck" : "moving";
+    // One that has yet to be created is not down.
+    if (!available) return isDue && !updated && !queue.has(name) && !begun.has(name) ? "waiting" : "down";
+    return isDue ? "waiting" : begun.has(name) ? "done" : "well";
+  };
+  return present
+    .map((instance): Turn => ({ ...instance, stage: stageOf(instance), place: places.get(instance.name) }))
+    .sort((a, b) => (a.place ?? present.length + 1) - (b.place ?? present.length + 1));
+}
+
+/** `1. done`, for a cell of a table. */
+export function describeTurn({ place, stage }: Partial<Turn>): string {
+  return place === undefined ? "" : `${place}. ${stage}`;
+}
