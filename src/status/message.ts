@@ -15,7 +15,7 @@ import {
 } from "./wording.ts";
 
 const SUBJECT_WIDTH = 100;
-const STEP_WIDTH = 450;
+const LINE_WIDTH = 500;
 const LINES_KEPT = 200;
 
 /** The subject has the phase, the commit and the main event, so that `git log --oneline` is the cluster's history. */
@@ -63,12 +63,13 @@ export function commitMessage(
 
 /** The page's timeline reads this back. */
 function stepLine(step: TakenStep): string {
-  return `${shorten(describeStep(step), STEP_WIDTH)}${step.rollout ? ` [rollout ${step.rollout}]` : ""}`;
+  const part = step.operation ? ` [Operation ${step.operation}]` : step.rollout ? ` [rollout ${step.rollout}]` : "";
+  return shorten(describeStep(step), LINE_WIDTH - part.length) + part;
 }
 
 /** A forge notifies whoever a commit message mentions, and cross-references its issue numbers. */
 function inert(line: string): string {
-  return safeLine(line, 500).replace(/(?<![a-z0-9])@(?=\w)|#(?=\d)/gi, "$& ");
+  return safeLine(line, LINE_WIDTH).replace(/(?<![a-z0-9])@(?=\w)|#(?=\d)/gi, "$& ");
 }
 
 function listed(heading: string, items: readonly string[]): readonly string[] {

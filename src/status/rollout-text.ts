@@ -23,9 +23,9 @@ export function describeOrigin(rollout: Rollout): string {
   return uncredited(rollout) ?? listOf(rollout.commits?.map(describeCommit) ?? [], 3);
 }
 
-/** The same for a cell of a table, with the day on which it began. */
+/** The same for a cell of a table, with the day on which it began. It is empty until pawl has seen a change. */
 export function shortOrigin(rollout: Rollout | undefined): string {
-  if (!rollout) return "";
+  if (rollout?.since === undefined) return "";
   const origin = uncredited(rollout) ?? listOf(rollout.commits?.map(({ id }) => shortCommit(id)) ?? [], 2);
   return `${rollout.startedAt.slice(0, 10)}, ${origin}`;
 }

@@ -6,6 +6,7 @@ import type { Standing, WorkloadReport } from "../api/plan.ts";
 import type { ComingStep, Rollout, Stall, Status, StatusInput, Subject, TakenStep, Unsettled } from "./document.ts";
 import { commitInForce } from "./document.ts";
 import { holdsBack } from "./health.ts";
+import { latestRollouts } from "./rollout-text.ts";
 import { revisionsOf } from "./rollouts.ts";
 import { workloadKeyOf } from "./wording.ts";
 
@@ -34,6 +35,7 @@ export function composeUnsettled(
   );
   const lastInForce = commitInForce(previous);
   const sameCommit = lastInForce === (input.upheld ?? input.commit);
+  const earlier = latestRollouts(previous ?? {});
   const stepsOf = groupBy(input.steps, workloadKeyOf);
   const targets = (of: Pick<Status, "workloads"> | undefined) =>
     new Map(of?.workloads.map((report) => [keyOf(report), revisionsOf(report).join()]));
@@ -45,8 +47,9 @@ export function composeUnsettled(
     const key = keyOf(subject);
     const steps = stepsOf.get(key) ?? [];
     // A forecast from the middle of a stall foresees nothing, so what an earlier run foresaw stands.
+    const isSameWork = sameCommit || (latest.has(key) && earlier.get(key)?.id === latest.get(key)?.id);
     const remaining =
-      input.remaining?.(key) ?? (sameCommit && known?.remaining ? withoutSteps(known.remaining, steps) : undefined);
+      input.remaining?.(key) ?? (isSameWork && known?.remaining ? withoutSteps(known.remaining, steps) : undefined);
     const goesOn = oldTargets.get(key) === newTargets.get(key);
     const taken = takenAfter(goesOn ? (known?.taken ?? []) : undefined, steps, latest.get(key)?.id);
     return { ...subject, lastGood, remaining, taken };

@@ -6,6 +6,7 @@ import type { ChapterView, RolloutView, TimedStep } from "./view.ts";
 
 interface LoggedStep extends TimedStep {
   readonly rollout?: string;
+  readonly operation?: string;
   readonly inForce: string;
 }
 
@@ -30,7 +31,7 @@ export function timelineOf(log: readonly LogEntry[], key: string, status: Status
     if (!own && !isOurs(logged.target)) continue;
     const step = { ...logged, target: logged.target.replace(/[^ /]+\//, "") };
     if (own) own.push(step);
-    else if (last?.inForce === step.inForce && last.rollout === step.rollout) loose.at(-1)?.push(step);
+    else if (last && partOf(last) === partOf(step)) loose.at(-1)?.push(step);
     else loose.push([step]);
     last = step;
   }
@@ -42,13 +43,19 @@ export function timelineOf(log: readonly LogEntry[], key: string, status: Status
     return [began, { id: rollout.id, rollout: rolloutView(rollout), steps }];
   });
   for (const steps of loose) {
-    const { at = 0, inForce = "", rollout } = steps[0] ?? {};
-    chapters.push([at, { id: `${at} ${inForce} ${rollout}`, inForce, steps }]);
+    const [first] = steps;
+    if (!first) continue;
+    const { at, inForce, operation } = first;
+    chapters.push([at, { id: `${at} ${partOf(first)}`, inForce, operation, steps }]);
   }
   return chapters
     .sort(([a], [b]) => a - b)
     .map(([, chapter]) => chapter)
     .reverse();
+}
+
+function partOf({ operation, rollout, inForce }: LoggedStep): string {
+  return operation ?? rollout ?? inForce;
 }
 
 /** An instance's name begins with that of its Workload or of the StatefulSet that it gates, and maybe with another's. */
@@ -65,7 +72,8 @@ function stepsIn({ message, time }: LogEntry): readonly LoggedStep[] {
   const inForce = /\nPawl-Commit: (\w+)\n[^\n]*\n?$/.exec(message)?.[1];
   const listed = message.split("\n\n").find((paragraph) => paragraph.startsWith("Steps:\n"));
   if (inForce === undefined || listed === undefined) return [];
-  return [...listed.matchAll(/^- (\w+) (.+?): (.*?)(?: \[rollout (\w+)\])?$/gm)].map(
-    ([, action = "", target = "", reason = "", rollout]) => ({ action, target, reason, rollout, inForce, at: time }),
-  );
+  const lines = listed.matchAll(/^- (\w+) (.+?): (.*?)(?: \[rollout (\w+)\]| \[Operation (\S+)\])?$/gm);
+  return [...lines].map(([, action = "", target = "", reason = "", rollout, operation]) => {
+    return { action, target, reason, rollout, operation, inForce, at: time };
+  });
 }

@@ -135,7 +135,7 @@ export interface RolloutView {
 /** One of `api/timeline`: a rollout, or steps that are part of none, such as an Operation's. */
 export type ChapterView = { readonly id: string; readonly steps: readonly TimedStep[] } & (
   | { readonly rollout: RolloutView }
-  | { readonly rollout?: undefined; readonly inForce: string }
+  | { readonly rollout?: undefined; readonly inForce: string; readonly operation?: string }
 );
 
 export interface TimedStep extends StepView {

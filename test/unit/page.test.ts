@@ -1,11 +1,14 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { get } from "node:http";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { forgeOf } from "../../src/git/forge.ts";
 import { timelineOf } from "../../src/ui/timeline.ts";
 import { startServing, texts, useBrowser } from "../support/browser.ts";
 import { git, TestRepository } from "../support/git.ts";
 import { database, INVALID, operation, shop } from "../support/manifests/shop.ts";
-import { pawl, scratch } from "../support/pawl.ts";
+import { pawl, ROOT, scratch } from "../support/pawl.ts";
 import { serveGit } from "../support/servers/git-server.ts";
 import { until } from "../support/wait.ts";
 
@@ -68,6 +71,7 @@ describe.skipIf(!open)("the page", () => {
     expect(await texts(page.locator(".timeline summary").first())).toEqual([
       expect.stringContaining(`Stalled at 1 of 3 ${bad.slice(0, 7)} ${HOSTILE} (Test,`),
     ]);
+    await page.locator(".timeline summary", { hasText: "Succeeded Operation again" }).waitFor();
     expect(await page.locator("main img").count()).toBe(0);
 
     await page.goBack();
@@ -171,6 +175,21 @@ describe.skipIf(!open)("the page", () => {
     await expectFirst(".freshness .notice");
     expect(faults).toEqual([]);
   });
+
+  it.for(["0.1.0", "0.2.0"])(
+    "opens what version %s wrote in the middle of a rollout",
+    async (version, { onTestFinished }) => {
+      const { repo, serve } = await site(onTestFinished);
+      const input = readFileSync(join(ROOT, `test/fixtures/formats/release-${version}/rollout/repository.fast-export`));
+      execFileSync("git", ["fast-import", "--quiet"], { cwd: repo.bare, input });
+      const { page, faults } = await open((await serve()).url, onTestFinished);
+      await page.getByRole("link", { name: /\/db$/ }).click();
+      await page.locator(".timeline li li", { hasText: "Replace db-0" }).waitFor();
+      expect(await texts(page.locator("h1"))).toEqual([expect.stringMatching(/db Progressing$/)]);
+      expect(await texts(page.locator(".instances h3"))).toContainEqual(expect.stringMatching(/db-2 Waiting$/));
+      expect(faults).toEqual([]);
+    },
+  );
 
   it("moves in the demo", async ({ onTestFinished }) => {
     const demo = await startServing(["demo", "--ui", "--listen", "0"], onTestFinished);

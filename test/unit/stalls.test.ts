@@ -80,3 +80,35 @@ describe.concurrent("a stall", () => {
     expect(stall.heal).toBeUndefined();
   });
 });
+
+it("credits each Workload's change to its own commit among a hundred, and to none after a force-push", async ({
+  onTestFinished,
+}) => {
+  const { repo, json } = simulatedSite(onTestFinished);
+  const image = (name, tag) => ({ [`${name}.yaml`]: database({ name, image: `db:${tag}`, replicas: 1 }) });
+  const others = (count) => {
+    for (let n = 0; n < count; n++) git(repo.work, "commit", "-q", "--allow-empty", "-m", "Something else");
+  };
+  const latest = async () => {
+    const { rollouts } = await json(0, "reconcile");
+    return Object.fromEntries(rollouts.map(({ name, commits }) => [name, commits?.map(({ id }) => id)]));
+  };
+  repo.commit({ ...shop(), ...image("db", 1), ...image("bus", 1) });
+  await json(0, "reconcile");
+  others(20);
+  const db = repo.commit(image("db", 2));
+  others(50);
+  const [bus, settings] = [
+    repo.commit(image("bus", 2)),
+    repo.commit({ "settings.yaml": configMap("settings", "two") }),
+  ];
+  others(30);
+  repo.push();
+  expect(await latest()).toEqual({ db: [settings, db], bus: [settings, bus] });
+
+  git(repo.work, "reset", "-q", "--hard", "HEAD~1");
+  repo.commit(image("db", 3));
+  repo.commit({ "NOTES.md": "A note" });
+  const { rollouts } = await json(0, "reconcile", "--allow-rollback");
+  expect(rollouts.findLast(({ name }) => name === "db").commits).toBeUndefined();
+});

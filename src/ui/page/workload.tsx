@@ -5,7 +5,7 @@ import { useTimeline } from "./data.ts";
 import { Instances } from "./instances.tsx";
 import { Operations } from "./lists.tsx";
 import { Failures, Warnings } from "./names.tsx";
-import { Ago, Badge, Commit, Notice, Origin, Stall, State, Step, toneOf, useFirst } from "./parts.tsx";
+import { Ago, Badge, Commit, Notice, Origin, Phase, Stall, State, Step, toneOf, useFirst } from "./parts.tsx";
 
 /** What is wrong comes first, where a phone shows it without scrolling. */
 export function WorkloadPage({ name, workload }: { name: NameView; workload: WorkloadView }): JSX.Element {
@@ -44,7 +44,7 @@ export function WorkloadPage({ name, workload }: { name: NameView; workload: Wor
       <Instances workload={workload} />
       <div class="columns">
         {(waits.length > 0 || remaining) && <Ahead workload={workload} />}
-        <Timeline name={name} workload={key} />
+        <Timeline name={name} workload={key} operations={operations} />
       </div>
       {overrides.length > 0 && (
         <section>
@@ -99,7 +99,15 @@ function saysItsCode({ message, code }: Wait): boolean {
   return message.replaceAll(" ", "").toLowerCase().endsWith(code.toLowerCase());
 }
 
-function Timeline({ name, workload }: { name: NameView; workload: string }): JSX.Element {
+function Timeline({
+  name,
+  workload,
+  operations,
+}: {
+  name: NameView;
+  workload: string;
+  operations: NameView["operations"];
+}): JSX.Element {
   const { chapters, problem } = useTimeline(name.id, workload, name);
   return (
     <section>
@@ -111,7 +119,7 @@ function Timeline({ name, workload }: { name: NameView; workload: string }): JSX
           <li key={chapter.id}>
             <details open={index === 0}>
               <summary>
-                <Heading chapter={chapter} />
+                <Heading chapter={chapter} operations={operations} />
               </summary>
               {chapter.steps.length === 0 && (
                 <p class="dim">The latest commits of the status branch have no step of it.</p>
@@ -131,24 +139,31 @@ function Timeline({ name, workload }: { name: NameView; workload: string }): JSX
   );
 }
 
-function Heading({ chapter }: { chapter: ChapterView }): JSX.Element {
+function Heading({ chapter, operations }: { chapter: ChapterView; operations: NameView["operations"] }): JSX.Element {
   const { rollout, steps } = chapter;
-  return rollout ? (
+  const when = (
+    <span class="dim">
+      (<Ago at={rollout?.startedAt ?? steps[0]?.at ?? 0} />)
+    </span>
+  );
+  if (rollout) {
+    return (
+      <>
+        <Badge tone={toneOf(rollout.health)}>{rollout.outcome}</Badge> <Origin rollout={rollout} />{" "}
+        {rollout.commits.length === 0 && when}
+      </>
+    );
+  }
+  if (!chapter.operation)
+    return (
+      <>
+        Steps while the branch was at <Commit id={chapter.inForce} /> {when}
+      </>
+    );
+  const phase = operations.find(({ name }) => name === chapter.operation)?.phase;
+  return (
     <>
-      <Badge tone={toneOf(rollout.health)}>{rollout.outcome}</Badge> <Origin rollout={rollout} />
-      {rollout.commits.length === 0 && (
-        <span class="dim">
-          {" "}
-          (<Ago at={rollout.startedAt} />)
-        </span>
-      )}
-    </>
-  ) : (
-    <>
-      Other steps, while the branch was at <Commit id={chapter.inForce} />{" "}
-      <span class="dim">
-        (<Ago at={steps[0]?.at ?? 0} />)
-      </span>
+      {phase && <Phase of={phase} />} Operation {chapter.operation} {when}
     </>
   );
 }
