@@ -44,11 +44,9 @@ export class Blame {
     });
   }
 
-  /** For what is known to have changed, so that a single commit needs no look. */
+  /** Even a single commit is looked at, since what a chart looks up may have changed at the same time. */
   commitsOf(subject: Subject, since: string, head: string): Promise<readonly CommitEntry[] | undefined> {
-    return this.#along(since, head, async (line) =>
-      (line.length === 1 ? line : (await this.#search(subject, since, line)).culprits).map(entryOf),
-    );
+    return this.#along(since, head, async (line) => (await this.#search(subject, since, line)).culprits.map(entryOf));
   }
 
   async #along<T>(since: string, head: string, ask: (line: readonly Commit[]) => Promise<T>): Promise<T | undefined> {
