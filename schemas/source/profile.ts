@@ -8,12 +8,23 @@ export const PROFILE: Definitions = {
     ...LABEL_NAME,
     description: "What a Workload's `profile` names. It cannot be that of a shipped profile.",
   }),
-  ProfileSpec: object("`$(with.NAME)` in a hook or in a rule's path stands for a parameter.", {
+  ProfileSpec: object("`$(with.NAME)` in a hook, a command or a rule's path stands for a parameter.", {
     description: field("One line for `pawl profile`.", TEXT),
     parameters: field("What a Workload may set, by name.", {
       type: "object",
       additionalProperties: refTo("Parameter"),
     }),
+    commands: field(
+      "What several hooks begin with, by name. A hook's first word `$(run.NAME)` stands for one, and its second word for any `$(script)` in that.",
+      { type: "object", additionalProperties: { type: "array", items: TEXT, minItems: 1 } },
+    ),
+    onlyWith: field(
+      'Hooks and `commands` that are left out unless one of these parameters is more than `""`, `0` or `[]`.',
+      {
+        type: "object",
+        additionalProperties: { type: "array", items: TEXT, minItems: 1 },
+      },
+    ),
     roles: set("As in a Workload.", LABEL_VALUE),
     roleScope: choice("As in a Workload. A gated StatefulSet is one pool.", ["Workload", "Pool"], "Workload"),
     hooks: ref("As in a Workload.", "Hooks"),

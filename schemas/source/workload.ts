@@ -204,10 +204,16 @@ export const WORKLOAD: Definitions = {
     pause: ref("Stops taking work, and completes once drained.", "Hook"),
     resume: ref("Undoes `pause`.", "Hook"),
   }),
-  Probe: object("A question to an instance. It should change nothing.", probe),
+  Probe: object("A question to an instance. It should change nothing.", {
+    ...probe,
+    whileUnready: flag(
+      "For `healthy` only: also asks a Pod that runs but is not Ready, so that the status can say why.",
+    ),
+  }),
   Hook: object("A request to an instance. After a crash it may run again.", {
     ...probe,
     until: ref("If given, this alone decides when the hook is complete.", "Probe"),
+    choosesSuccessor: flag("For `switchover` only: the system decides who takes over, so any new holder is a success."),
   }),
   Exec: object(
     "A command in a container, with no shell.",

@@ -182,10 +182,14 @@ export interface Probe {
   /** A regular expression, applied with the `m` flag. */
   readonly output?: string;
   readonly values?: StringMap;
+  /** Of `healthy`: a Pod that is not Ready is asked too, only for the reason. */
+  readonly whileUnready?: true;
 }
 
 export interface Hook extends Probe {
   readonly until?: Probe;
+  /** Of `switchover`: the system does not heed the candidate. */
+  readonly choosesSuccessor?: true;
 }
 
 /** All that these hooks send, with their `until` probes. */

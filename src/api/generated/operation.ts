@@ -250,4 +250,8 @@ export interface Probe {
   values?: {
     [k: string]: string;
   };
+  /**
+   * For `healthy` only: also asks a Pod that runs but is not Ready, so that the status can say why.
+   */
+  whileUnready?: boolean;
 }

@@ -40,7 +40,7 @@ export interface Profile {
   spec: ProfileSpec;
 }
 /**
- * `$(with.NAME)` in a hook or in a rule's path stands for a parameter.
+ * `$(with.NAME)` in a hook, a command or a rule's path stands for a parameter.
  */
 export interface ProfileSpec {
   /**
@@ -52,6 +52,24 @@ export interface ProfileSpec {
    */
   parameters?: {
     [k: string]: Parameter;
+  };
+  /**
+   * What several hooks begin with, by name. A hook's first word `$(run.NAME)` stands for one, and its second word for any `$(script)` in that.
+   */
+  commands?: {
+    /**
+     * @minItems 1
+     */
+    [k: string]: string[];
+  };
+  /**
+   * Hooks and `commands` that are left out unless one of these parameters is more than `""`, `0` or `[]`.
+   */
+  onlyWith?: {
+    /**
+     * @minItems 1
+     */
+    [k: string]: string[];
   };
   /**
    * As in a Workload.
@@ -134,6 +152,10 @@ export interface Probe {
   values?: {
     [k: string]: string;
   };
+  /**
+   * For `healthy` only: also asks a Pod that runs but is not Ready, so that the status can say why.
+   */
+  whileUnready?: boolean;
 }
 /**
  * A command in a container, with no shell.
@@ -210,6 +232,10 @@ export interface Hook {
     [k: string]: string;
   };
   until?: Probe;
+  /**
+   * For `switchover` only: the system decides who takes over, so any new holder is a success.
+   */
+  choosesSuccessor?: boolean;
 }
 /**
  * The part of `rollout` that a Profile may have.

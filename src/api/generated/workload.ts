@@ -1215,6 +1215,10 @@ export interface Probe {
   values?: {
     [k: string]: string;
   };
+  /**
+   * For `healthy` only: also asks a Pod that runs but is not Ready, so that the status can say why.
+   */
+  whileUnready?: boolean;
 }
 /**
  * A command in a container, with no shell.
@@ -1291,4 +1295,8 @@ export interface Hook {
     [k: string]: string;
   };
   until?: Probe;
+  /**
+   * For `switchover` only: the system decides who takes over, so any new holder is a success.
+   */
+  choosesSuccessor?: boolean;
 }

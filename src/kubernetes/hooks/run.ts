@@ -2,7 +2,7 @@ import type { HookCall } from "../../api/action.ts";
 import { annotationOf } from "../../api/bodies/object-body.ts";
 import { isProbeHook } from "../../api/desired.ts";
 import { type JsonObject, objectsAt } from "../../api/json.ts";
-import { LABELS, podName } from "../../api/names.ts";
+import { keyOf, LABELS, podName } from "../../api/names.ts";
 import type { Client } from "../wire/client.ts";
 import { type Address, labelOf, objectPath, PODS } from "../wire/resource.ts";
 import { notOurs, type Owner } from "../workload/ownership.ts";
@@ -10,11 +10,34 @@ import { isPodOf } from "../workload/stateful-set.ts";
 import { requestFromPod } from "./http.ts";
 import type { HookResult } from "./output.ts";
 
+/** The questions of this turn of the event loop, by all that their answers depend on. */
+const questions = new WeakMap<Client, Map<string, Promise<HookResult>>>();
+
+/**
+ * Asking hooks that put the same question to the same Pod at the same moment share one run of it, which each reads by
+ * its own `output`. One that comes later gets a run of its own, so no answer is older than its question.
+ */
+export function runHook(
+  client: Client,
+  owner: Owner,
+  call: HookCall,
+  ended: AbortSignal | undefined,
+): Promise<HookResult> {
+  if (call.part !== "hook" || !isProbeHook(call.hook)) return runOnce(client, owner, call, ended);
+  const asked = questions.get(client) ?? new Map<string, Promise<HookResult>>();
+  if (!questions.has(client)) setImmediate(() => questions.delete(client));
+  questions.set(client, asked);
+  const key = JSON.stringify([keyOf(owner.workload), call.host, call.handler, call.timeoutSeconds]);
+  const result = asked.get(key) ?? runOnce(client, owner, call, ended);
+  asked.set(key, result);
+  return result;
+}
+
 /**
  * Runs a hook once: it may not be safe to repeat, and the engine decides when to try again. Kubernetes cannot stop a
  * command, so one that changes something is awaited past its timeout. Otherwise the next attempt would run beside it.
  */
-export async function runHook(
+async function runOnce(
   client: Client,
   owner: Owner,
   call: HookCall,

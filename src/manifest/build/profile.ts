@@ -3,6 +3,7 @@ import { type Origin, placeOf } from "../../api/diagnostic.ts";
 import type * as Written from "../../api/generated/profile.ts";
 import type { ProfileUse } from "../../api/generated/workload.ts";
 import { fillHook, fillRules, type Values } from "./parameters.ts";
+import { applies, withShared } from "./shared-commands.ts";
 import { type Conduct, toConduct } from "./workload.ts";
 
 export interface Profile {
@@ -33,7 +34,9 @@ export function parametersOf({ parameters = {} }: Written.ProfileSpec): [string,
 
 /** What a profile gives a Workload with these values. */
 export function conductOf(spec: Written.ProfileSpec, values: Values, container?: string): Conduct {
-  const hooks = Object.entries(spec.hooks ?? {}).map(([name, hook]) => [name, fillHook(hook, values, container)]);
+  const hooks = Object.entries(spec.hooks ?? {})
+    .filter(([name]) => applies(spec, name, values))
+    .map(([name, hook]) => [name, fillHook(withShared(hook, spec, values), values, container)]);
   return {
     roles: spec.roles,
     roleScope: spec.roleScope,

@@ -150,7 +150,7 @@ function toHooks(hooks: Written.Hooks): Hooks {
 }
 
 export function toHook(hook: Written.Hook, runOn: Probe["runOn"]): Hook {
-  const probe = toProbe(hook, runOn);
+  const probe: Hook = { ...toProbe(hook, runOn), ...(hook.choosesSuccessor && { choosesSuccessor: true }) };
   return hook.until ? { ...probe, until: toProbe(hook.until, probe.runOn) } : probe;
 }
 
@@ -161,6 +161,7 @@ function toProbe(probe: Written.Probe, runOn: Probe["runOn"]): Probe {
     timeoutSeconds: probe.timeoutSeconds ?? 30,
     ...(probe.output !== undefined && { output: probe.output }),
     ...(probe.values && { values: stringMapAt(probe.values) }),
+    ...(probe.whileUnready && { whileUnready: true }),
   };
 }
 

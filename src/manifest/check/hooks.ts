@@ -66,11 +66,17 @@ export function textsOf({ exec, http, output }: Probe): (readonly [below: string
 /** With no `workload`, as for an Operation's command, it checks only what the hook itself shows. */
 export function checkHook(name: string, hook: Hook, pointer: string, report: Report, workload?: Workload): void {
   checkProbe(workload, name, hook, pointer, report);
+  if (hook.choosesSuccessor && name !== "switchover") {
+    report(`${pointer}/choosesSuccessor`, "InvalidValue", "Only the switchover hook has a successor.");
+  }
   if (hook.until) checkProbe(workload, name, hook.until, `${pointer}/until`, report);
 }
 
 function checkProbe(workload: Workload | undefined, hook: string, probe: Probe, pointer: string, report: Report): void {
   const { exec, http, label, output } = probe;
+  if (probe.whileUnready && hook !== "healthy") {
+    report(`${pointer}/whileUnready`, "InvalidValue", "Only the healthy hook can be asked of a Pod that is not Ready.");
+  }
   if (exec && http) report(`${pointer}/http`, "InvalidValue", 'Give "exec" or "http", not both.');
   if (label === undefined) {
     if (!exec && !http) report(`${pointer}/exec`, "MissingField", 'A hook needs "exec" or "http".');
@@ -87,7 +93,7 @@ function checkProbe(workload: Workload | undefined, hook: string, probe: Probe, 
   }
 
   for (const [below, text] of textsOf(probe)) {
-    checkVariables(text, pointer + below, HOOK_VARIABLES, report);
+    checkHookVariables(text, pointer + below, report);
     if (hook !== "switchover" && /\$\(PAWL_CANDIDATE(_ID|_HOST)?\)/.test(text)) {
       report(pointer + below, "UnknownVariable", "Only the switchover hook has a candidate.");
     }
@@ -147,10 +153,18 @@ function checkTarget(
   }
 }
 
+export function checkHookVariables(text: string, pointer: string, report: Report): void {
+  checkVariables(text, pointer, HOOK_VARIABLES, report);
+}
+
 /** Only names in capitals count, so that a script may still say `$(hostname)`. */
 function checkVariables(text: string, pointer: string, known: readonly string[], report: Report): void {
   if (text.includes("$(with.")) {
     report(pointer, "UnknownVariable", "Only a Profile has parameters, each as $(with.NAME). Write the value itself.");
+  }
+  if (text.includes("$(run.")) {
+    const message = "$(run.NAME) can only be the whole first word of a hook's command, in a Profile that has commands.";
+    report(pointer, "UnknownVariable", message);
   }
   for (const [, name = ""] of text.matchAll(/\$\(([A-Z][A-Z\d_]*|[Pp]awl_\w+|PAWL_\w+)\)/g)) {
     if (known.includes(name)) continue;

@@ -157,7 +157,8 @@ export function runSwitchover(
   operation?: string,
 ): void {
   const role = work.workload.roles.at(-1);
-  const step = { ...instanceStep(work, "Switchover", leader.name, `hands ${role} to ${candidate}`), operation };
+  const heir = work.workload.hooks.switchover?.choosesSuccessor ? "a member that the system chooses" : candidate;
+  const step = { ...instanceStep(work, "Switchover", leader.name, `hands ${role} to ${heir}`), operation };
   const round = Math.floor((work.now - since) / SWITCHOVER_RETRY_MS);
   const task = { since: since + round * SWITCHOVER_RETRY_MS };
   if (!advance(work, "switchover", leader, task, { step, candidate }).done) return;

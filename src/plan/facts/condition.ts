@@ -1,6 +1,6 @@
 import type { AttemptResult } from "../../api/observed.ts";
 import type { Instance } from "../record/draft.ts";
-import { answerOf, attemptAt, type Call, lastWords, prepare } from "./answers.ts";
+import { type Answer, answerOf, attemptAt, type Call, lastWords, prepare } from "./answers.ts";
 import {
   type Condition,
   type Declared,
@@ -46,8 +46,15 @@ export function assessConditions(facts: Declared): Pick<Facts, "conditions"> & R
   for (const instance of facts.record.instances) {
     const readySince = livePodOf(facts, instance)?.readySince;
     if (readySince !== undefined) conditions.set(instance.name, assess(instance, readySince));
+    else questions.push(askWhyUnready(facts, instance).question);
   }
   return { conditions, questions };
+}
+
+/** The answer decides nothing: it only words the wait. */
+function askWhyUnready(facts: Declared, instance: Instance): Answer {
+  const isAsked = facts.workload.hooks.healthy?.whileUnready && livePodOf(facts, instance)?.running;
+  return isAsked ? answerOf(facts, "healthy", instance) : {};
 }
 
 /** One wrong answer must not win an instance the first place in the queue, and neither must pawl's own connection. */
@@ -117,6 +124,8 @@ export function isBeingAsked({ conditions }: Facts, { name }: Instance): boolean
 function whyDown(facts: Facts, instance: Instance): Hindrance {
   const [pod, set] = [podOf(facts, instance), setOf(facts, instance)];
   if (pod?.terminating) return TERMINATING;
+  const { result } = askWhyUnready(facts, instance);
+  if (result && !result.ok && !result.unheard) return hindrance("NotReady", `is not ready (${lastWords(result)})`);
   if (pod?.problem) return hindrance("NotReady", `is not ready (${pod.problem})`);
   if (!pod && set?.problem) return hindrance("NoPod", `has no Pod (${set.problem})`);
   if (pod || (set && set.replicas > 0)) return hindrance("Starting", "is not ready", "transit");

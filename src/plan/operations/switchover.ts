@@ -64,6 +64,8 @@ export function followSwitchover(work: Work, entry: OperationEntry): void {
   if (movedTo && !isActing(work, leader)) {
     entry.participants = entry.participants.map((one) => ({ ...one, done: true }));
     if (movedTo === heir || !task.named) finish(work, entry, "Succeeded", `${movedTo.name} holds the role`);
+    else if (work.workload.hooks.switchover.choosesSuccessor)
+      finish(work, entry, "Succeeded", `${movedTo.name} holds the role: the system chose it, and not ${heir.name}`);
     else fail(work, entry, `the role went to ${movedTo.name}, not to ${heir.name}`);
   } else if (!isUp(work, heir)) {
     work.out.wait("progress", "NotReady", `Operation ${entry.name} waits: ${heir.name} is not ready`);

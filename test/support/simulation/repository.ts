@@ -26,7 +26,14 @@ function hookOf(word) {
   const runOn = ON_A_PEER.includes(name) && !options.includes("self") ? "Peer" : undefined;
   return [
     name,
-    { runOn, exec: exec(name), until: options.includes("until") ? { exec: exec("check", name) } : undefined },
+    {
+      runOn,
+      exec: exec(name),
+      until: options.includes("until") ? { exec: exec("check", name) } : undefined,
+      ...Object.fromEntries(
+        ["choosesSuccessor", "whileUnready"].filter((flag) => options.includes(flag)).map((flag) => [flag, true]),
+      ),
+    },
   ];
 }
 
