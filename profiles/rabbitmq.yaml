@@ -6,6 +6,26 @@ metadata:
 spec:
   description: RabbitMQ 4 with quorum queues
   # Each queue has a leader of its own, so there are no roles. The tools find the node and its cookie as they do for you.
+  commands:
+    # `queues LIST TEST` prints the names of those in the list that pass. A queue's nodes are a map from RabbitMQ 4.3.
+    shell:
+      - sh
+      - -ec
+      - |
+        node=$1
+        queues() {
+          rabbitmqctl eval "
+            Holds = fun(Q) ->
+              case maps:get(nodes, amqqueue:get_type_state(Q), [amqqueue:qnode(Q)]) of
+                Nodes when is_map(Nodes) -> maps:is_key('$node', Nodes);
+                Nodes -> lists:member('$node', Nodes)
+              end
+            end,
+            [rabbit_misc:rs(amqqueue:get_name(Q)) || Q <- rabbit_amqqueue:$1, $2]."
+        }
+        $(script)
+      - sh
+      - $(PAWL_MEMBER_ID)
   hooks:
     # A peer knows the name of a node that cannot answer.
     memberId:
@@ -61,19 +81,11 @@ spec:
       timeoutSeconds: 600
       exec:
         command:
-          - sh
-          - -ec
+          - $(run.shell)
           - |
-            rabbitmq-queues grow "$1" all --errors-only
-            rabbitmqctl eval "
-              case [rabbit_misc:rs(amqqueue:get_name(Q)) || Q <- rabbit_amqqueue:list_by_type(quorum),
-                    not lists:member('$1', rabbit_amqqueue:get_quorum_nodes(Q))] of
-                [] -> ok;
-                Queues -> {no_replica_of, Queues}
-              end."
-          - sh
-          - $(PAWL_MEMBER_ID)
-      output: ^ok$
+            rabbitmq-queues grow "$node" all --errors-only
+            lacking=$(queues 'list_by_type(quorum)' 'not Holds(Q)')
+            [ "$lacking" = "[]" ] || { echo "it has no replica of $lacking"; exit 1; }
 
     # Forgetting a node deletes what only it holds, so it stays while it has a durable queue or a stream.
     decommission:
@@ -81,22 +93,16 @@ spec:
       timeoutSeconds: 600
       exec:
         command:
-          - sh
-          - -ec
+          - $(run.shell)
           - |
-            [ -n "$1" ] || exit 0
-            member=$(rabbitmqctl eval "lists:member('$1', rabbit_nodes:list_members()).")
+            [ -n "$node" ] || exit 0
+            member=$(rabbitmqctl eval "lists:member('$node', rabbit_nodes:list_members()).")
             [ "$member" = true ] || exit 0
-            rabbitmq-queues shrink "$1" --errors-only
-            held=$(rabbitmqctl eval "
-              [rabbit_misc:rs(amqqueue:get_name(Q)) || Q <- rabbit_amqqueue:list_durable(),
-               amqqueue:get_exclusive_owner(Q) == none,
-               lists:member('$1', maps:get(nodes, amqqueue:get_type_state(Q), [amqqueue:qnode(Q)]))].")
+            rabbitmq-queues shrink "$node" --errors-only
+            held=$(queues 'list_durable()' 'amqqueue:get_exclusive_owner(Q) == none, Holds(Q)')
             [ "$held" = "[]" ] || { echo "move or delete what it still holds: $held"; exit 1; }
-            rabbitmqctl --node "$1" stop_app || true
-            rabbitmqctl forget_cluster_node "$1"
-          - sh
-          - $(PAWL_MEMBER_ID)
+            rabbitmqctl --node "$node" stop_app || true
+            rabbitmqctl forget_cluster_node "$node"
 
     forceRemove:
       timeoutSeconds: 600

@@ -30,6 +30,12 @@ export class Clients {
     return [...this.#pods.keys()].filter((instance) => isReady(this.#pods.get(instance)));
   }
 
+  /** The instances whose containers run, but that are not Ready. */
+  unready(): string[] {
+    const runs = (pod) => pod?.status.phase === "Running" && !pod.metadata.deletionTimestamp;
+    return [...this.#pods].filter(([, pod]) => runs(pod) && !isReady(pod)).map(([instance]) => instance);
+  }
+
   isOpen(instance: string): boolean {
     return this.#open.has(instance);
   }

@@ -1,8 +1,12 @@
 import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { at, isReady } from "../support/cluster/api.ts";
 import type { TestCluster } from "../support/cluster/index.ts";
 import { loadImage } from "../support/node/images.ts";
+import { ROOT } from "../support/pawl.ts";
 import { Story } from "../support/sites/story.ts";
 import { findTools } from "../support/tools.ts";
 import { until } from "../support/wait.ts";
@@ -10,16 +14,21 @@ import { Clients } from "./clients.ts";
 import type { Form, System } from "./system.ts";
 import { Writer } from "./writer.ts";
 
+const exampleOf = ({ profile }: System, form: Form) => (form === "gated" ? `gated-${profile}` : profile);
+
 /** A system's example in one form, in a namespace and a repository of its own. */
 export class Site extends Story {
   system: System;
   form: Form;
   clients: Clients;
   writer: Writer;
+  /** Whether the system's `attend` is called. */
+  isAttended = true;
+  #ended = false;
 
   static async open(cluster: TestCluster, system: System, form: Form): Promise<Site> {
     await loadImage(cluster.dir, system.image);
-    const example = form === "gated" ? `gated-${system.profile}` : system.profile;
+    const example = exampleOf(system, form);
     const site = Object.assign(new Site(cluster, await cluster.sandbox(example)), { system, form });
     if (form === "gated") site.podName = (instance) => instance;
     site.copyAll(example);
@@ -27,7 +36,15 @@ export class Site extends Story {
     for (const { resources } of site.pod.containers) if (resources?.requests?.cpu) resources.requests.cpu = "20m";
     system.prepare?.(site);
     site.clients = await Clients.follow(site);
+    if (system.attend) void site.#attend();
     return site;
+  }
+
+  async #attend() {
+    while (!this.#ended) {
+      if (this.isAttended) await this.system.attend(this).catch(() => {});
+      await sleep(200);
+    }
   }
 
   /** Commits the example, and starts to write once it is up. */
@@ -40,6 +57,11 @@ export class Site extends Story {
     await this.system.initialize?.(this);
     this.writer = new Writer(this.clients);
     await this.writer.next();
+  }
+
+  /** A file of the example as it is written, with its comments. */
+  text(file: string): string {
+    return readFileSync(join(ROOT, "examples", exampleOf(this.system, this.form), file), "utf8");
   }
 
   /** The Workload's spec. Like the next two, it is there to be edited before a `ship`. */
@@ -59,7 +81,7 @@ export class Site extends Story {
   /** Moves the containers that run the system's image to its other name. */
   switchImage() {
     const { names } = this.system.image;
-    for (const container of this.pod.containers) {
+    for (const container of [...(this.pod.initContainers ?? []), ...this.pod.containers]) {
       if (names.includes(container.image)) container.image = names.find((name) => name !== container.image);
     }
   }
@@ -113,6 +135,7 @@ export class Site extends Story {
   }
 
   override async end() {
+    this.#ended = true;
     this.writer?.stop();
     this.clients.close();
     await super.end();

@@ -67,7 +67,8 @@ async function rollOut(site: Site) {
   await expectImages(site);
   if (site.system.hasRoles === false) return;
   if (site.form === "template") expect(leaders).toContain(restarts.at(-1));
-  for (const leader of leaders) expect(watcher.output).toMatch(new RegExp(`^Switchover \\S+/${leader}:`, "m"));
+  for (const leader of site.system.switchover ? leaders : [])
+    expect(watcher.output).toMatch(new RegExp(`^Switchover \\S+/${leader}:`, "m"));
 }
 
 async function expectImages(site: Site) {
@@ -159,7 +160,8 @@ async function killed(site: Site) {
   site.switchImage();
   site.push("Upgrade again");
   const watcher = await site.cluster.watch(site.namespace);
-  for (const moment of [/Replace /, site.system.hasRoles === false ? /Replace / : /Switchover /]) {
+  const handsOver = site.system.hasRoles !== false && site.system.switchover;
+  for (const moment of [/Replace /, handsOver ? /Switchover / : /Replace /]) {
     const run = await site.start("reconcile");
     await until(`pawl to print ${moment}`, () => moment.test(run.seen.output) || run.child.exitCode !== null, 240_000);
     expect(run.child.kill("SIGKILL"), run.seen.output).toBe(true);
@@ -171,4 +173,14 @@ async function killed(site: Site) {
   expect((await watcher.stop()).restarts().sort()).toEqual(await site.instances());
   expect(watcher.mostDown()).toBe(1);
   await expectImages(site);
+}
+
+/** Names each follower as the candidate. A system that always prefers one of them overrules at least one request. */
+export async function toEachMember(site: Site) {
+  for (const candidate of (await site.instances()).toReversed()) {
+    const before = await site.system.leaders(site);
+    if (before.includes(candidate)) continue;
+    await site.operate(`to-${candidate}`, { type: "Switchover", candidate });
+    await eventually("another leader", async () => expect(await site.system.leaders(site)).not.toEqual(before));
+  }
 }

@@ -18,6 +18,10 @@ export interface System {
   connect(port: number, site: Site): Promise<Client>;
   /** Fits the example to a small, busy machine, before the first commit. */
   prepare?(site: Site): void;
+  /** Gives the StatefulSet the best shutdown that the system or its charts offer, for the benchmark's baseline. */
+  shutDownGracefully?(site: Site): void;
+  /** What its operator does by hand, such as unsealing. It is called again and again, and may fail. */
+  attend?(site: Site): Promise<unknown>;
   /** Runs once the system is up, before the first write: creates a table, say. */
   initialize?(site: Site): Promise<unknown>;
 
@@ -29,8 +33,8 @@ export interface System {
   hasRoles?: false;
   /** The writes that each full copy of the data holds, by the copy's name. Left out, every instance's `read`. */
   copies?(site: Site): Promise<Record<string, string[]>>;
-  /** Moves the role away from `leader` by the system's own command. */
-  switchover(site: Site, leader: string): Promise<unknown>;
+  /** Moves the role away from `leader` by the system's own command, if it has one. */
+  switchover?(site: Site, leader: string): Promise<unknown>;
   /** Keeps a follower from replicating while its Pod stays Ready, and returns the cure. See `site.cutOff`. */
   breakReplication(site: Site, follower: string): Promise<() => Promise<unknown>>;
   /** Edits the manifests for one step of growth, and returns what undoes it. Left out, one more replica. */

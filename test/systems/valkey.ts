@@ -37,6 +37,10 @@ export const valkey: System = {
   },
   port: 6379,
 
+  shutDownGracefully(site) {
+    site.manifest("ConfigMap", "valkey").data["valkey.conf"] += "shutdown-on-sigterm failover\n";
+  },
+
   async connect(port, site) {
     const { password } = site.manifest("Secret", "valkey").stringData;
     const redis = new Redis({ port, host: "127.0.0.1", password, lazyConnect: true, retryStrategy: null });

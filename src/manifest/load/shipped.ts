@@ -2,7 +2,10 @@
 export const SHIPPED: Readonly<Record<string, () => Promise<{ default: string }>>> = {
   etcd: () => import("../../../profiles/etcd.yaml"),
   mongodb: () => import("../../../profiles/mongodb.yaml"),
+  opensearch: () => import("../../../profiles/opensearch.yaml"),
   patroni: () => import("../../../profiles/patroni.yaml"),
   rabbitmq: () => import("../../../profiles/rabbitmq.yaml"),
+  sentinel: () => import("../../../profiles/sentinel.yaml"),
   valkey: () => import("../../../profiles/valkey.yaml"),
+  vault: () => import("../../../profiles/vault.yaml"),
 };

@@ -15,6 +15,10 @@ export class Story {
   /** The repository's manifests, by file. A test edits them and calls `push`. */
   readonly files: Record<string, object[]> = {};
   url = this.repository.bare;
+  /** The containers may keep pawl from the processor for longer than its Lease lasts. */
+  env: Record<string, string> = { PAWL_LEASE_SECONDS: "120" };
+  /** What `ask` speaks. */
+  scheme = "http";
   podName = (instance: string) => `${instance}-0`;
 
   protected constructor(
@@ -57,8 +61,7 @@ export class Story {
   }
 
   start(...args: string[]) {
-    // The containers may keep pawl from the processor for longer than its Lease lasts.
-    return startPawl([...args, "--repo", this.url, ...this.sandbox.flags], { env: { PAWL_LEASE_SECONDS: "120" } });
+    return startPawl([...args, "--repo", this.url, ...this.sandbox.flags], { env: this.env });
   }
 
   async pawl(...args: string[]) {
@@ -114,7 +117,7 @@ export class Story {
 
   /** A request to an instance's own port. With a body it is a POST. */
   ask(instance: string, port: number, path: string, body?: object) {
-    const proxy = `${at("pods", this.namespace, `${this.podName(instance)}:${port}`)}/proxy`;
+    const proxy = `${at("pods", this.namespace, `${this.scheme}:${this.podName(instance)}:${port}`)}/proxy`;
     return this.cluster.api.request(body ? "POST" : "GET", proxy + path, body);
   }
 

@@ -128,9 +128,47 @@ it("a parameter's text stays text", async () => {
   expect(JSON.parse(clusterHealthy.handler.body)).toEqual({ as: user });
 });
 
+describe("a shared command", () => {
+  const commands = {
+    login: ["as", "$(with.user)"],
+    shell: ["sh", "-c", 'ctl() { command ctl -p $(with.port) "$@"; }; $(script)', "sh", "$(with.flags)"],
+  };
+  const hooks = {
+    healthy: exec("$(run.login)", "ctl", "ping"),
+    join: { ...exec("$(run.shell)", "ctl add '$&' $(PAWL_HOST)", "more"), until: exec("$(run.login)", "ctl", "list") },
+  };
+  const onlyWith = { login: ["user"], join: ["port", "flags"] };
+  const hooksWith = async (values) => {
+    const declared = profile({ commands, hooks, onlyWith, roles: undefined, roleScope: undefined });
+    return (await loaded(files({ profile: { name: "store", with: values } }, declared))).hooks;
+  };
+
+  it("begins each hook that names it, with the hook's script in its place", async () => {
+    const { healthy, join } = await hooksWith({ flags: ["a b"] });
+    expect([healthy, join, join.until].map(({ handler }) => handler.command)).toEqual([
+      ["as", "admin", "ctl", "ping"],
+      ["sh", "-c", `ctl() { command ctl -p 7000 "$@"; }; ctl add '$&' $(PAWL_HOST)`, "sh", "a b", "more"],
+      ["as", "admin", "ctl", "list"],
+    ]);
+  });
+
+  it("is left out, as a hook is, without the parameters of its onlyWith", async () => {
+    const { healthy, join } = await hooksWith({ user: "", port: 0 });
+    expect([healthy.handler.command, join]).toEqual([["ctl", "ping"], undefined]);
+    expect((await hooksWith({ port: 0, flags: ["x"] })).join).toBeDefined();
+  });
+
+  it("takes nothing in a parameter for its script", async () => {
+    const given = files({ profile: { name: "store", with: { user: "$(script)" } } }, profile({ commands }));
+    expect(await said(given)).toEqual([expect.stringContaining("nothing in it is expanded")]);
+  });
+});
+
 describe("a slip has one error, at its line", () => {
   const declaring = (spec) => files({ profile: "store" }, profile(spec));
   const healthy = (...command) => declaring({ roles: [], hooks: { healthy: exec(...command) } });
+  const sharing = (words, ...command) =>
+    declaring({ roles: [], commands: { ctl: words }, hooks: { healthy: exec(...command) } });
   const set = object("apps/v1", "StatefulSet", "db", {
     spec: { selector: { matchLabels: { a: "b" } }, template: { metadata: { labels: { a: "b" } }, ...pod() } },
   });
@@ -167,6 +205,17 @@ describe("a slip has one error, at its line", () => {
     [healthy("sh", "-c", "ctl $(with.user)"), "- ctl $(with.user)", "an argument of its own"],
     [healthy("ctl", "-x$(with.flags)"), "- -x$(with.flags)", "a whole argument"],
     [healthy("ctl", "$(PAWL_HSOT)"), "- $(PAWL_HSOT)", 'Did you mean "PAWL_HOST"?'],
+    [sharing(["ctl"], "$(run.clt)"), "- $(run.clt)", 'Did you mean "ctl"?'],
+    [sharing(["ctl"], "time", "$(run.ctl)"), "- $(run.ctl)", "the whole first word"],
+    [sharing(["ctl", "$(with.usre)"], "$(run.ctl)"), "- $(with.usre)", 'Did you mean "user"?'],
+    [sharing(["ctl", "$(PAWL_HSOT)"], "$(run.ctl)"), "- $(PAWL_HSOT)", 'Did you mean "PAWL_HOST"?'],
+    [sharing(["sh", "-c", "ctl $(with.user)"], "$(run.ctl)"), "- ctl $(with.user)", "an argument of its own"],
+    [sharing(["sh", "-c", "$(script)"], "$(run.ctl)"), "- $(run.ctl)", "the script must follow"],
+    [sharing(["sh", "-c", "$(script)"], "$(run.ctl)", "$(with.user)"), "- $(with.user)", "would run as code"],
+    [declaring({ onlyWith: { jion: ["user"] } }), "jion:", 'Did you mean "join"?'],
+    [declaring({ onlyWith: { join: ["usre"] } }), "- usre", 'Did you mean "user"?'],
+    [using({}, { hooks: { join: { ...exec("a"), choosesSuccessor: true } } }), "choosesSuccessor: true", "Only the"],
+    [using({}, { hooks: { role: { ...exec("a"), whileUnready: true } } }), "whileUnready: true", "Only the healthy"],
   ])("%#", async (given, line, message) => {
     const errors = await said(given);
     expect(errors).toEqual([expect.stringContaining(message)]);
@@ -183,6 +232,13 @@ describe("the shipped profiles", () => {
     const folder = readdirSync(join(ROOT, "profiles")).filter((file) => file.endsWith(".yaml"));
     const onDisk = folder.map((file) => [file.slice(0, -5), readFileSync(join(ROOT, "profiles", file), "utf8")]);
     expect(Object.fromEntries(texts)).toEqual(Object.fromEntries(onDisk));
+  });
+
+  it("need no shell for etcd unless it logs in, and let its peerUrl name the instance", async () => {
+    const use = { name: "etcd", with: { peerUrl: "https://$(PAWL_HOST):2380" } };
+    const { hooks } = await loaded(yaml(workload({ profile: use })));
+    expect(new Set(Object.values(hooks).map(({ handler }) => handler.command[0]))).toEqual(new Set(["etcdctl"]));
+    expect(hooks.join.handler.command).toContain("--peer-urls=https://$(PAWL_HOST):2380");
   });
 
   it.each(Object.keys(SHIPPED))("%s serves both forms by its name alone, which nothing else may take", async (name) => {
