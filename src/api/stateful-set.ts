@@ -135,7 +135,7 @@ const DEFAULTS = new Map<string, Json>(
   }),
 );
 /** For these the server takes `false` or 0 to mean that nothing is set. Others, such as `runAsUser`, keep that value. */
-const VOID_ZEROS = [
+export const VOID_ZEROS = [
   ...["hostIPC", "hostNetwork", "hostPID", "stdin", "stdinOnce", "tty", "readOnly", "hostPort", "partition"],
   ...["failureThreshold", "initialDelaySeconds", "periodSeconds", "successThreshold", "timeoutSeconds"],
   ...["chapAuthDiscovery", "chapAuthSession", "sslEnabled", "divisor"],

@@ -1,6 +1,7 @@
 import { hiddenInLive } from "../../api/bodies/live-secrets.ts";
 import {
   annotationOf,
+  isBuiltIn,
   LAST_APPLIED,
   visibleBody,
   withFieldsOf,
@@ -17,6 +18,7 @@ import {
   ownersOfField,
 } from "../../api/bodies/ownership.ts";
 import { at, isList, isObject, type Json, type JsonObject, objectAt, own } from "../../api/json.ts";
+import { VOID_ZEROS } from "../../api/stateful-set.ts";
 import { decode } from "../wire/codec.ts";
 import { isFilledIn } from "./defaults.ts";
 
@@ -26,6 +28,7 @@ function project(
   shapes: readonly Json[],
   owners: readonly Owner[],
   counts: (owner: Owner) => boolean,
+  dropped: readonly string[],
 ): Json {
   if (owners.length > 0 && !isGranular(owners)) return live;
   if (isObject(live)) {
@@ -36,14 +39,14 @@ function project(
       const declared = shapes.map((shape) => at(shape, key)).filter((shape) => shape !== undefined);
       const isMeant = (owner: Owner) => counts(owner) && (owner.applies || !isFilledIn(live, key));
       if (value === undefined || value === null || (declared.length === 0 && !below.some(isMeant))) continue;
-      result.push([key, typeof value === "object" ? project(value, declared, below, counts) : value]);
+      result.push([key, typeof value === "object" ? project(value, declared, below, counts, dropped) : value]);
     }
-    // The server drops a blank value, such as `hostNetwork: false`, and still notes its owner.
+    // The server drops a blank value, such as `hostNetwork: false`. It notes an owner only if that has applied it.
     const manifest = objectAt(shapes[0]);
     for (const key of Object.keys(manifest)) {
       const value = manifest[key];
       if (value === undefined || own(live, key) !== undefined || !isBlank(value)) continue;
-      if (ownersOfField(owners, key).some(counts)) result.push([key, value]);
+      if (dropped.includes(key) || ownersOfField(owners, key).some(counts)) result.push([key, value]);
     }
     return Object.fromEntries(result);
   }
@@ -56,7 +59,7 @@ function project(
   return live.flatMap((item) => {
     const declared = declaredItems.filter(({ match }) => match === item).map((found) => found.item);
     const below = list.ownersOf(item);
-    return declared.length > 0 || below.some(counts) ? [project(item, declared, below, counts)] : [];
+    return declared.length > 0 || below.some(counts) ? [project(item, declared, below, counts, dropped)] : [];
   });
 }
 
@@ -75,7 +78,9 @@ export function managedBody(
   const inherited = (owner: Owner) => adopting && isPredecessor(owner) && (owner.applies || !lastApplied);
   const shapes = [declared, lastApplied && withStringDataEncoded(lastApplied)].filter((shape) => shape !== undefined);
   const owners = ownersOf(live).filter(({ fields }) => Object.keys(fields).length > 0);
-  const owned = objectAt(project(live, shapes, owners, (owner) => isPawl(owner) || inherited(owner)));
+  const dropped =
+    adopting && isBuiltIn({ apiVersion: String(live.apiVersion), kind: String(live.kind) }) ? VOID_ZEROS : [];
+  const owned = objectAt(project(live, shapes, owners, (owner) => isPawl(owner) || inherited(owner), dropped));
   // A Service is headless or not, whoever made it so.
   const headless = live.kind === "Service" && at(live, "spec", "clusterIP") === "None";
   const body = withFieldsOf(live, owned, headless ? ["/spec/clusterIP"] : [], "add");

@@ -27,6 +27,8 @@ data:
   const checksum = '{{ include (print $.Template.BasePath "/secret.yaml") . | sha256sum }}';
   const server = "database/templates/server.yaml";
   chart[server] = chart[server].replace("      labels: {app:", `      annotations: {checksum/secret: ${checksum}}\n$&`);
+  // Helm 3 leaves no trace of this in the cluster.
+  chart[server] = chart[server].replace("      containers:", "      hostNetwork: false\n$&");
   return chart;
 }
 
