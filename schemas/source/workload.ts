@@ -1,4 +1,4 @@
-import { ROLE_INTERVAL_SECONDS } from "../../src/api/desired.ts";
+import { HEALTH_INTERVAL_SECONDS, ROLE_INTERVAL_SECONDS } from "../../src/api/desired.ts";
 import { type Definitions, refTo } from "../../src/api/schema.ts";
 import {
   choice,
@@ -74,6 +74,11 @@ export const WORKLOAD: Definitions = {
     ),
     volumeRetention: ref("What happens to claims that are no longer used.", "VolumeRetention"),
     disruptionBudget: flag("Keeps a PodDisruptionBudget that lets one member be down.", true),
+    drains: choice(
+      "With `HandOver`, the daemon moves the last role off a node before a drain can evict its holder.",
+      ["Budget", "HandOver"],
+      "Budget",
+    ),
     naming: choice("`Flat` gives `db-3`, `PerPool` gives `db-hot-0`. Fixed once created.", ["Flat", "PerPool"], "Flat"),
     offlineInstances: set(
       "Instances that are decommissioned but keep their names and volumes. They do not count towards `replicas`.",
@@ -89,6 +94,10 @@ export const WORKLOAD: Definitions = {
       "Workload",
     ),
     roleIntervalSeconds: count("How often the daemon asks for roles at rest.", 1, ROLE_INTERVAL_SECONDS),
+    healthIntervalSeconds: count(
+      `How often the daemon asks \`healthy\` and \`clusterHealthy\` at rest. Left out, it is ${HEALTH_INTERVAL_SECONDS}, or more for slow hooks.`,
+      1,
+    ),
     peerFormat: field("One entry of `PAWL_PEERS`. Entries are joined by commas.", {
       type: "string",
       minLength: 1,
@@ -156,6 +165,10 @@ export const WORKLOAD: Definitions = {
       ...list("Outside these, a rollout disturbs no instance that is up. Left out, any time will do.", refTo("Window")),
       minItems: 1,
     },
+    group: field(
+      "Workloads of one namespace with the same group share a gate. Left out, the StatefulSet's labels decide.",
+      LABEL_NAME,
+    ),
     progressDeadlineSeconds: count("With no progress for this long, the Workload is Stalled.", 1, 600),
     assessSeconds: count("How long a Progressive trial must stay available.", 0, 60),
     promote: field("A revision to accept without assessment.", { ...TEXT, pattern: "^[0-9a-f]{10}$" }),

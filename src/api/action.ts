@@ -27,6 +27,13 @@ export type WorkloadChange = { readonly workload: WorkloadId } & (
   | { readonly type: "DeleteCopy"; readonly kind: "ConfigMap" | "Secret"; readonly name: string; readonly uid: string }
   | { readonly type: "ApplyBudget"; readonly budget: Budget }
   | { readonly type: "DeleteBudget"; readonly uid: string }
+  /** Leaves exactly these of pawl's `BudgetMarks`. With none, the budget is open. */
+  | {
+      readonly type: "MarkBudget";
+      readonly name: string;
+      readonly instances: readonly string[];
+      readonly until: number;
+    }
   | { readonly type: "ApplyService"; readonly instance: string }
   | { readonly type: "DeleteService"; readonly instance: string; readonly uid: string }
   | {
@@ -64,13 +71,13 @@ export type WorkloadChange = { readonly workload: WorkloadId } & (
       readonly replicas: number;
       readonly partition?: number;
       readonly currentHash?: string;
-      readonly evicts?: { readonly instance: string; readonly uid: string };
+      readonly evicts?: Eviction;
     }
   | { readonly type: "ReleaseSet"; readonly uid: string; readonly partition?: number }
   /** Deletes it, and leaves its Pods running. */
   | { readonly type: "OrphanSet"; readonly uid: string }
   /** Through the Eviction API. It fails, without being refused, while a budget forbids it. */
-  | { readonly type: "EvictPod"; readonly instance: string; readonly uid: string }
+  | ({ readonly type: "EvictPod" } & Eviction)
   /** With `ifDown`, it fails if the Pod has turned Ready meanwhile. */
   | { readonly type: "DeletePod"; readonly instance: string; readonly uid: string; readonly ifDown?: true }
   /** A null removes the key. */
@@ -87,6 +94,13 @@ export type WorkloadChange = { readonly workload: WorkloadId } & (
   | { readonly type: "ResizePod"; readonly instance: string; readonly uid: string; readonly resources: JsonObject }
   | { readonly type: "RunHook"; readonly call: HookCall }
 );
+
+export interface Eviction {
+  readonly instance: string;
+  readonly uid: string;
+  /** The one budget over the Pod. The marks that pawl has put on it do not count against this eviction. */
+  readonly budget?: string;
+}
 
 export interface HookCall {
   /** `run` is the command of an Operation. */

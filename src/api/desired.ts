@@ -9,6 +9,7 @@ import type { DeclaredRelease } from "./releases.ts";
 import type { Window } from "./windows.ts";
 
 export const ROLE_INTERVAL_SECONDS = 30;
+export const HEALTH_INTERVAL_SECONDS = 30;
 
 /** What one valid commit asks for. Defaults are filled in; lists are sorted by key unless order has a meaning. */
 export interface Desired {
@@ -26,6 +27,8 @@ export interface Policy extends Consent {
   readonly source: string;
   readonly drift: "correct" | "report";
   readonly allowPrune: boolean;
+  /** What acts on the plan: the daemon stays to watch, and a run ends. Absent for a forecast. */
+  readonly runner?: "daemon" | "run";
   /** Absent for files that are in no repository. */
   readonly binding?: SourceBinding;
 }
@@ -50,6 +53,8 @@ export interface Workload extends WorkloadId {
   readonly stopped: boolean;
   readonly retention: Retention;
   readonly disruptionBudget: boolean;
+  /** Absent for the default, `Budget`. */
+  readonly drains?: "HandOver";
   readonly naming: Naming;
   readonly offlineInstances: readonly string[];
   /** The unnamed pool, always present, and then the others by name. */
@@ -63,6 +68,8 @@ export interface Workload extends WorkloadId {
   readonly roleScope?: "Pool";
   /** Absent for `ROLE_INTERVAL_SECONDS`. */
   readonly roleIntervalSeconds?: number;
+  /** Absent where it follows from how long the hooks take. */
+  readonly healthIntervalSeconds?: number;
   readonly peerFormat: string;
   /** Workload keys, `namespace/name`. */
   readonly dependsOn: readonly string[];
@@ -113,6 +120,7 @@ export interface Spread {
 
 export interface Rollout {
   readonly paused: boolean;
+  readonly group?: string;
   readonly canary?: number;
   /** Never empty. */
   readonly windows?: readonly Window[];

@@ -11,6 +11,8 @@ export interface ClusterView {
   readonly objects: ObservedObjects;
   /** Undefined where they were not read, because nothing needs them or the read failed. */
   readonly nodes?: readonly ObservedNode[];
+  /** The server's refusal, if pawl may not read the Nodes. */
+  readonly nodesForbidden?: string;
   readonly storageClasses?: readonly ObservedStorageClass[];
   /** By `namespace/name`, those that Operations or records name. An absent entry was not read. */
   readonly volumeSnapshots: Readonly<Record<string, "ready" | "unready" | "missing">>;
@@ -93,6 +95,7 @@ export interface ObservedWorkload extends Named {
   readonly budget?: ObservedBudget;
   /** The disruption budgets over its Pods that are not pawl's. */
   readonly otherBudgets?: readonly OtherBudget[];
+  readonly marks?: BudgetMarks;
   /** `<kind>/<name>` of StatefulSets, Services and Pods named `<workload>-…`, and a budget of its name, that are not its own. */
   readonly taken: readonly string[];
 }
@@ -195,6 +198,16 @@ export interface Budget {
 }
 
 export interface ObservedBudget extends ObservedPart, Budget {}
+
+/**
+ * pawl closes a disruption budget by listing Pods in its `status.disruptedPods`, which Kubernetes then does not count as
+ * healthy. That leaves the budget's `spec` to its author, and each mark lapses by itself if pawl is gone.
+ */
+export interface BudgetMarks {
+  readonly budget: string;
+  /** By instance: when its mark lapses. A mark also goes with its Pod. */
+  readonly until: Readonly<Record<string, number>>;
+}
 
 /** The two limits are numbers or percentages, as in its `spec`. */
 export interface OtherBudget {

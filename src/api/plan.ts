@@ -8,6 +8,8 @@ import type { InstanceState, Membership, OperationPhase, Override } from "./reco
 /** The engine's answer: what may run now, and how everything stands. */
 export interface Plan {
   readonly lanes: readonly Lane[];
+  /** These close and open disruption budgets. Nothing waits for them, and they are no part of a forecast. */
+  readonly budgetLanes: readonly Lane[];
   readonly standing: Standing;
   /** The Workloads and objects whose loss the guard holds for want of consent, or has yet to look at. */
   readonly awaitConsent: readonly Named[];
@@ -19,6 +21,8 @@ export interface Plan {
 export interface Lane {
   /** A Workload's key, or `objects`. */
   readonly key: string;
+  /** Lanes of one group share a gate, so none may start while a write of another is on its way. */
+  readonly group?: string;
   /** The write of the record or inventory. If it fails, none of the actions may run. */
   readonly first?: Action;
   readonly actions: readonly Action[];
@@ -86,6 +90,14 @@ export interface WorkloadReport extends WorkloadId {
   readonly pools: readonly PoolReport[];
   readonly instances: readonly InstanceReport[];
   readonly upgrade?: UpgradeReport;
+  /** The group whose gate it shares with other Workloads of its namespace. */
+  readonly group?: string;
+  /** Why the system could not lose a member now. It is a `fault` if it has lasted, and is not just work under way. */
+  readonly atRisk?: { readonly code: string; readonly message: string; readonly fault?: true };
+  /** The disruption budget that pawl keeps closed, so that no drain can evict a Pod. */
+  readonly closedBudget?: string;
+  /** The instance that is to hand its role over, since its node is about to be drained. */
+  readonly handOver?: { readonly instance: string; readonly node: string };
   /** Keys of the Workloads for which it is paused. */
   readonly pausedFor?: readonly string[];
   readonly overrides: readonly Override[];

@@ -32,6 +32,8 @@ export interface WorkloadRecord {
   readonly changing?: readonly ConfigVersion[];
   /** No Pod may run while there is one. */
   readonly restores?: readonly Restore[];
+  /** Since when a drain has been waiting for a role to be handed over. */
+  readonly vacatingSince?: number;
   /** Set while this Workload is paused for another's upgrade, or its own. */
   readonly pause?: Pause;
   readonly overrides: readonly Override[];

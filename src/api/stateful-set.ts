@@ -15,6 +15,7 @@ import {
   objectsAt,
   type StringMap,
   stringAt,
+  stringMapAt,
 } from "./json.ts";
 import { memoised } from "./memo.ts";
 import type { Named, WorkloadId } from "./names.ts";
@@ -33,6 +34,8 @@ export interface StatefulSetSpec {
   readonly ordered: boolean;
   readonly minReadySeconds: number;
   readonly service: string;
+  /** `<instance>/<name>`, from the labels by which Kubernetes tells one installation of an application. */
+  readonly app?: string;
   readonly selector: JsonObject;
   /** The type of its `updateStrategy`, if that is neither `RollingUpdate` nor `OnDelete`. */
   readonly otherStrategy?: string;
@@ -105,12 +108,20 @@ function readSpec(body: JsonObject, hidden?: StringMap): StatefulSetSpec {
     ordered: spec.podManagementPolicy !== "Parallel",
     minReadySeconds: numberAt(spec, "minReadySeconds") ?? 0,
     service: stringAt(spec, "serviceName") ?? "",
+    ...appIn(body, objectAt(spec, "template")),
     selector: objectAt(spec, "selector"),
     partition: rolloutLimit(body) === "OnDelete" ? undefined : partitionOf(body),
     deletesClaims: stringAt(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled") === "Delete",
     template: withoutDefaults(objectAt(spec, "template")),
     volumes: objectsAt(spec, "volumeClaimTemplates").map(({ metadata, spec }) => withoutDefaults({ metadata, spec })),
   };
+}
+
+/** Some charts label only the Pods. */
+function appIn(set: JsonObject, template: JsonObject): Pick<StatefulSetSpec, "app"> {
+  const labels = { ...stringMapAt(template, "metadata", "labels"), ...stringMapAt(set, "metadata", "labels") };
+  const [instance, name] = [labels["app.kubernetes.io/instance"], labels["app.kubernetes.io/name"]];
+  return instance && name ? { app: `${instance}/${name}` } : {};
 }
 
 /** What the server fills in, by the field's name. */

@@ -1,4 +1,4 @@
-import type { WorkloadChange } from "../api/action.ts";
+import type { Eviction, WorkloadChange } from "../api/action.ts";
 import { volumeClass, volumeSize } from "../api/bodies/volumes.ts";
 import type { Outcome } from "../api/cluster.ts";
 import { DONE } from "../api/cluster.ts";
@@ -52,8 +52,13 @@ export function performWrite(state: ModelState, change: Write, source: string): 
       parts.budget = { uid: parts.budget?.uid ?? newUid(state), ...change.budget };
       return DONE;
     case "DeleteBudget":
-      if (parts.budget?.uid === change.uid) parts.budget = undefined;
+      if (parts.budget?.uid === change.uid) Object.assign(parts, { budget: undefined, marks: undefined });
       return DONE;
+    case "MarkBudget": {
+      const until = Object.fromEntries(change.instances.map((instance) => [instance, change.until]));
+      parts.marks = change.instances.length > 0 ? { budget: change.name, until } : undefined;
+      return DONE;
+    }
     case "ApplyService":
       parts.services[change.instance] = { uid: own(parts.services, change.instance)?.uid ?? newUid(state) };
       return DONE;
@@ -85,10 +90,12 @@ export function performWrite(state: ModelState, change: Write, source: string): 
     case "SteerSet":
     case "ReleaseSet":
     case "OrphanSet":
-      return changeStatefulSet(parts, change, gateHolder(source, parts), (instance) => budgetAllows(parts, instance));
+      return changeStatefulSet(parts, change, gateHolder(source, parts), (eviction) =>
+        budgetAllows(parts, eviction, state.now),
+      );
     case "EvictPod":
     case "DeletePod":
-      return deletePod(parts, change);
+      return deletePod(parts, change, state.now);
     case "LabelPod": {
       const { [LABELS.role]: role, [LABELS.revision]: revision } = change.labels;
       const labelled = { ...(role !== undefined && { role: role ?? undefined }), ...(revision && { revision }) };
@@ -132,20 +139,25 @@ function applySet(state: ModelState, parts: Parts, change: WriteOf<"ApplySet">):
   return DONE;
 }
 
-function deletePod(parts: Parts, change: WriteOf<"EvictPod" | "DeletePod">): Outcome {
+function deletePod(parts: Parts, change: WriteOf<"EvictPod" | "DeletePod">, now: number): Outcome {
   const pod = own(parts.pods, change.instance);
   if (pod?.uid !== change.uid) return DONE;
   const ready = isUp(pod);
   if (ready && change.type === "DeletePod" && change.ifDown) return CONFLICT;
-  if (ready && change.type === "EvictPod" && !budgetAllows(parts, change.instance)) {
+  if (ready && change.type === "EvictPod" && !budgetAllows(parts, change, now)) {
     return { status: "failed", output: "the disruption budget allows no more Pods to be down" };
   }
   return update(parts.pods, change.instance, change.uid, { terminating: true });
 }
 
-function budgetAllows({ budget, pods, sets }: Parts, instance: string): boolean {
+function budgetAllows(
+  { budget, marks, pods, sets }: Parts,
+  { instance, budget: excused }: Eviction,
+  now: number,
+): boolean {
   const covers = (name: string): boolean => !budget?.exceptPools.includes(own(sets, name)?.stamp.pool ?? "");
   if (!budget || !covers(instance)) return true;
-  const healthy = Object.entries(pods).filter(([name, pod]) => covers(name) && isUp(pod));
+  const isMarked = (name: string): boolean => marks?.budget !== excused && (own(marks?.until, name) ?? 0) > now;
+  const healthy = Object.entries(pods).filter(([name, pod]) => covers(name) && isUp(pod) && !isMarked(name));
   return healthy.length > budget.minAvailable;
 }

@@ -84,11 +84,12 @@ function copyWorkloads(workloads: ClusterView["workloads"]): Record<string, Part
 }
 
 export function viewOf(state: ClusterView): ClusterView & { readonly workloads: Record<string, Parts> } {
-  const { objects, nodes, storageClasses, volumeSnapshots, canResize, suspensions } = state;
+  const { objects, nodes, nodesForbidden, storageClasses, volumeSnapshots, canResize, suspensions } = state;
   return {
     workloads: copyWorkloads(state.workloads),
     objects,
     nodes,
+    nodesForbidden,
     storageClasses,
     volumeSnapshots,
     canResize,

@@ -1,4 +1,4 @@
-import type { WorkloadChange } from "../api/action.ts";
+import type { Eviction, WorkloadChange } from "../api/action.ts";
 import { comparedBody, visibleBody } from "../api/bodies/object-body.ts";
 import { differences } from "../api/bodies/object-diff.ts";
 import { volumeClass, volumeName, volumeSize } from "../api/bodies/volumes.ts";
@@ -146,7 +146,7 @@ export function changeStatefulSet(
   parts: Parts,
   change: SetChange,
   gatedBy: string,
-  budgetAllows: (instance: string) => boolean,
+  budgetAllows: (eviction: Eviction) => boolean,
 ): Outcome {
   const set = statefulSetOf(parts);
   const conflict: Outcome = { status: "conflict", output: "the StatefulSet has changed" };
@@ -160,7 +160,7 @@ export function changeStatefulSet(
   const { replicas, partition, currentHash = set.currentHash, evicts } = change;
   const asWanted = replicas === set.replicas && partition === set.partition;
   if (!asWanted && change.generation !== set.generation) return conflict;
-  if (!asWanted && evicts && isUp(own(parts.pods, evicts.instance)) && !budgetAllows(evicts.instance))
+  if (!asWanted && evicts && isUp(own(parts.pods, evicts.instance)) && !budgetAllows(evicts))
     return { status: "failed", output: "the disruption budget allows no more Pods to be down" };
   const scaledBy = replicas === set.replicas ? set.scaledBy : undefined;
   const partitionSetBy = partition === set.partition ? set.partitionSetBy : undefined;

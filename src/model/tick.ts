@@ -68,6 +68,10 @@ function tickInstance(scene: Scene, name: string): boolean {
   if (next) parts.pods[name] = next;
   else delete parts.pods[name];
   if (pod && !next) forgetProcess(system, name);
+  if (!next && parts.marks) {
+    const { [name]: _gone, ...until } = parts.marks.until;
+    parts.marks = Object.keys(until).length > 0 ? { ...parts.marks, until } : undefined;
+  }
   return !sameJson(next, pod) || set !== own(parts.sets, name);
 }
 

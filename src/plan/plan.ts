@@ -9,7 +9,9 @@ import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
 import { Output } from "./effects/output.ts";
 import type { World } from "./facts/facts.ts";
 import { Pauses } from "./facts/pauses.ts";
+import { groupOf } from "./goal/groups.ts";
 import { catalogOf } from "./goal/revision.ts";
+import { planGroup } from "./group.ts";
 import { gatedObjects } from "./hosts/shared/manifest.ts";
 import { type ObjectPlan, planObjects } from "./objects/index.ts";
 import { reportEdit } from "./operations/arrival.ts";
@@ -34,8 +36,14 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   const leftovers = Object.values(observed.workloads).filter(
     (seen) => !declared.has(keyOf(seen)) && exists(seen) && !seen.ownedBy,
   );
+  const groups = new Map<string, Workload[]>();
+  for (const workload of desired.workloads) {
+    const group = groupOf(workload, observed, catalog);
+    append(groups, group === undefined ? keyOf(workload) : `${workload.namespace} ${group}`, workload);
+  }
+  const begin = (one: Workload) => planDeclared(world, one, operations.get(keyOf(one)) ?? [], objects, ledger);
   const workloads = [
-    ...desired.workloads.map((one) => planDeclared(world, one, operations.get(keyOf(one)) ?? [], objects, ledger)),
+    ...[...groups].flatMap(([key, members]) => planGroup(members.map(begin), key.split(" ")[1])),
     ...leftovers.map((seen) => planUndeclared(world, seen, objects, desired.workloads)),
   ].sort((a, b) => compareText(a.lane.key, b.lane.key));
 
@@ -46,12 +54,15 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   const phases = [phase, ...workloads.map((one) => one.phase)];
   const drifted = new Set(objects.drift.map(describeObject));
   const outputs = [out, ...workloads.map((one) => one.out)];
-  const wakeAt = outputs.reduce(
+  const wakeAt = [...outputs, ...workloads.flatMap(({ marking }) => marking ?? [])].reduce(
     (soonest, one) => Math.min(soonest, one.wakeAt ?? soonest),
     objects.wakeAt ?? Number.POSITIVE_INFINITY,
   );
   return {
     lanes: [lane, ...workloads.map((one) => one.lane)],
+    budgetLanes: workloads.flatMap(({ lane, marking }) =>
+      marking?.actions.length ? { key: `${lane.key} budget`, actions: marking.actions } : [],
+    ),
     awaitConsent: [
       ...objects.awaitConsent,
       ...workloads.filter((one) => one.out.awaitsConsent).map((one) => one.report),

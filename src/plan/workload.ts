@@ -6,7 +6,7 @@ import { absentWorkload, type ObservedWorkload, type Suspension } from "../api/o
 import type { OperationReport, Phase, WorkloadReport } from "../api/plan.ts";
 import { gatedKey } from "../api/stateful-set.ts";
 import { followRun } from "./activities/run.ts";
-import { ACTIVITIES } from "./activities/table.ts";
+import type { Guarded } from "./drains/guard.ts";
 import { Output } from "./effects/output.ts";
 import { noteJobDone } from "./effects/progress.ts";
 import { creationStep } from "./effects/steps.ts";
@@ -44,7 +44,6 @@ import { instanceReports, operationReports, queueReport, upgradeReport, workload
 import { type Rollout, rolloutOf } from "./rollout/moves.ts";
 import type { Turn } from "./schedule/activity.ts";
 import { Gate } from "./schedule/gate.ts";
-import { runQueue } from "./schedule/queue.ts";
 import { noteChangedConfig } from "./steps/changed-config.ts";
 import { pauseDependents } from "./steps/dependents.ts";
 import { holdBackLeavers } from "./steps/hold-back.ts";
@@ -61,17 +60,19 @@ const DEFAULT_DEADLINE_MS = 600_000;
 
 export interface WorkloadPlan extends Conclusion {
   readonly out: Output;
+  /** The writes that close or open its disruption budget. */
+  readonly marking?: Output;
   readonly report: WorkloadReport;
   readonly operations: readonly OperationReport[];
 }
 
-/** One Workload's plan. Each stage sees what those before it have written into the record. */
-function planWorkload(
+/** A Workload's plan up to its turn in the queue. Each stage sees what those before it have written into the record. */
+function beginWorkload(
   start: Work<Declared>,
   hosting: Hosting,
   operations: readonly Operation[],
   ledger: Ledger,
-): WorkloadPlan {
+): Turn {
   // What is so.
   if (start.seen.record?.declared !== start.digest) noteJobDone(start);
   refoundIfEmpty(start.record, start.seen, start.declared);
@@ -97,9 +98,12 @@ function planWorkload(
   warnOfStop(work);
   const rollout = extend(outdated, { undrained: pauseDependents(work, outdated) });
 
-  // Who goes now.
-  const turn: Turn = { work, host, rollout, operations, gate: new Gate(work, rollout), podless: new Map() };
-  runQueue(turn, ACTIVITIES);
+  return { work, host, rollout, operations, gate: new Gate(work, rollout), podless: new Map() };
+}
+
+/** The rest of its plan, once the queue has said who goes now. */
+export function finishWorkload(turn: Turn, guarded: Guarded | undefined): WorkloadPlan {
+  const { work, host, rollout } = turn;
   tearDown(turn);
   restoreVolumes(work);
   endUpgrade(work, rollout);
@@ -114,8 +118,9 @@ function planWorkload(
   host.provideShared();
   labelRoles(work);
   forgetUnusedRevisions(work);
-  const inDoubt = [...conditions.values()].some((one) => one.inDoubt);
-  return summarise(work, conclude(work, deadlineMs(work), inDoubt), work, rollout);
+  const inDoubt = [...work.conditions.values()].some((one) => one.inDoubt);
+  const plan = summarise(work, conclude(work, deadlineMs(work), inDoubt), work, rollout);
+  return extend(plan, { marking: guarded?.out, report: extend(plan.report, guarded?.report ?? {}) });
 }
 
 /** A Workload is done only when each instance is as it should be, so each that is not is a wait. */
@@ -160,7 +165,7 @@ export function planDeclared(
   operations: readonly Operation[],
   objects: ObjectPlan,
   ledger: Ledger,
-): WorkloadPlan {
+): Turn | WorkloadPlan {
   const { name, namespace } = manifest;
   const observed = own(world.observed.workloads, keyOf(manifest)) ?? absentWorkload(manifest);
   const hosting = unreadable(observed) ?? hostingOf(world, manifest, observed, objects);
@@ -208,7 +213,7 @@ export function planDeclared(
     return suspend(known, suspension, unseen || record.progressAt !== undefined || record.declared !== work.digest);
   }
   const noNamespace = seen.record ? undefined : whyPending(namespaceKey(namespace));
-  if (!noNamespace && objects.enrolled.has(keyOf(declared))) return planWorkload(work, hosting, operations, ledger);
+  if (!noNamespace && objects.enrolled.has(keyOf(declared))) return beginWorkload(work, hosting, operations, ledger);
   const kind = objectWait(objects, namespaceKey(namespace));
   known.out.wait(kind, "ObjectPending", `${name} waits: ${noNamespace ?? "it is not in the inventory yet"}`);
   return standStill(known);

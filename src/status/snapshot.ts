@@ -44,7 +44,13 @@ export function takeSnapshot(previous: Snapshot | undefined, input: StatusInput)
   };
 }
 
-function published({ record, recordVersion, sets, ...rest }: ObservedWorkload): ObservedWorkload {
+function published({
+  record,
+  recordVersion,
+  sets,
+  marks: _renewedEveryFewMinutes,
+  ...rest
+}: ObservedWorkload): ObservedWorkload {
   // Each instance has a list of them all, and no plan depends on it.
   const withoutPeers = Object.entries(sets).map(([name, set]) => [
     name,

@@ -103,6 +103,10 @@ export interface WorkloadSpec {
    */
   disruptionBudget?: boolean;
   /**
+   * With `HandOver`, the daemon moves the last role off a node before a drain can evict its holder.
+   */
+  drains?: "Budget" | "HandOver";
+  /**
    * `Flat` gives `db-3`, `PerPool` gives `db-hot-0`. Fixed once created.
    */
   naming?: "Flat" | "PerPool";
@@ -128,6 +132,10 @@ export interface WorkloadSpec {
    * How often the daemon asks for roles at rest.
    */
   roleIntervalSeconds?: number;
+  /**
+   * How often the daemon asks `healthy` and `clusterHealthy` at rest. Left out, it is 30, or more for slow hooks.
+   */
+  healthIntervalSeconds?: number;
   /**
    * One entry of `PAWL_PEERS`. Entries are joined by commas.
    */
@@ -1109,6 +1117,10 @@ export interface Rollout {
    * @minItems 1
    */
   windows?: Window[];
+  /**
+   * Workloads of one namespace with the same group share a gate. Left out, the StatefulSet's labels decide.
+   */
+  group?: string;
   /**
    * With no progress for this long, the Workload is Stalled.
    */

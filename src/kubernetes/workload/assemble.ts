@@ -10,6 +10,7 @@ import type { Contents } from "./contents.ts";
 import { isCopy } from "./copies.ts";
 import { podDrift } from "./drift.ts";
 import { managedFieldsOf } from "./managers.ts";
+import { readMarks } from "./marks.ts";
 import { claimantsOf, workloadOf } from "./note.ts";
 import { isLabelled, isLabelledFor, type Owner } from "./ownership.ts";
 import { isPending, readBudget, readClaim, readPart, readService, readSet } from "./parts.ts";
@@ -54,7 +55,7 @@ export function assembleWorkload(
   const claims = claimsByWorkload(contents.claims).get(workload.name) ?? [];
   const stored = assembleRecord(owner, contents.configMaps.get(recordName(workload.name)));
   const gated = stored.record ? stored.record.statefulSet?.name : workload.statefulSet;
-  return {
+  const seen: ObservedWorkload = {
     namespace: workload.namespace,
     name: workload.name,
     ...assembleSets(sets),
@@ -70,6 +71,10 @@ export function assembleWorkload(
     taken: taken.map(kindAndName),
     ...(gated !== undefined && assembleStatefulSet(owner, gated, declaredSet(gated), contents)),
   };
+  const others = (seen.otherBudgets ?? [])
+    .filter((one) => one.others === 0)
+    .map(({ name }) => contents.budgets.get(name));
+  return extend(seen, readMarks([seen.budget ? budget : undefined, ...others], { statefulSet: gated }));
 }
 
 /** With each Pod's value of the label in which its system publishes its role, so that a change shows at once. */

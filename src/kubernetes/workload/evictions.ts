@@ -1,7 +1,7 @@
 import { objectAt } from "../../api/json.ts";
 import { type Address, isTerminating, PODS, timeAt, versionOf } from "../wire/resource.ts";
 import type { Writer } from "../wire/writer.ts";
-import { isLabelledFor, type Owner } from "./ownership.ts";
+import { evictedPods } from "./marks.ts";
 
 /** Times have whole seconds, so a younger entry may be an eviction under way, of a Pod that was made in that second. */
 const DOUBT_MS = 2_000;
@@ -11,12 +11,12 @@ const DOUBT_MS = 2_000;
  * first, the controller takes it for the evicted one and counts it as down for two minutes. This strikes out such
  * entries; the controller then counts again. Without leave to do so, the rollout merely waits.
  */
-export async function forgetFinishedEvictions(writer: Writer, address: Address, owner: Owner): Promise<void> {
+export async function forgetFinishedEvictions(writer: Writer, address: Address): Promise<void> {
   const budget = await writer.get(address);
-  if (!isLabelledFor(budget.body, owner)) return;
+
   const listed = objectAt(budget.body, "status", "disruptedPods");
   const finished: string[] = [];
-  for (const name of Object.keys(listed)) {
+  for (const name of evictedPods(budget.body)) {
     const evictedAt = timeAt(listed, name);
     if (evictedAt === undefined || !((budget.date ?? 0) - evictedAt >= DOUBT_MS)) continue;
     const pod = await writer.get({ resource: PODS, namespace: address.namespace, name });

@@ -1,4 +1,4 @@
-import type { ChangeOf, WorkloadChange } from "../../api/action.ts";
+import type { ChangeOf, Eviction, WorkloadChange } from "../../api/action.ts";
 import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Outcome } from "../../api/cluster.ts";
 import { DONE } from "../../api/cluster.ts";
@@ -24,6 +24,7 @@ import { CONFIG_RESOURCES, renderCopy } from "./copies.ts";
 import { editedTemplates, exclusivePath, partDrift, templateHashOf } from "./drift.ts";
 import { forgetFinishedEvictions } from "./evictions.ts";
 import { takenOver } from "./managers.ts";
+import { markBudget, onlyMarksForbid } from "./marks.ts";
 import { type EditedTemplate, withNote, workloadOf } from "./note.ts";
 import { isLabelled, isLabelledFor, notOurs, type Owner, ownerLabels } from "./ownership.ts";
 import { hasBeenBound } from "./parts.ts";
@@ -40,6 +41,7 @@ const REREADING: ReadonlySet<WrittenChange["type"]> = new Set([
   "SteerSet",
   "ApplyBudget",
   "AdoptClaim",
+  "MarkBudget",
   "GrowClaim",
   "DeleteClaim",
   "DeletePod",
@@ -91,6 +93,8 @@ class WorkloadWriter {
         return this.#apply(BUDGETS, name, async () => withNote(renderBudget(owner, change.budget), owner));
       case "DeleteBudget":
         return this.#remove(BUDGETS, name, change.uid);
+      case "MarkBudget":
+        return markBudget(this.#writer, this.#at(BUDGETS, change.name), change);
       case "ApplyService":
         return this.#apply(SERVICES, change.instance, async () =>
           withNote(renderService(owner, change.instance), owner),
@@ -257,13 +261,15 @@ class WorkloadWriter {
     return changeOutcome(await this.#writer.patch(address, body, { type: "strategic-merge", subresource: "resize" }));
   }
 
-  async #evict(
-    { instance, uid }: Pick<ChangeOf<"EvictPod">, "instance" | "uid">,
-    writer = this.#writer,
-  ): Promise<Outcome> {
-    const reply = await writer.evict(this.#at(PODS, this.#pod(instance)), uid);
+  async #evict({ instance, uid, budget }: Eviction, writer = this.#writer): Promise<Outcome> {
+    const pod = this.#at(PODS, this.#pod(instance));
+    const reply = await writer.evict(pod, uid);
     if (reply.status !== 429) return outcomeOf(reply);
-    await forgetFinishedEvictions(this.#writer, this.#at(BUDGETS, this.#owner.workload.name), this.#owner);
+    const isByBudget = objectsAt(reply.body, "details", "causes").some(({ reason }) => reason === "DisruptionBudget");
+    // To lift the marks for this eviction would let a waiting drain take the turn.
+    if (budget && isByBudget && (await onlyMarksForbid(this.#writer, this.#at(BUDGETS, budget))))
+      return outcomeOf(await writer.remove(pod, { uid }));
+    if (budget) await forgetFinishedEvictions(this.#writer, this.#at(BUDGETS, budget));
     const causes = objectsAt(reply.body, "details", "causes").flatMap((cause) => stringAt(cause, "message") ?? []);
     return { status: "failed", output: [reply.message, ...causes].join(" ") };
   }

@@ -1,4 +1,4 @@
-import type { ChangeOf } from "../../api/action.ts";
+import type { ChangeOf, Eviction } from "../../api/action.ts";
 import { FIELD_MANAGER } from "../../api/bodies/ownership.ts";
 import { volumeName } from "../../api/bodies/volumes.ts";
 import type { Outcome } from "../../api/cluster.ts";
@@ -32,10 +32,7 @@ export class Steering {
   }
 
   /** `mayEvict` asks the disruption budget, in a dry run. */
-  async steer(
-    change: ChangeOf<"SteerSet">,
-    mayEvict: (pod: { instance: string; uid: string }) => Promise<Outcome>,
-  ): Promise<Outcome> {
+  async steer(change: ChangeOf<"SteerSet">, mayEvict: (pod: Eviction) => Promise<Outcome>): Promise<Outcome> {
     const { replicas, partition, currentHash, evicts } = change;
     let reply = await this.#writer.get(this.#address);
     if (!reply.ok && reply.status !== 404) return outcomeOf(reply);

@@ -9,7 +9,7 @@ import type { Session } from "../session.ts";
 import type { Items, Selection } from "../wire/cache.ts";
 import { conditionOf, NODES, nameOf, STORAGE_CLASSES, VOLUME_SNAPSHOTS } from "../wire/resource.ts";
 
-type Surroundings = Pick<ClusterView, "nodes" | "storageClasses" | "volumeSnapshots" | "canResize">;
+type Surroundings = Pick<ClusterView, "nodes" | "nodesForbidden" | "storageClasses" | "volumeSnapshots" | "canResize">;
 
 /** It keeps nothing that a heartbeat changes. */
 const NODE_SELECTION: Selection = {
@@ -40,6 +40,7 @@ export async function observeSurroundings(
   ]);
   return {
     ...(nodes && "items" in nodes && { nodes: readNodes(nodes.items) }),
+    ...(nodes && "unreadable" in nodes && nodes.status === 403 && { nodesForbidden: nodes.unreadable }),
     ...(classes && "items" in classes && { storageClasses: readClasses(classes.items) }),
     volumeSnapshots,
     canResize,

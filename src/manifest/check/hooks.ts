@@ -29,6 +29,9 @@ export function checkHooks(workload: Workload, spec: WorkloadSpec, report: Repor
       "switchover needs a role hook, which shows that the role has moved.",
     );
   }
+  if (workload.drains && !hooks.switchover) {
+    report("/spec/drains", "MissingHook", "HandOver needs a switchover hook, or a profile that has one.");
+  }
   if (hooks.role && workload.roles.length === 0) {
     report("/spec/roles", "MissingField", "The role hook needs spec.roles: its values, in update order.");
   }

@@ -9,10 +9,10 @@ import { nextPodAdmitted } from "../gate/admission.ts";
 import { budgetCanAllow } from "../gate/budgets.ts";
 import { held, type Need } from "../gate/need.ts";
 import { othersAnswerAfresh, othersAvailable, QUORUM, roleHandedOver, wholeIsHealthy } from "../gate/quorum.ts";
+import { hasSiblingOut } from "../gate/siblings.ts";
 import type { Instance } from "../record/draft.ts";
 import { assign, isStarted, isStaying, setRestart } from "../record/life.ts";
 import type { Activity, Turn } from "../schedule/activity.ts";
-import { callOffHandOver } from "../schedule/gate.ts";
 import { beginMove } from "../steps/upgrade.ts";
 import { type NewPod, newPodFor, takeDown } from "./new-pod.ts";
 
@@ -44,9 +44,9 @@ export const restart: Activity<NewPod> = {
     const { work, rollout, gate } = turn;
     const jobs: NewPod[] = [];
     for (const subject of work.record.instances) {
-      if (!(subject.restart ?? subject.stale ?? subject.switchover ?? rollout.moves.has(subject))) continue;
+      if (!(subject.restart ?? subject.stale ?? rollout.moves.has(subject))) continue;
       const wanted = isUp(work, subject) && !subject.stale?.force ? newPodFor(turn, subject) : undefined;
-      if (!wanted && !subject.exit) callOffHandOver(work, subject);
+
       if (!isUp(work, subject) || isHalted(work)) continue;
       const job = wanted && gate.allows(HOLDS, wanted) ? wanted : undefined;
       const { restart, switchover } = subject;
@@ -82,7 +82,7 @@ export const restart: Activity<NewPod> = {
   },
 };
 
-/** Sees a recorded restart to its end. If another member fails before the Pod has gone, the restart is called off. */
+/** Sees a recorded restart to its end. If another member of its group fails before the Pod has gone, the restart is called off. */
 function follow(turn: Turn, instance: Instance, restart: Restart): void {
   const { work, gate } = turn;
   const [pod, up] = [livePodOf(work, instance), isUp(work, instance)];
@@ -92,7 +92,12 @@ function follow(turn: Turn, instance: Instance, restart: Restart): void {
       one !== instance && isStarted(one) && isStaying(one) && isOut(work, one);
     const due = newPodFor(turn, instance);
     const calledOff =
-      up && !instance.stale?.force && (!restart.before || restart.after || gate.facts.census.missed.some(isRival));
+      up &&
+      !instance.stale?.force &&
+      (!restart.before ||
+        restart.after ||
+        gate.facts.census.missed.some(isRival) ||
+        (hasSiblingOut(work) && !hasFailed(work, instance)));
     if (due && !calledOff) return;
     if (due) instance.calledOff = pod.uid;
     // The Pod stays for now, so its StatefulSet goes back: an eviction must not carry the revision past the gate.

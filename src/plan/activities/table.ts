@@ -12,6 +12,7 @@ import { restart } from "./restart.ts";
 import { run } from "./run.ts";
 import { switchover } from "./switchover.ts";
 import { trial } from "./trial.ts";
+import { vacate } from "./vacate.ts";
 
 /** All that pawl does to instances, in the order of its right of way. Repairs and what has begun come before any row. */
 export const ACTIVITIES: readonly Activity[] = [
@@ -21,6 +22,7 @@ export const ACTIVITIES: readonly Activity[] = [
   relabel,
   // What someone is waiting for.
   switchover,
+  vacate,
   run,
   pause,
   // Who is a member. Additions come first, so that capacity never drops.

@@ -1,6 +1,7 @@
 import type { Action, HookCall } from "../../api/action.ts";
 import {
   ACTING_HOOKS,
+  HEALTH_INTERVAL_SECONDS,
   type HookName,
   PROBE_HOOKS,
   type Probe,
@@ -21,7 +22,10 @@ import type { Question } from "./waits.ts";
 
 /** How often an answer is asked for again: while there is work, and while there is none. */
 const BUSY_INTERVAL_MS = 5_000;
-const IDLE_INTERVAL_MS = 30_000;
+const IDLE_INTERVAL_MS = HEALTH_INTERVAL_SECONDS * 1000;
+/** At rest, a health hook runs for at most this share of the time on all Pods together, but is never asked more rarely. */
+const IDLE_SHARE = 0.01;
+const LONGEST_INTERVAL_MS = 300_000;
 /** The oldest answer on which an instance is taken down, if its hook took no time. */
 const FRESH_MS = 15_000;
 const SHOWN_OUTPUT = 300;
@@ -58,7 +62,7 @@ const readinessOf = memoised((pods: ObservedWorkload["pods"]): string => {
 
 /**
  * An answer is about one Pod in one spell of readiness and between two reloads, as asked by one version of the hook.
- * A role may also change with the readiness of any other Pod.
+ * A role, and the health of the whole, may also change with the readiness of any other Pod.
  */
 export function answerToken(
   hook: ProbeHookName,
@@ -68,7 +72,8 @@ export function answerToken(
 ): string {
   const pod = own(seen.pods, name)?.terminating ? undefined : own(seen.pods, name);
   const token = `${traitsOf(probe).digest} ${pod?.uid} ${pod?.readySince} ${reload?.doneAt}`;
-  return hook === "role" ? `${token} ${readinessOf(seen.pods)} ${pod?.ownRole}` : token;
+  if (hook === "role") return `${token} ${readinessOf(seen.pods)} ${pod?.ownRole}`;
+  return hook === "clusterHealthy" ? `${token} ${readinessOf(seen.pods)}` : token;
 }
 
 export function hookAction(id: Named, about: Call, probe: Probe, host: string, token: string): Action {
@@ -128,9 +133,16 @@ function awaitMemberId(facts: Declared, instance: Instance): Answer | undefined 
   return (result ? result.ok : obstacle === undefined) ? { obstacle: unknown, question } : undefined;
 }
 
-function intervalOf({ record, workload }: Declared, hook: ProbeHookName): number {
-  const idle = hook === "role" ? (workload.roleIntervalSeconds ?? ROLE_INTERVAL_SECONDS) * 1000 : IDLE_INTERVAL_MS;
-  return record.progressAt === undefined ? idle : Math.min(idle, BUSY_INTERVAL_MS);
+function idleInterval({ record, workload }: Declared, hook: ProbeHookName, last: AttemptResult): number {
+  if (hook === "role") return (workload.roleIntervalSeconds ?? ROLE_INTERVAL_SECONDS) * 1000;
+  if (workload.healthIntervalSeconds !== undefined) return workload.healthIntervalSeconds * 1000;
+  const round = (last.finishedAt - last.startedAt) * (hook === "healthy" ? record.instances.length : 2);
+  return Math.min(Math.max(IDLE_INTERVAL_MS, round / IDLE_SHARE), LONGEST_INTERVAL_MS);
+}
+
+function intervalOf(facts: Declared, hook: ProbeHookName, last: AttemptResult): number {
+  const idle = idleInterval(facts, hook, last);
+  return facts.record.progressAt === undefined ? idle : Math.min(idle, BUSY_INTERVAL_MS);
 }
 
 /** The latest answer of an asking hook, however old, and the question that renews it. */
@@ -140,8 +152,8 @@ export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance
   const call: Call = { hook, part: "hook", subject: subject.name };
   const token = answerToken(hook, probe, facts.seen, subject);
   const result = resultOf(facts, call, token);
-  const interval = every ?? intervalOf(facts, hook);
-  const dueAt = result?.ok && result.startedAt >= since ? result.finishedAt + interval : 0;
+  const isGood = result?.ok && result.startedAt >= since;
+  const dueAt = isGood ? result.finishedAt + (every ?? intervalOf(facts, hook, result)) : 0;
   if (dueAt > facts.now) return { result, question: { dueAt } };
   const { obstacle, question } = prepare(facts, call, probe, subject, token);
   return { result, obstacle, question };
@@ -152,8 +164,12 @@ export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance
  * lasts longer by the time that it took. Otherwise it would expire while the next is on its way, and several slow hooks
  * might never all have an answer at once.
  */
-export function freshAnswer(facts: Declared, hook: ProbeHookName, subject: Instance, every = BUSY_INTERVAL_MS): Answer {
-  const since = facts.record.disruptedAt ?? 0;
+export function freshAnswer(
+  facts: Declared,
+  hook: ProbeHookName,
+  subject: Instance,
+  { every = BUSY_INTERVAL_MS, since = facts.record.disruptedAt ?? 0 }: { every?: number; since?: number } = {},
+): Answer {
   const { result, obstacle, question } = answerOf(facts, hook, subject, since, every);
   const isStale = ({ ok, startedAt, finishedAt }: AttemptResult): boolean =>
     ok && (startedAt < since || facts.now - finishedAt > FRESH_MS + finishedAt - startedAt);

@@ -81,6 +81,9 @@ export type WaitCode =
 export type DiagnosticCode =
   | WaitCode
   | "CopyMissing"
+  | "BudgetNotClosed"
+  | "DrainUnprotected"
+  | "NodesUnreadable"
   | "DataNotCopied"
   | "LostButAvailable"
   | "NewInstancesOnly"

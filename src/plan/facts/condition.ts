@@ -1,5 +1,6 @@
 import type { AttemptResult } from "../../api/observed.ts";
 import type { Instance } from "../record/draft.ts";
+import { isAway, isGoing, isMember, isStarted } from "../record/life.ts";
 import { type Answer, answerOf, attemptAt, type Call, lastWords, prepare } from "./answers.ts";
 import {
   type Condition,
@@ -58,7 +59,7 @@ function askWhyUnready(facts: Declared, instance: Instance): Answer {
 }
 
 /** One wrong answer must not win an instance the first place in the queue, and neither must pawl's own connection. */
-function afterFailure(result: AttemptResult | undefined, why: Hindrance): Condition {
+export function afterFailure(result: AttemptResult | undefined, why: Hindrance): Condition {
   const inDoubt = result?.failingSince === undefined || result.finishedAt - result.failingSince < LASTING_MS;
   return inDoubt || result.unheard ? { is: "checking", why, inDoubt } : { is: "failed", why };
 }
@@ -114,6 +115,15 @@ export function isParked(facts: Facts, instance: Instance): boolean {
 /** It should be available, and is not. */
 export function isMissed(facts: Facts, instance: Instance): boolean {
   return !isAvailable(facts, instance) && !isParked(facts, instance);
+}
+
+/** Why the others cannot count on a member. One that is due to leave only has to be up. */
+export function whyAbsent(facts: Facts, one: Instance): Hindrance | undefined {
+  if (isAway(one)) return undefined;
+  if (isGoing(facts.record, one))
+    return hindrance("BeingRemoved", `is being ${one.state === "active" ? "rebuilt" : "removed"}`);
+  const counts = (isStarted(one) || isMember(one)) && !isParked(facts, one);
+  return counts && (one.state === "active" || !isUp(facts, one)) ? conditionOf(facts, one).why : undefined;
 }
 
 /** Its `healthy` hook has yet to answer, so nothing can be concluded about it. */

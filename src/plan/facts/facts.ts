@@ -101,6 +101,18 @@ export interface Facts extends Declared {
   readonly conditions: ReadonlyMap<string, Condition>;
   /** The pools that the layout could not fill. */
   readonly shortfalls: readonly Shortfall[];
+  /** Absent if it is in no group. */
+  readonly siblings?: readonly Sibling[];
+}
+
+/** Another Workload of the same group. */
+export interface Sibling {
+  readonly id: WorkloadId;
+  /** Its rollout goes ahead of this Workload's. */
+  readonly goesFirst: boolean;
+  /** Absent while pawl leaves it alone. All that is known of it then is `trouble`, a whole clause. */
+  readonly facts?: Facts;
+  readonly trouble?: Hindrance;
 }
 
 export type NamedClaim = ObservedClaim & { readonly name: string };

@@ -2,7 +2,7 @@ import { type JsonObject, own } from "../../api/json.ts";
 import type { ObservedNode } from "../../api/observed.ts";
 import { barriers, hasLabels, isSelected, keptApartBy, suits } from "../goal/nodes.ts";
 import type { Instance } from "../record/draft.ts";
-import { blueprintOf, claimsOf, type Known, livePodOf, setOf } from "./facts.ts";
+import { claimsOf, type Known, livePodOf, setOf } from "./facts.ts";
 
 // Whether a Pod that goes would find a node again.
 
@@ -12,13 +12,13 @@ export function whyClosed(node: ObservedNode, { daemon }: Instance, template: Js
   return taint ? `has the taint ${taint.key}` : node.cordoned && !daemon ? "is cordoned" : undefined;
 }
 
-/** Its Pod runs on a node that is likely to be drained. */
-export function isOnClosedNode(known: Known, instance: Instance): boolean {
-  const pod = livePodOf(known, instance);
-  const node = known.nodes?.get(pod?.node ?? "");
-  return (
-    node !== undefined && whyClosed(node, instance, blueprintOf(known, pod?.revision)?.template ?? {}) !== undefined
-  );
+/** With these, Karpenter and the cluster autoscaler mark a node before they drain it. */
+const DRAIN_TAINTS = ["karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"];
+
+/** The node of the instance's Pod, if that is about to be drained. */
+export function drainingNodeOf(known: Known, instance: Instance): string | undefined {
+  const node = known.nodes?.get(livePodOf(known, instance)?.node ?? "");
+  return node?.cordoned || node?.taints.some(({ key }) => DRAIN_TAINTS.includes(key)) ? node.name : undefined;
 }
 
 /** Why no other node than its own would take the instance's next Pod. Free CPU and memory are not known here. */

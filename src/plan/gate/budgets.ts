@@ -1,9 +1,9 @@
-import { budgetIn, everAllowsEviction } from "../../api/bodies/budgets.ts";
+import { budgetIn, budgetKey, evictionsAllowed } from "../../api/bodies/budgets.ts";
 import { selects } from "../../api/bodies/selector.ts";
 import { at, own, stringMapAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { LABELS } from "../../api/names.ts";
-import { type DeclaredObject, objectKey } from "../../api/objects.ts";
+import type { DeclaredObject } from "../../api/objects.ts";
 import type { OtherBudget } from "../../api/observed.ts";
 import { blueprintOf, type Facts, livePodOf } from "../facts/facts.ts";
 import { hindrance, waitBecause } from "../facts/waits.ts";
@@ -12,9 +12,9 @@ import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import { later, type Need } from "./need.ts";
 
-const KIND = { apiVersion: "policy/v1", kind: "PodDisruptionBudget" };
-
-const declaredBudgets = memoised((catalog: Catalog) => [...catalog.values()].filter(({ kind }) => kind === KIND.kind));
+const declaredBudgets = memoised((catalog: Catalog) =>
+  [...catalog.values()].filter(({ kind }) => kind === "PodDisruptionBudget"),
+);
 
 /** The user's budgets over the instance's Pod, as they will be once the commit is applied. */
 function budgetsOver(facts: Facts, subject: Instance): readonly OtherBudget[] {
@@ -38,7 +38,7 @@ function budgetsOver(facts: Facts, subject: Instance): readonly OtherBudget[] {
       return others === undefined && selectsOthers(budget) ? [] : budgetIn(budget.body, others ?? 0);
     });
   const foreign = (seen.otherBudgets ?? []).filter(({ name }) => {
-    const key = objectKey({ ...KIND, namespace: id.namespace, name });
+    const key = budgetKey(id.namespace, name);
     const { inventory, live } = observed.objects;
     const entry = own(inventory?.objects, key);
     return !catalog.has(key) && (!entry || (own(live, key) && entry.removal?.verdict !== "allowed"));
@@ -51,7 +51,7 @@ export const budgetCanAllow: Need = (facts, { subject }) => {
   const budgets = budgetsOver(facts, subject);
   if (budgets.length === 0) return undefined;
   const pods = facts.record.instances.filter(isStarted).length;
-  const strict = budgets.find((budget) => !everAllowsEviction(budget, pods));
+  const strict = budgets.find((budget) => evictionsAllowed(budget, pods) <= 0);
   const remedy = pods === 1 ? "add a replica, or loosen or remove the budget" : "loosen or remove the budget";
   let text = strict && `disruption budget ${strict.name} allows no eviction even while every Pod is healthy; ${remedy}`;
   if (budgets.length > 1)

@@ -1,29 +1,26 @@
 import { freshAnswer, isActing, lastWords } from "../facts/answers.ts";
-import { conditionOf, isOut, isParked, isUp } from "../facts/condition.ts";
+import { conditionOf, isOut, isUp, whyAbsent } from "../facts/condition.ts";
 import { awaitsExitOf } from "../facts/exits.ts";
 import { type Facts, instanceNamed, isFailing, startsAfter } from "../facts/facts.ts";
 import { chooseCandidate, freshRoles, heirsOf, leadersOf, reviewCandidate } from "../facts/roles.ts";
 import { hindrance, noPodBefore, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
-import { isAway, isGoing, isMember, isStarted, isStaying } from "../record/life.ts";
+import { isGoing, isStaying } from "../record/life.ts";
 import { awaiting, later, type Need, standAside, type Verdict } from "./need.ts";
 
 // What the rest of the system needs in order to carry on without the subject.
 
-/** Every other member is available, and none is on its way out. One that is due to leave only has to be up. */
+/** Every other member is available, and none is on its way out. */
 export const othersAvailable: Need = (facts, { subject }) => {
   for (const other of facts.record.instances) {
-    if (other === subject || isAway(other) || awaitsExitOf(facts, other, subject)) continue;
-    if (isGoing(facts.record, other)) {
-      const text = `is being ${other.state === "active" ? "rebuilt" : "removed"}`;
-      return standAside(waitFor(subject, other, hindrance("BeingRemoved", text)));
-    }
-    const counts = (isStarted(other) || isMember(other)) && !isParked(facts, other);
-    const verdict = counts && (other.state === "active" || !isUp(facts, other)) && awaiting(facts, subject, other);
-    if (!verdict) continue;
+    const why = other !== subject && whyAbsent(facts, other);
+    if (!why || awaitsExitOf(facts, other, subject)) continue;
+    if (isGoing(facts.record, other)) return standAside(waitFor(subject, other, why));
     // The other would come up once the subject did, but nothing mends an instance that is due for a rebuild.
     const isStuck = subject.exit?.to === "rebuilt" && isFailing(facts, subject) && startsAfter(facts, other, subject);
-    return isStuck ? later(waitFor(subject, other, hindrance("StartsInOrder", noPodBefore(subject)))) : verdict;
+    return isStuck
+      ? later(waitFor(subject, other, hindrance("StartsInOrder", noPodBefore(subject))))
+      : awaiting(facts, subject, other);
   }
   return undefined;
 };
@@ -36,12 +33,13 @@ export function answerAfresh(
   facts: Facts,
   subject: Instance,
   count: (other: Instance) => boolean,
+  since = facts.record.disruptedAt ?? 0,
 ): Verdict | undefined {
   if (!facts.workload.hooks.healthy) return undefined;
   const others = facts.record.instances.filter(
     (one) => one !== subject && one.state === "active" && isUp(facts, one) && count(one),
   );
-  const answers = others.map((one) => freshAnswer(facts, "healthy", one));
+  const answers = others.map((one) => freshAnswer(facts, "healthy", one, { since }));
   const questions = answers.map(({ question }) => question);
   if (answers.every(({ result }) => result?.ok)) return { go: "now", questions };
   return { ...later(waitBecause(subject, hindrance("Asking", "the others are being checked", "asking"))), questions };

@@ -2,6 +2,7 @@ import type { Step } from "../../api/action.ts";
 import { LABELS } from "../../api/names.ts";
 import type { ObservedPod } from "../../api/observed.ts";
 import { type Work, write } from "../effects/work.ts";
+import { markedBudget } from "../facts/budget.ts";
 import type { Known } from "../facts/facts.ts";
 import type { Instance } from "../record/draft.ts";
 import type { Replacement } from "./host.ts";
@@ -13,7 +14,8 @@ export function endPod(
   how: Replacement,
   step: Step | undefined,
 ): void {
-  if (how === "evict") write(work, `evict ${instance}`, { type: "EvictPod", instance, uid }, { step });
+  if (how === "evict")
+    write(work, `evict ${instance}`, { type: "EvictPod", instance, uid, budget: markedBudget(work) }, { step });
   else
     write(
       work,

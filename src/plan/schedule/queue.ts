@@ -1,16 +1,22 @@
-import { conditionOf, isParked } from "../facts/condition.ts";
-import { hindrance, type Waiting, waitBecause } from "../facts/waits.ts";
+import { noteProgress } from "../effects/progress.ts";
+import { conditionOf, hasFailed, isParked } from "../facts/condition.ts";
+import type { Hindrance } from "../facts/waits.ts";
+import { hindrance, waitBecause } from "../facts/waits.ts";
 import { isOnlyAsking, type Verdict } from "../gate/need.ts";
+import { othersAvailable, roleHandedOver } from "../gate/quorum.ts";
+import { SIBLINGS, waitForSibling } from "../gate/siblings.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStarted } from "../record/life.ts";
 import type { Activity, Job, Turn } from "./activity.ts";
+import { callOffHandOver } from "./gate.ts";
 import { firstToGo, likelyFirst } from "./order.ts";
 
 // Who goes next is decided here and nowhere else, from the record and the instances' conditions. Only then are the hooks
 // asked whether that job may go, so the order never hangs on which hook answers first.
 
-/** The jobs of one activity that have the same rank. */
+/** The jobs of one Workload and one activity that have the same rank. */
 interface Line {
+  readonly turn: Turn;
   readonly activity: Activity;
   readonly rank: number;
   readonly jobs: Job[];
@@ -27,27 +33,62 @@ function rankOf({ inPlace }: Activity, { stage, repairs, watching }: Job): numbe
   return repairs ? 5 : stage === "begun" ? 6 : 7;
 }
 
-/** Lets each activity of the table carry on, and gives the `disrupt` lane to one job. */
-export function runQueue(turn: Turn, table: readonly Activity[]): void {
-  for (const activity of table) activity.follow?.(turn);
-  const lines: Line[] = [];
-  for (const activity of table) if (activity.lane !== "disrupt") lineUp(lines, activity, runAtOnce(turn, activity));
-  for (const activity of table) if (activity.lane === "disrupt") lineUp(lines, activity, activity.due(turn));
-  lines.sort((a, b) => a.rank - b.rank || table.indexOf(a.activity) - table.indexOf(b.activity));
-  for (const [index, line] of lines.entries()) {
-    const { head, keeps } = takeTurn(turn, line);
-    if (head) sayWhoIsAhead(turn, line, head, keeps ? lines.slice(index + 1) : []);
-    if (keeps) break;
-  }
-  turn.gate.recount();
+/** The job that has the `disrupt` lane, and its Workload. */
+export interface Holder {
+  readonly turn: Turn;
+  readonly job?: Job;
 }
 
-function lineUp(lines: Line[], activity: Activity, jobs: readonly Job[]): void {
-  for (const job of jobs) {
-    const rank = rankOf(activity, job);
-    const line = lines.findLast((one) => one.activity === activity && one.rank === rank);
-    if (line) line.jobs.push(job);
-    else lines.push({ activity, rank, jobs: [job] });
+/**
+ * Lets each activity of the table carry on, and gives the `disrupt` lane to one job. The Workloads of a group share that
+ * lane, and `turns` has them in their order.
+ */
+export function runQueue(turns: readonly Turn[], table: readonly Activity[]): Holder | undefined {
+  const lines = turns.flatMap((turn) => linesOf(turn, table));
+  lines.sort((a, b) => a.rank - b.rank || table.indexOf(a.activity) - table.indexOf(b.activity));
+  if (turns.length > 1) shareClocks(turns, lines);
+  let holder: Holder | undefined;
+  for (const [index, line] of lines.entries()) {
+    const { head, keeps } = takeTurn(line);
+    if (head) sayWhoIsAhead(line, head, keeps ? lines.slice(index + 1) : []);
+    if (keeps) holder = { turn: line.turn, job: head };
+    if (keeps) break;
+  }
+  for (const { gate } of turns) gate.recount();
+  return holder;
+}
+
+function linesOf(turn: Turn, table: readonly Activity[]): readonly Line[] {
+  const lines: Line[] = [];
+  const lineUp = (activity: Activity, jobs: readonly Job[]): void => {
+    for (const job of jobs) {
+      const rank = rankOf(activity, job);
+      const line = lines.findLast((one) => one.activity === activity && one.rank === rank);
+      if (line) line.jobs.push(job);
+      else lines.push({ turn, activity, rank, jobs: [job] });
+    }
+  };
+  for (const activity of table) activity.follow?.(turn);
+  for (const activity of table) if (activity.lane !== "disrupt") lineUp(activity, runAtOnce(turn, activity));
+  for (const activity of table) if (activity.lane === "disrupt") lineUp(activity, activity.due(turn));
+  for (const instance of turn.work.record.instances)
+    if (instance.switchover && !instance.exit && !needsHandOver(lines, instance)) callOffHandOver(turn.work, instance);
+  return lines;
+}
+
+function needsHandOver(lines: readonly Line[], instance: Instance): boolean {
+  return lines.some(({ activity, jobs }) =>
+    jobs.some((job) => job.subject === instance && !job.watching && activity.needs(job).includes(roleHandedOver)),
+  );
+}
+
+/** What ends in one Workload may change the health of its siblings, and is progress for those that wait. */
+function shareClocks(turns: readonly Turn[], lines: readonly Line[]): void {
+  const latest = Math.max(...turns.map(({ work }) => work.record.disruptedAt ?? 0));
+  for (const { work } of lines.map(({ turn }) => turn)) {
+    if ((work.record.disruptedAt ?? 0) >= latest) continue;
+    work.record.disruptedAt = latest;
+    noteProgress(work);
   }
 }
 
@@ -64,7 +105,10 @@ function runAtOnce(turn: Turn, activity: Activity): readonly Job[] {
 }
 
 function attempt(turn: Turn, activity: Activity, job: Job): Verdict {
-  const verdict = turn.gate.ask(activity.needs(job), job);
+  const needs = activity.needs(job);
+  // A repair takes nothing from the siblings, so it waits for none of them.
+  const isShared = turn.work.siblings && !hasFailed(turn.work, job.subject) && needs.includes(othersAvailable);
+  const verdict = turn.gate.ask(isShared ? [...SIBLINGS, ...needs] : needs, job);
   if (verdict.go === "now") activity.step(turn, job);
   return verdict;
 }
@@ -74,7 +118,7 @@ function standsAside(verdict: Verdict): boolean {
 }
 
 /** Tries the line's first job. Unless that `keeps` the lane, the turn passes to the next line. */
-function takeTurn(turn: Turn, { activity, jobs }: Line): { readonly head?: Job; readonly keeps: boolean } {
+function takeTurn({ turn, activity, jobs }: Line): { readonly head?: Job; readonly keeps: boolean } {
   const { out } = turn.work;
   if (activity.together) {
     const head = jobs.filter((job) => !standsAside(attempt(turn, activity, job)))[0];
@@ -119,20 +163,21 @@ function likelyNext({ work }: Turn, activity: Activity, jobs: readonly Job[]): J
 }
 
 /** The next job of each other activity says whom it is behind, and so does every leaver. It speaks for the rest. */
-function sayWhoIsAhead(turn: Turn, ahead: Line, head: Job, behind: readonly Line[]): void {
-  const heard = new Set(head.watching ? [] : [ahead.activity]);
-  for (const { activity, jobs } of [ahead, ...behind]) {
-    const isWaiting = (job: Job): boolean =>
-      !job.watching && job !== head && !(activity.together && jobs === ahead.jobs);
-    const next = heard.has(activity) ? undefined : likelyNext(turn, activity, jobs.filter(isWaiting));
-    if (next) heard.add(activity);
-    for (const job of jobs.filter((one) => one === next || (one.subject.exit && isWaiting(one))).reverse())
-      turn.work.out.say(waitBehind(turn, job, ahead.activity, head));
+function sayWhoIsAhead(ahead: Line, head: Job, behind: readonly Line[]): void {
+  const heard = head.watching ? [] : [ahead];
+  for (const line of [ahead, ...behind]) {
+    const { turn, activity, jobs } = line;
+    const isWaiting = (job: Job): boolean => !job.watching && job !== head && !(activity.together && line === ahead);
+    const isHeard = heard.some((one) => one.turn === turn && one.activity === activity);
+    const next = isHeard ? undefined : likelyNext(turn, activity, jobs.filter(isWaiting));
+    if (next) heard.push(line);
+    for (const { subject } of jobs.filter((one) => one === next || (one.subject.exit && isWaiting(one))).reverse())
+      turn.work.out.say((turn === ahead.turn ? waitBecause : waitForSibling)(subject, whyBehind(subject, ahead, head)));
   }
 }
 
-function waitBehind({ work }: Turn, { subject }: Job, { doing }: Activity, head: Job): Waiting {
-  if (head.tells) return waitBecause(subject, head.tells);
+function whyBehind(subject: Instance, { turn: { work }, activity: { doing } }: Line, head: Job): Hindrance {
+  if (head.tells) return head.tells;
   const { why } = conditionOf(work, head.subject);
   const hasBegun = head.stage !== undefined || head.watching;
   const isOwn = head.subject === subject;
@@ -140,5 +185,5 @@ function waitBehind({ work }: Turn, { subject }: Job, { doing }: Activity, head:
   const what = hasBegun ? ((isOwn ? undefined : why) ?? doing ?? first) : first;
   // As a timer, the wait keeps a run going until the job ahead gives way.
   const kind = (head.givesWayAt ?? 0) > work.now ? "timer" : what.kind;
-  return waitBecause(subject, hindrance(what.code, `${isOwn ? "it" : head.subject.name} ${what.text}`, kind));
+  return hindrance(what.code, `${isOwn ? "it" : head.subject.name} ${what.text}`, kind);
 }

@@ -77,12 +77,13 @@ export class Executor {
     const now = this.#cluster.now();
     const planned = plan(desired, observed, now);
 
-    const lanes = planned.lanes.filter((lane) => lane.first || lane.actions.length > 0);
+    const lanes = [...planned.budgetLanes, ...planned.lanes].filter((lane) => lane.first || lane.actions.length > 0);
+    const staleGroups = new Set(planned.lanes.flatMap(({ key, group }) => (group && stale.has(key) ? group : [])));
     this.#throttle.keepOnly(new Set([...stale, ...lanes.map((lane) => lane.key)]));
     let wakeAt = planned.wakeAt ?? Number.POSITIVE_INFINITY;
     let needsLease = false;
     for (const lane of lanes) {
-      if (stale.has(lane.key) || lost?.aborted) continue;
+      if (stale.has(lane.key) || staleGroups.has(lane.group ?? "") || lost?.aborted) continue;
       if (!lost && (lane.first || !lane.actions.every(isProbe))) {
         needsLease = true;
         continue;
@@ -95,6 +96,17 @@ export class Executor {
     this.#breath = Math.min(4 * (this.#cluster.now() - began), isBusyAlone ? LONGEST_BUSY_BREATH : LONGEST_BREATH);
     const working = wasWorking || this.#work.size > 0;
     return { view, observed, plan: planned, atRest: !working && lanes.length === 0, working, needsLease, wakeAt };
+  }
+
+  /** Closes and opens the disruption budgets as this policy wants them, and writes nothing else. */
+  async settleBudgets(desired: Desired, witness: Witness, lost: AbortSignal): Promise<void> {
+    const observed = {
+      ...(await this.#cluster.observe(desired)),
+      attempts: Object.fromEntries(this.#attempts),
+      witness,
+    };
+    const { budgetLanes } = plan(desired, observed, this.#cluster.now());
+    await Promise.all(budgetLanes.map((lane) => this.#runLane(lane, desired, lost)));
   }
 
   /** Returns when another round is worthwhile: work has ended, the cluster has changed, or `until` has come. */

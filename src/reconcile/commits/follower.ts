@@ -21,6 +21,7 @@ export interface Course {
   readonly allowPrune?: boolean;
   readonly rebind?: boolean;
   readonly drift?: Policy["drift"];
+  readonly runner?: Policy["runner"];
 }
 
 export interface Target {
@@ -168,6 +169,7 @@ export class Follower {
     return {
       source: this.#name,
       drift: this.#course.drift ?? "correct",
+      runner: this.#course.runner ?? "run",
       allowPrune: allowPrune === true || (this.#course.allowPrune === true && commit === this.#firstHead),
       allowPruneOf,
       binding: this.#binding,

@@ -44,7 +44,8 @@ export async function runDaemon(settings: Settings, options: DaemonOptions): Pro
     };
     const source = new Source(repository, settings, { ...toApply(settings, cluster), lasting: true });
     const journal = new Journal(repository, settings, options.rebind === true, listener);
-    const reconciler: Reconciler = new Reconciler({ settings, course: options, cluster, source, journal, listener });
+    const course = { ...options, runner: "daemon" } as const;
+    const reconciler: Reconciler = new Reconciler({ settings, course, cluster, source, journal, listener });
     const daemon = new Daemon({
       cluster,
       reconciler,

@@ -11,6 +11,7 @@ import type { Metrics } from "./metrics.ts";
 import type { Routes } from "./server.ts";
 
 const STANDBY_TIME = 1000;
+const SUCCESSION_TIME = 2.5 * STANDBY_TIME;
 const RETRY_TIME = 2000;
 /** A loop that has not come round this long after it was due is stuck, and the process should be restarted. */
 const STUCK_TIME = 600_000;
@@ -84,7 +85,15 @@ export class Daemon implements Routes {
         this.#become("standby");
       }
       if (lease.lost.aborted && !options.signal.aborted) log.warn("the Lease was lost; writing has stopped");
+      if (options.signal.aborted && reconciler.keepsBudgetsClosed) await this.#guarded(() => this.#part());
     }
+  }
+
+  /** If no standby takes the Lease, nobody would open a budget for a drain. */
+  async #part(): Promise<void> {
+    const { reconciler, log } = this.#parts;
+    await sleep(SUCCESSION_TIME);
+    if (await reconciler.liftProtection()) log.info("no standby has taken over, so drains are no longer held back");
   }
 
   /** What is wrong with the flags ends the process at once. An outage of git does not. */

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { ClusterIdentity, Lease } from "../../api/cluster.ts";
+import type { Standing } from "../../api/plan.ts";
 import type { Status } from "../../status/index.ts";
 import { type Ended, Executor, type Round } from "../cluster/executor.ts";
 import { atMost } from "../cluster/wakeup.ts";
@@ -38,6 +39,7 @@ export class Reconciler {
   #identity: ClusterIdentity = { id: "", description: "" };
   #term: Term | undefined;
   #told: string | undefined;
+  #standing: Standing | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -112,6 +114,21 @@ export class Reconciler {
     await term.lease.release();
   }
 
+  get keepsBudgetsClosed(): boolean {
+    return this.#standing?.workloads.some(({ closedBudget }) => closedBudget) ?? false;
+  }
+
+  /** For a daemon that has resigned: opens the budgets that only a daemon keeps closed. False if another leads now. */
+  async liftProtection(): Promise<boolean> {
+    const { cluster, journal } = this.#parts;
+    const desired = this.target?.inForce?.desired;
+    const lease = desired && (await cluster.acquire(this.#holder));
+    if (!desired || !lease || "heldBy" in lease) return false;
+    const asRun = { ...desired, policy: { ...desired.policy, runner: "run" } } as const;
+    await this.#executor.settleBudgets(asRun, journal.witness, lease.lost).finally(() => lease.release());
+    return true;
+  }
+
   /** One round for the commit in force. Undefined while no commit has been read. */
   async pass(): Promise<Pass | undefined> {
     const { cluster, journal, listener } = this.#parts;
@@ -124,6 +141,7 @@ export class Reconciler {
     const began = performance.now();
     const round = inForce && (await this.#executor.round(inForce.desired, journal.witness, term?.over.signal));
     this.#publisher.notePass(this.#identity, target, round, term?.over.signal);
+    this.#standing = round?.plan.standing;
     if (round) {
       listener({ type: "round", standing: round.plan.standing, seconds: (performance.now() - began) / 1000 });
       for (const wait of this.#waits.of(round.plan.standing, round.working, cluster.now()))

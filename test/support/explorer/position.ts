@@ -97,6 +97,7 @@ export function nameOf(player, budget) {
         maps,
         loaded,
         rest.budget?.minAvailable,
+        Object.entries(rest.marks?.until ?? {}).flatMap(([name, until]) => (until > state.now ? name : [])),
         Object.keys(rest.services),
         Object.keys(rest.copies),
       ];

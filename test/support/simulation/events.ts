@@ -198,6 +198,7 @@ export const EVENTS = {
   faults(simulation, _words, faults) {
     simulation.faults = faults;
     simulation.dice = random(faults?.seed ?? 0);
+    simulation.budgetDice = random(~(faults?.seed ?? 0));
     simulation.processes = Array.from({ length: faults?.writers ?? 1 }, () => simulation.spawn());
   },
   hurry(simulation) {

@@ -12,7 +12,10 @@ export function unreached({ unreachable }, { call }) {
  */
 export function connect(simulation) {
   const { cluster, invariants } = simulation;
-  const happens = (fault) => simulation.faults?.[fault] > 0 && simulation.dice.chance(simulation.faults[fault]);
+  // The writes to budgets have dice of their own, so that they change no other write's luck.
+  const happens = (fault, change) =>
+    simulation.faults?.[fault] > 0 &&
+    (change?.type === "MarkBudget" ? simulation.budgetDice : simulation.dice).chance(simulation.faults[fault]);
   let lastView = null;
   const connection = {
     dead: false,
@@ -27,7 +30,7 @@ export function connect(simulation) {
       return lastView;
     },
     async perform(change) {
-      if (connection.dead || happens("fails") || unreached(simulation, change)) return FAILED;
+      if (connection.dead || happens("fails", change) || unreached(simulation, change)) return FAILED;
       const refusal = change.type === "CheckPod" && simulation.refusalOf(change.blueprint);
       if (refusal) return { status: "refused", output: simulation.surprises.unlessKnown("admission", refusal) };
       invariants.view = connection.view;
@@ -38,12 +41,12 @@ export function connect(simulation) {
       const isWrite =
         change.type !== "CheckPod" && !["role", "memberId", "healthy", "clusterHealthy"].includes(change.call?.hook);
       if (isWrite) simulation.writes++;
-      if (isWrite && happens("kill")) connection.dead = true;
+      if (isWrite && happens("kill", change)) connection.dead = true;
       const outcome = await performing;
       for (const effect of effects) invariants.after(effect, outcome, cluster.state, pods[effect.instance]);
       if (outcome.status === "done") simulation.gated.performed(change, effects);
       if (outcome.status === "done" && change.workload?.name === "db") simulation.commands.after(change);
-      if (connection.dead || happens("lands")) return FAILED;
+      if (connection.dead || happens("lands", change)) return FAILED;
       if (isWrite) lastView = null;
       return outcome;
     },

@@ -4,7 +4,8 @@ import { loadManifests, ManifestCache } from "../../../src/manifest/index.ts";
  * A scenario's commit is a merge patch over these documents. `db` is a Workload's spec, `op/grow` an Operation's,
  * `config/settings` a ConfigMap's data, `set/db` a StatefulSet's spec and `deployment/api` a Deployment's `{replicas, dependsOn}`; null deletes.
  * A Workload's or pool's `image`, `cpu`, `labels`, `annotations`, `config`, `volume`, `class` and list of `hooks`
- * stand for the longer fields, and so do `claimLabels` and a StatefulSet's own annotations, its `marks`. `service/db` is a
+ * stand for the longer fields, and so do `claimLabels` and a StatefulSet's own annotations, its `marks`, and the `release` in its labels.
+ * `service/db` is a
  * headless Service, and `budget/db` the spec of a disruption budget over the StatefulSet `db`.
  */
 export function merge(base, patch) {
@@ -68,13 +69,17 @@ function workloadSpec({ hooks, pools, ...fields }) {
   };
 }
 
-export function statefulSetOf(name, { marks, ...fields }) {
+export function statefulSetOf(name, { marks, release, ...fields }) {
   const labels = { app: name };
   const spec = longhand({ image: "v1", ...fields, labels: { ...fields.labels, ...labels } });
   return {
     apiVersion: "apps/v1",
     kind: "StatefulSet",
-    metadata: { name, ...(marks && { annotations: marks }) },
+    metadata: {
+      name,
+      ...(marks && { annotations: marks }),
+      ...(release && { labels: { "app.kubernetes.io/name": "db", "app.kubernetes.io/instance": release } }),
+    },
     spec: { serviceName: name, selector: { matchLabels: labels }, ...spec },
   };
 }

@@ -146,6 +146,11 @@ export class Player {
     if (what === "nodes") return entries("pods").map(([name, pod]) => `${name} on ${pod.node}`);
     if (what === "labels") return entries("pods").map(([name, pod]) => `${name}: ${pod.role ?? "no role"}`);
     if (what === "budget") return workloads.map(({ name, budget }) => `${name}: minAvailable ${budget?.minAvailable}`);
+    if (what === "risk")
+      return this.standing.workloads.map(({ name, atRisk, closedBudget }) => {
+        const risk = atRisk ? `${atRisk.fault ? "fault" : "at risk"}, ${atRisk.message}` : "could lose a member";
+        return `${name}: ${risk}; its budget is ${closedBudget ? "closed" : "open"}`;
+      });
     if (what === "resources")
       return entries("pods").map(([name, pod]) => `${name}: ${JSON.stringify(pod.resources.main.requests)}`);
     return entries("sets").map(([name, { start }]) => `${name}: ${start.bootstrap}, peers ${start.peers}`);

@@ -7,6 +7,7 @@ import type { ObservedPod, ObservedWorkload } from "../../../api/observed.ts";
 import { gateHolder, HELD, hashOf, type ObservedStatefulSet, specOf } from "../../../api/stateful-set.ts";
 import { driftStep, haltStep, statefulSetStep } from "../../effects/steps.ts";
 import { diagnose, noteDrift, type Work, write } from "../../effects/work.ts";
+import { markedBudget } from "../../facts/budget.ts";
 import { isUp, TERMINATING } from "../../facts/condition.ts";
 import { goesAtOnce } from "../../facts/exits.ts";
 import { claimFor, isHalted, isRestartPending, livePodOf, poolOf } from "../../facts/facts.ts";
@@ -176,7 +177,8 @@ export class SharedHost implements Host {
       const byPartition = partition !== undefined && partition <= index && hashOf(pod.revision) !== set.updateHash;
       if (byPartition && (set.partition ?? 0) > index) {
         // Kubernetes then deletes the Pod with no eviction, so the budget is asked first.
-        const evicts = how === "evict" ? { instance: instance.name, uid: pod.uid } : undefined;
+        const evicts =
+          how === "evict" ? { instance: instance.name, uid: pod.uid, budget: markedBudget(work) } : undefined;
         write(work, `${evicts ? "evict" : "replace"} ${instance.name}`, { ...change, evicts }, { step });
         lowers = true;
       } else if (isSteered) {
