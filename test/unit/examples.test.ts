@@ -13,6 +13,8 @@ const ROOTS = {
   // These need kustomize or helm, so test/cluster/examples.test.ts checks them.
   environments: [],
   chart: [],
+  // It has only the Dockerfile of the image.
+  daemon: [],
   // They name the etcd Workload, so they are checked together with it, below.
   operations: [],
   // The systems tier runs these beside their Workload.

@@ -6,6 +6,7 @@ const UID = /uid-\d+-\d+/g;
 const TIME = /\b17\d{11}\b/g;
 const FRESH_MS = 15_000;
 const LASTING_MS = 3_000;
+const DEADLINE_MS = 60_000;
 /** The observers' notes that can decide whether an invariant holds later. */
 const NOTES = {
   invariants: ["members", "draining", "left", "unjoined", "paused", "restarts"],
@@ -78,7 +79,8 @@ function attemptsOf({ simulation: { state }, stepper }, uids) {
 
 /**
  * Positions with the same name count as one. The name leaves out which UID an object happens to have, how often
- * something has been written or tried, and all times but whether an answer is fresh and whether a failure has lasted.
+ * something has been written or tried, and all times but whether an answer is fresh, a failure has lasted,
+ * a budget's mark is in force, or the progress deadline has passed.
  */
 export function nameOf(player, budget) {
   const { simulation, stepper } = player;
@@ -98,6 +100,7 @@ export function nameOf(player, budget) {
         loaded,
         rest.budget?.minAvailable,
         Object.entries(rest.marks?.until ?? {}).flatMap(([name, until]) => (until > state.now ? name : [])),
+        state.now - record?.progressAt >= DEADLINE_MS,
         Object.keys(rest.services),
         Object.keys(rest.copies),
       ];

@@ -123,7 +123,13 @@ it("the page on stalls has every code of the engine, and no other", () => {
   // Codes reach a wait in many ways, so every capitalised name counts that neither the domain nor Kubernetes defines.
   const vocabulary = [...sourceOf("src/api"), "src/api/generated/kubernetes.json"];
   const customKinds = ["Certificate", "ClusterIssuer", "GatewayClass", "Issuer", "ScaledObject"];
-  const others = new Set([...namesIn(vocabulary), ...customKinds, "RestartContainer", "Hook"]);
+  const others = new Set([
+    ...namesIn(vocabulary),
+    ...customKinds,
+    "RestartContainer",
+    "Hook",
+    "ToBeDeletedByClusterAutoscaler",
+  ]);
   const used = new Set(namesIn(sourceOf("src/plan")));
   const firstCells = read("docs/stalls.md").match(/^\| `[^|]+/gm);
   const listed = firstCells.flatMap((cell) => cell.match(/\w+/g));

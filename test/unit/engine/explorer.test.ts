@@ -30,7 +30,7 @@ test("a broken invariant is printed as a scenario that breaks it again", async (
 });
 
 test("a path that stops short of the commit is a failure", async () => {
-  const edit = ["plan/hosts/pods.ts", 'if (how === "evict") write(', 'if (how === "evict") Array.of('];
+  const edit = ["plan/hosts/pods.ts", "write(work, `evict ", "Array.of(work, `evict "];
   const { invariant } = await searchBroken(/^restart \(own/, { faults: 0, kills: 0 }, ...edit);
   expect(invariant).toBe("every path ends");
 });
