@@ -92,6 +92,10 @@ export interface WorkloadReport extends WorkloadId {
   readonly upgrade?: UpgradeReport;
   /** The group whose gate it shares with other Workloads of its namespace. */
   readonly group?: string;
+  /** Its place in the order in which that group rolls, from 0. */
+  readonly groupPlace?: number;
+  /** The gate would let a member go now. With neither this nor `atRisk`, that has not been judged. */
+  readonly canLoseMember?: true;
   /** Why the system could not lose a member now. It is a `fault` if it has lasted, and is not just work under way. */
   readonly atRisk?: { readonly code: string; readonly message: string; readonly fault?: true };
   /** The disruption budget that pawl keeps closed, so that no drain can evict a Pod. */

@@ -29,7 +29,7 @@ export function planGroup(
     holder,
   );
   const plans = [...turns.map((turn) => finishWorkload(turn, guarded.get(turn.work))), ...idle];
-  return members.length > 1 ? plans.map((plan) => inGroup(plan, name)) : plans;
+  return members.length > 1 ? plans.map((plan, place) => inGroup(plan, name, place)) : plans;
 }
 
 /** Waves come first. Then the larger goes first, so that a lone primary goes last. */
@@ -46,7 +46,7 @@ function troubleOf({ report, moving }: WorkloadPlan): Hindrance | undefined {
   return moving ? hindrance("Starting", `${report.name} is being changed`, "asking") : undefined;
 }
 
-function inGroup(plan: WorkloadPlan, group: string | undefined): WorkloadPlan {
+function inGroup(plan: WorkloadPlan, group: string | undefined, groupPlace: number): WorkloadPlan {
   const lane = { ...plan.lane, group: `${plan.report.namespace}/${group}` };
-  return { ...plan, lane, report: { ...plan.report, group } };
+  return { ...plan, lane, report: { ...plan.report, group, groupPlace } };
 }

@@ -17,7 +17,7 @@ export interface Guarded {
   /** The writes to its budget. They are not the Workload's progress, and so have an output of their own. */
   readonly out: Output;
 
-  readonly report: Pick<WorkloadReport, "atRisk" | "closedBudget" | "handOver">;
+  readonly report: Pick<WorkloadReport, "canLoseMember" | "atRisk" | "closedBudget" | "handOver">;
 }
 
 /** Closes or opens the budgets of one Workload, or of a group together. */
@@ -44,11 +44,14 @@ export function guardDrains(group: readonly Work[], holder: Holder | undefined):
     const isClosed = closes && closeBudget(work, out, budget, isStuck || shorts.some(({ fault }) => fault));
     const stays = !closes && budget !== undefined && (isUnsure || troubles.length > 0);
     if (!closes && !stays) openBudget(work, out);
+    const isWhole = !holder && troubles.length === 0 && judged.every((one) => one.margin.is === "whole");
+    const members = group.flatMap((one) => one.record.instances.filter((instance) => isUp(one, instance)));
     const short = margin.is === "short" ? margin : shorts[0];
     return {
       out,
 
       report: {
+        canLoseMember: (isWhole && !isHalted(work) && members.length > 1) || undefined,
         atRisk: short && { code: short.why.code, message: short.why.text, fault: short.fault },
         closedBudget: isClosed || (stays && !isOpen(work) && !cannotMark(work)) ? budget.name : undefined,
         handOver: handOverOf(work),
