@@ -3,19 +3,22 @@ import { describeObject } from "../api/objects.ts";
 import type { WorkloadReport } from "../api/plan.ts";
 import { commandFor } from "../status/commands.ts";
 import { byUrgency, currentOperations, dashboard } from "../status/dashboard.ts";
-import type { Rollout, Stall, Status, Unsettled } from "../status/document.ts";
+import type { Rollout, Stall, Status } from "../status/document.ts";
 import { healthOf, reservations, worstFirst } from "../status/health.ts";
 import { table, text } from "../status/markdown.ts";
 import { listOf, safeLine } from "../status/plain-text.ts";
 import { describeOrigin, describeOutcome, latestRollouts, shortOrigin } from "../status/rollout-text.ts";
 import { stallFacts } from "../status/stall-text.ts";
 import { stallTitle } from "../status/stalls.ts";
-import { describeTurn, turnsOf, unsettledWorkloads } from "../status/turns.ts";
+import { describeGroup, describeTurn, type Sequence, type Turn, turnsIn } from "../status/turns.ts";
 import {
   describeDrift,
   describeOverride,
+  describeSpares,
   describeSuspension,
   describeUpgrade,
+  drainFacts,
+  needsDetail,
   outputLines,
   readableTime,
   shareOf,
@@ -36,7 +39,8 @@ export function statusMarkdown(status: Status): string {
 
 export function statusText(status: Status, style: Style = PLAIN): string {
   const workloads = byUrgency(status);
-  const [rollouts, progress] = [latestRollouts(status), unsettledWorkloads(status)];
+  const [rollouts, turns] = [latestRollouts(status), turnsIn(status)];
+  const spares = describeSpares(status);
   const overrides = workloads.flatMap((report) =>
     report.overrides.map((override) => [`${keyOf(report)}: ${describeOverride(override)}`]),
   );
@@ -49,9 +53,11 @@ export function statusText(status: Status, style: Style = PLAIN): string {
         ["WORKLOAD", "PHASE", "AVAILABLE", "UP TO DATE", "LAST CHANGE", "NOTES"],
         workloads.map((report) => workloadRow(report, rollouts.get(keyOf(report)))),
       ),
+      spares ? [[safeLine(spares)]] : [],
       ...workloads
-        .filter((report) => report.phase !== "Converged" || report.waits.length > 0)
-        .map((report) => workloadDetail(report, rollouts.get(keyOf(report)), progress.get(keyOf(report)))),
+        .filter(needsDetail)
+        .map((report) => workloadDetail(report, turns.of(report), rollouts.get(keyOf(report)))),
+      ...turns.sequences.map(sequenceLines),
       titled("Other objects", [...aligned(objects), ...status.waits.map((wait) => waitSpans(wait))]),
       headed(["OPERATION", "TYPE", "WORKLOAD", "PHASE", "PARTICIPANTS", "MESSAGE"], operationRows(status)),
       ...currentOperations(status).map((entry) =>
@@ -131,8 +137,8 @@ function workloadRow(report: WorkloadReport, rollout?: Rollout): Line {
   return [keyOf(report), phaseSpan(report.phase), ...shares, shortOrigin(rollout), listOf(workloadNotes(report))];
 }
 
-function workloadDetail(report: WorkloadReport, rollout?: Rollout, progress?: Unsettled): readonly Line[] {
-  const instances = turnsOf(report, progress).map((instance) => [
+function workloadDetail(report: WorkloadReport, turns: readonly Turn[], rollout?: Rollout): readonly Line[] {
+  const instances = turns.map((instance) => [
     describeTurn(instance),
     instance.name,
     ...[instance.role, instance.pool, instance.spread, instance.node].map((value) => value ?? ""),
@@ -142,9 +148,14 @@ function workloadDetail(report: WorkloadReport, rollout?: Rollout, progress?: Un
   return titled(keyOf(report), [
     ...(rollout ? [[safeLine(`Last change: ${describeOrigin(rollout)}. ${describeOutcome(rollout)}`)]] : []),
     ...report.waits.map((wait) => waitSpans(wait)),
+    ...drainFacts(report).map((fact) => [safeLine(fact)]),
     ...(report.upgrade ? [[`Upgrade: ${describeUpgrade(report.upgrade)}`]] : []),
     ...headed(["TURN", "INSTANCE", "ROLE", "POOL", "SPREAD", "NODE", "REVISION", "CONDITION"], instances),
   ]);
+}
+
+function sequenceLines(sequence: Sequence): readonly Line[] {
+  return titled(describeGroup(sequence), aligned(sequence.turns.map((turn) => [describeTurn(turn), turn.name])));
 }
 
 function operationRows(status: Status): readonly Line[] {

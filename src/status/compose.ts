@@ -2,8 +2,10 @@ import type { Diagnostic } from "../api/diagnostic.ts";
 import { canonicalJson, compareText } from "../api/json.ts";
 import type { Drift } from "../api/plan.ts";
 import { type DriftEntry, formatTime, STATUS_VERSION, type Status, type StatusInput } from "./document.ts";
+import { composeGroups } from "./groups.ts";
 import { latestRollouts } from "./rollout-text.ts";
 import { composeStalls, composeUnsettled } from "./stalls.ts";
+import { unsettledWorkloads } from "./turns.ts";
 
 const STEPS_KEPT = 30;
 const CORRECTED_DRIFT_KEPT = 100;
@@ -43,6 +45,7 @@ export function composeStatus(
     unsettled,
     stalls: composeStalls(previous, input, unsettled),
     rollouts,
+    groups: composeGroups(previous, input, unsettledWorkloads({ unsettled })),
   };
 }
 

@@ -4,7 +4,7 @@ import { keyOf, type Named } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
 import type { Wait, WorkloadReport } from "../api/plan.ts";
 import { commandFor } from "./commands.ts";
-import type { OperationEntry, Rollout, Stall, Status, Unsettled } from "./document.ts";
+import type { OperationEntry, Rollout, Stall, Status } from "./document.ts";
 import { failedOperations, healthOf, reservations, workloadHealth, worstFirst } from "./health.ts";
 import { isFinished } from "./history.ts";
 import { alert, blocks, bullets, code, section, table, text } from "./markdown.ts";
@@ -13,14 +13,17 @@ import { count, listOf } from "./plain-text.ts";
 import { describeOrigin, describeOutcome, latestRollouts, shortOrigin } from "./rollout-text.ts";
 import { stallFacts } from "./stall-text.ts";
 import { stallTitle } from "./stalls.ts";
-import { turnsOf, unsettledWorkloads } from "./turns.ts";
+import { describeGroup, type Sequence, type Turn, turnsIn } from "./turns.ts";
 import {
   describeDrift,
   describeFailure,
   describeOverride,
+  describeSpares,
   describeSuspension,
   describeUpgrade,
   diagnosticPlace,
+  drainFacts,
+  needsDetail,
   readableTime,
   shareOf,
   shortCommit,
@@ -46,8 +49,8 @@ type Link = (named: Named, path: string) => string;
 export function dashboard(status: Status, { onBranch, hasHistory }: DashboardPlace): string {
   const link: Link = (named, path) => (onBranch ? `[${text(keyOf(named))}](${path})` : text(keyOf(named)));
   const workloads = byUrgency(status);
-  const [rollouts, progress] = [latestRollouts(status), unsettledWorkloads(status)];
-  const unsettled = workloads.filter((report) => report.phase !== "Converged" || report.waits.length > 0);
+  const [rollouts, turns] = [latestRollouts(status), turnsIn(status)];
+  const unsettled = workloads.filter(needsDetail);
   const overrides = workloads.flatMap((report) =>
     report.overrides.map((override) => `${code(keyOf(report))}: ${text(describeOverride(override))}`),
   );
@@ -63,10 +66,11 @@ export function dashboard(status: Status, { onBranch, hasHistory }: DashboardPla
     section("## Diagnostics", bullets(diagnosticItems(status.diagnostics), ROWS)),
     ...unsettled
       .slice(0, DETAILED_WORKLOADS)
-      .map((report) => workloadDetail(report, link, rollouts.get(keyOf(report)), progress.get(keyOf(report)))),
+      .map((report) => workloadDetail(report, link, turns.of(report), rollouts.get(keyOf(report)))),
+    ...turns.sequences.slice(0, DETAILED_WORKLOADS).map(sequenceList),
     section("## Other objects", objects(status)),
     section("## Drift", driftTable(status)),
-    section("## Workloads", workloadTable(workloads, link, rollouts)),
+    section("## Workloads", blocks(workloadTable(workloads, link, rollouts), text(describeSpares(status)))),
     section("## Operations", blocks(operations, hasHistory && `[Every Operation so far](${OPERATIONS_INDEX})`)),
     section("## Overrides", bullets(overrides, ROWS)),
     section("## Latest steps", stepTable(status)),
@@ -128,18 +132,23 @@ function waitList(waits: readonly Wait[]): readonly string[] {
   return waits.map((wait) => `${text(wait.message)} (${code(wait.code)})`);
 }
 
-function workloadDetail(report: WorkloadReport, link: Link, rollout?: Rollout, progress?: Unsettled): string {
+function workloadDetail(report: WorkloadReport, link: Link, present: readonly Turn[], rollout?: Rollout): string {
   const upgrade = report.upgrade ? [`Upgrade: ${text(describeUpgrade(report.upgrade))}`] : [];
   const paused = report.pausedFor?.length ? [`Paused for ${text(listOf(report.pausedFor))}`] : [];
   const change = rollout ? [`Last change: ${text(describeOrigin(rollout))}. ${describeOutcome(rollout)}`] : [];
-  const present = turnsOf(report, progress);
   const troubledFirst = present.toSorted((a, b) => Number(a.available) - Number(b.available));
-  const sign = report.phase === "Converged" ? "⏸️" : SIGNS[report.phase];
+  const rest = report.atRisk ? ["⚠️", "at risk"] : ["⏸️", "on hold"];
+  const [sign, word] = report.phase === "Converged" ? rest : [SIGNS[report.phase], report.phase];
   return blocks(
-    `## ${sign} ${link(report, workloadPath(report))} is ${report.phase === "Converged" ? "on hold" : report.phase}`,
-    bullets([...change, ...waitList(report.waits), ...upgrade, ...paused], 20),
+    `## ${sign} ${link(report, workloadPath(report))} is ${word}`,
+    bullets([...change, ...waitList(report.waits), ...drainFacts(report).map(text), ...upgrade, ...paused], 20),
     instanceTable(present.length > 20 ? troubledFirst : present, 20),
   );
+}
+
+function sequenceList(sequence: Sequence): string {
+  const items = sequence.turns.slice(0, ROWS).map(({ place, name, stage }) => `${place}. ${code(name)} ${stage}`);
+  return section(`## ${text(describeGroup(sequence))}`, items.join("\n"));
 }
 
 function objects(status: Status): string {

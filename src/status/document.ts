@@ -49,6 +49,16 @@ export interface Status {
   readonly stalls?: readonly Stall[];
   /** The latest few of each Workload, oldest first. Absent from what version 0.2 wrote. */
   readonly rollouts?: readonly Rollout[];
+  /** Absent if there is none. */
+  readonly groups?: readonly Group[];
+}
+
+/** Workloads that share one gate. */
+export interface Group extends Named {
+  /** Their names, in the order in which they roll. */
+  readonly workloads: readonly string[];
+  /** As that of `Unsettled`, but for all of them, and until the last has settled. */
+  readonly taken?: readonly string[];
 }
 
 /** One change to a Workload, and how far it got. */

@@ -4,11 +4,21 @@ import type { OperationEntry, RolloutState, Status, StatusPhase } from "./docume
 
 /**
  * A phase, unless that would mislead. `Held` is kept from what git says by a pause, a window or a suspension. `Drifted`
- * is left so under `--drift=report`. `Failed` has one of `failedOperations`.
+ * is left so under `--drift=report`. `Failed` has one of `failedOperations`. `AtRisk` has converged, and a
+ * lasting fault leaves it unable to lose a member.
  */
-export type Health = StatusPhase | "Failed" | "Held" | "Drifted";
+export type Health = StatusPhase | "Failed" | "AtRisk" | "Held" | "Drifted";
 
-const WORST_FIRST: readonly Health[] = ["Invalid", "Stalled", "Failed", "Progressing", "Drifted", "Held", "Converged"];
+const WORST_FIRST: readonly Health[] = [
+  "Invalid",
+  "Stalled",
+  "Failed",
+  "AtRisk",
+  "Progressing",
+  "Drifted",
+  "Held",
+  "Converged",
+];
 
 export function worstFirst<T>(items: readonly T[], healthOf: (item: T) => Health): readonly T[] {
   const ranked = items.map((item) => [WORST_FIRST.indexOf(healthOf(item)), item] as const);
@@ -45,12 +55,17 @@ export function rolloutState({ phase, waits, suspended }: WorkloadReport): Rollo
   return phase === "Converged" && waits.some(holdsBack) ? "Held" : phase;
 }
 
+function isAtRisk({ phase, atRisk }: WorkloadReport): boolean {
+  return phase === "Converged" && atRisk?.fault === true;
+}
+
 /** Gives the health of each of the status's Workloads. */
 export function workloadHealth(status: Status): (report: WorkloadReport) => Health {
   const failed = new Set(failedOperations(status).map(workloadOf));
   return (report) => {
     const state = rolloutState(report);
     if (state !== "Stalled" && failed.has(keyOf(report))) return "Failed";
+    if (isAtRisk(report)) return "AtRisk";
     return report.drifted && report.phase === "Converged" && report.suspended === undefined ? "Drifted" : state;
   };
 }
@@ -67,6 +82,7 @@ function caveats(status: Status): readonly (readonly [Health, words: string])[] 
   const isHeld = waitsOf(status).some((wait) => holdsBack(wait) && wait.code !== "DriftReported");
   const all = [
     [failedOperations(status).length > 0, "Failed", "an Operation has failed"],
+    [workloads.some(isAtRisk), "AtRisk", "at risk"],
     [isStill && suspensions.length > 0, "Held", "suspended"],
     [isStill && drift.some(({ state }) => state === "open"), "Drifted", "drifted"],
     [isStill && suspensions.length === 0 && isHeld, "Held", "on hold"],
@@ -84,6 +100,8 @@ export function reservations(status: Status): string {
   return words.length > 0 ? `, but ${words.reverse().join(" and ")}` : "";
 }
 
+const WORDS: Partial<Record<Health, string>> = { Held: "On hold", Failed: "Operation failed", AtRisk: "At risk" };
+
 export function healthWord(health: Health): string {
-  return health === "Held" ? "On hold" : health === "Failed" ? "Operation failed" : health;
+  return WORDS[health] ?? health;
 }

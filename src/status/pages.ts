@@ -6,7 +6,14 @@ import { alert, blocks, bullets, code, fenced, section, table, text } from "./ma
 import { listOf } from "./plain-text.ts";
 import { describeOrigin, describeOutcome } from "./rollout-text.ts";
 import { describeTurn, type Turn } from "./turns.ts";
-import { describeAvailability, describeUpgrade, overrideField, readableTime, shortCommit } from "./wording.ts";
+import {
+  describeAvailability,
+  describeUpgrade,
+  drainFacts,
+  overrideField,
+  readableTime,
+  shortCommit,
+} from "./wording.ts";
 
 export const OPERATIONS_INDEX = "operations/README.md";
 
@@ -43,6 +50,8 @@ export function operationPath(operation: Named): string {
 export function workloadPage(report: WorkloadReport, rollouts: readonly Rollout[] = []): string {
   const facts = [
     report.deleted && "Its manifest is gone. Its record stays while any of its volumes does.",
+    ...drainFacts(report).map((fact) => `${text(fact)}.`),
+    report.group && `It shares its gate with the group ${code(report.group)}.`,
     report.drifted && `${text(listOf(report.drifted))} drifted.`,
     report.stopped && "It is stopped. Its instances keep their names and volumes.",
     report.pausedFor?.length && `It is paused for ${text(listOf(report.pausedFor))}.`,

@@ -80,13 +80,20 @@ function timelessStatus(status: Status, looping: Looping): unknown {
     flags: undefined,
     // These follow from the rest, but for a stall's explanation, which may come a moment after it.
     unsettled: undefined,
+    groups: undefined,
     stalls: (status.stalls ?? []).map(({ commits, help }) => [commits, help !== undefined]),
     // The same cluster has one address from inside and another from a runner.
     cluster: status.cluster.id,
     diagnostics: status.diagnostics.map((found) => ({ ...found, message: timeless(found.message) })),
     workloads: status.workloads.map((report) => {
       const instances = looping.get(keyOf(report)) ?? [];
-      return { ...report, waits: waits(report.waits, instances), instances: conditions(report.instances, instances) };
+      const atRisk = report.atRisk && { ...report.atRisk, message: timeless(report.atRisk.message, instances) };
+      return {
+        ...report,
+        atRisk,
+        waits: waits(report.waits, instances),
+        instances: conditions(report.instances, instances),
+      };
     }),
     operations: status.operations.map((entry) => timelessOperation(entry, looping)),
     objects: status.objects.map((object) => ({ ...object, message: timeless(object.message) })),

@@ -1,6 +1,7 @@
+import { groupBy } from "../api/groups.ts";
 import { keyOf } from "../api/names.ts";
 import type { InstanceReport, WorkloadReport } from "../api/plan.ts";
-import type { Status, Unsettled } from "./document.ts";
+import type { Group, Status, Unsettled } from "./document.ts";
 import { rolloutState } from "./health.ts";
 
 /** Where an instance stands in the work that is under way. One that has no part in that is `well`, `down` or `off`. */
@@ -13,7 +14,7 @@ export interface Turn extends InstanceReport {
 }
 
 /** By Workload key. */
-export function unsettledWorkloads({ unsettled = [] }: Status): ReadonlyMap<string, Unsettled> {
+export function unsettledWorkloads({ unsettled = [] }: Pick<Status, "unsettled">): ReadonlyMap<string, Unsettled> {
   return new Map(unsettled.filter(({ kind }) => kind === "Workload").map((one) => [keyOf(one), one]));
 }
 
@@ -44,6 +45,45 @@ export function turnsOf(
   return present
     .map((instance): Turn => ({ ...instance, stage: stageOf(instance), place: places.get(instance.name) }))
     .sort((a, b) => (a.place ?? present.length + 1) - (b.place ?? present.length + 1));
+}
+
+/** A group's work, as one sequence. It has no turns while the group is at rest. */
+export interface Sequence extends Group {
+  readonly turns: readonly (Turn & { readonly workload: string })[];
+}
+
+export interface Turns {
+  readonly sequences: readonly Sequence[];
+  /** In a group, its instances have the places that they have in the sequence. */
+  of(report: WorkloadReport): readonly Turn[];
+}
+
+export function turnsIn(status: Status): Turns {
+  const unsettled = unsettledWorkloads(status);
+  const alone = (report: WorkloadReport) => turnsOf(report, unsettled.get(keyOf(report)));
+  const reports = new Map(status.groups && status.workloads.map((report) => [keyOf(report), report]));
+  const grouped = new Map<string, readonly Turn[]>();
+  const sequences = (status.groups ?? []).map((group): Sequence => {
+    const { namespace, workloads, taken = [] } = group;
+    const all = workloads.flatMap((workload) => {
+      const report = reports.get(keyOf({ namespace, name: workload }));
+      return report ? alone(report).map((turn) => ({ ...turn, workload })) : [];
+    });
+    const begun = taken.flatMap((name) => all.find((turn) => turn.name === name && turn.stage !== "waiting") ?? []);
+    const order = new Set([...begun, ...all.filter(({ place }) => place !== undefined)]);
+    // A Workload that has converged no longer tells that its instances have had their turn.
+    const turns = [...order].map((turn, index) => {
+      return { ...turn, place: index + 1, stage: turn.stage === "well" ? "done" : turn.stage } as const;
+    });
+    const byWorkload = groupBy([...turns, ...all.filter((turn) => !order.has(turn))], ({ workload }) => workload);
+    for (const [name, own] of byWorkload) grouped.set(keyOf({ namespace, name }), own);
+    return { ...group, turns };
+  });
+  return { sequences, of: (report) => grouped.get(keyOf(report)) ?? alone(report) };
+}
+
+export function describeGroup(group: Group): string {
+  return `Group ${keyOf(group)} shares one gate: ${group.workloads.join(", then ")}`;
 }
 
 /** `1. done`, for a cell of a table. */

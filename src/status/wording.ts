@@ -54,6 +54,9 @@ export function workloadNotes(report: WorkloadReport): readonly string[] {
     report.suspended !== undefined && "suspended",
     report.deleted && "removed from git",
     report.stopped && "stopped",
+    report.atRisk && "cannot lose a member",
+    report.handOver && `${report.handOver.instance} hands over for a drain`,
+    report.group !== undefined && `group ${report.group}`,
     report.drifted && `${listOf(report.drifted, 3)} drifted`,
     report.pausedFor?.length && `paused for ${listOf(report.pausedFor)}`,
     report.upgrade && `${report.upgrade.strategy} upgrade`,
@@ -63,6 +66,28 @@ export function workloadNotes(report: WorkloadReport): readonly string[] {
     report.overrides.length > 0 && count(report.overrides.length, "override"),
   ];
   return notes.filter((note) => typeof note === "string");
+}
+
+/** What a node's drain, or its loss, would meet. It says nothing of what pawl has not judged. */
+export function drainFacts({ atRisk, canLoseMember, closedBudget, handOver }: WorkloadReport): readonly string[] {
+  const facts = [
+    atRisk && `It cannot lose a member now: ${atRisk.message}`,
+    canLoseMember && "It could lose a member now",
+    handOver && `${handOver.instance} is handing its role over, because node ${handOver.node} is about to be drained`,
+    closedBudget && `Its disruption budget ${closedBudget} is closed, so a drain has to wait`,
+  ];
+  return facts.filter((fact) => typeof fact === "string");
+}
+
+/** Empty if none could. */
+export function describeSpares({ workloads }: Status): string {
+  const keys = workloads.filter(({ canLoseMember }) => canLoseMember).map(keyOf);
+  return keys.length > 0 ? `Could lose a member now: ${listOf(keys)}` : "";
+}
+
+/** It is worth more than a row of a table. */
+export function needsDetail({ phase, waits, atRisk, handOver }: WorkloadReport): boolean {
+  return phase !== "Converged" || waits.length > 0 || atRisk !== undefined || handOver !== undefined;
 }
 
 /** A Workload that git no longer has wants no instances, though it may still have some. */
@@ -137,6 +162,8 @@ export function statusCause(status: Status): string {
   if (status.phase === "Converged") {
     const [failed] = failedOperations(status);
     if (failed) return describeFailure(failed);
+    const exposed = status.workloads.find(({ atRisk }) => atRisk?.fault);
+    if (exposed) return `${keyOf(exposed)} cannot lose a member: ${exposed.atRisk?.message}`;
     if (suspension) return describeSuspension(suspension);
     const all = `${count(status.workloads.length, "Workload")} and ${count(status.objectCount, "other object")}`;
     const hold = waitsOf(status).find(holdsBack) ?? waitsOf(status)[0];

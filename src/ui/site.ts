@@ -7,9 +7,10 @@ import { isFinished } from "../status/history.ts";
 import type { OperationEntry, Status } from "../status/index.ts";
 import { stallFacts } from "../status/stall-text.ts";
 import { stallTitle } from "../status/stalls.ts";
+import { type Sequence, turnsIn } from "../status/turns.ts";
 import { describeDrift, describeFailure, describeSuspension, diagnosticPlace, statusCause } from "../status/wording.ts";
 import type { BranchSight, Sight } from "./feed.ts";
-import type { NameView, ObjectView, SiteView } from "./view.ts";
+import type { GroupView, NameView, ObjectView, SiteView } from "./view.ts";
 import { workloadViews } from "./workloads.ts";
 
 const sorted = <T extends { readonly health: Health }>(items: readonly T[]) =>
@@ -23,6 +24,7 @@ export function siteView({ repository, forge, branches }: Sight): SiteView {
 
 function nameView(sight: BranchSight, status: Status): NameView {
   const { name, simulated, commit, subject, author, upheld, changedAt } = status;
+  const turns = turnsIn(status);
   return {
     id: sight.branch,
     name,
@@ -47,7 +49,8 @@ function nameView(sight: BranchSight, status: Status): NameView {
       facts: stallFacts(stall),
     })),
     failures: failedOperations(status).map((entry) => ({ workload: workloadOf(entry), text: describeFailure(entry) })),
-    workloads: sorted(workloadViews(status)),
+    workloads: sorted(workloadViews(status, turns)),
+    groups: turns.sequences.map(groupView),
     operations: operationsOf(status, sight.history),
     objects: sorted(objectViews(status, sight.objects)),
     drift: status.drift.map((entry) => ({
@@ -57,6 +60,14 @@ function nameView(sight: BranchSight, status: Status): NameView {
       seenAt: entry.seenAt,
     })),
     diagnostics: status.diagnostics.map((found) => ({ ...found, place: diagnosticPlace(found) })),
+  };
+}
+
+function groupView({ namespace, name, workloads, turns }: Sequence): GroupView {
+  return {
+    name,
+    workloads: workloads.map((workload) => keyOf({ namespace, name: workload })),
+    turns: turns.map(({ name, stage }) => ({ name, stage })),
   };
 }
 

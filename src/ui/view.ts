@@ -52,10 +52,19 @@ export interface NameView {
   readonly stalls: readonly StallView[];
   readonly failures: readonly { readonly workload: string; readonly text: string }[];
   readonly workloads: readonly WorkloadView[];
+  readonly groups: readonly GroupView[];
   readonly operations: readonly OperationEntry[];
   readonly objects: readonly ObjectView[];
   readonly drift: readonly DriftView[];
   readonly diagnostics: readonly DiagnosticView[];
+}
+
+export interface GroupView {
+  readonly name: string;
+  /** Their keys, in the order in which they roll. */
+  readonly workloads: readonly string[];
+  /** Empty while it is at rest. */
+  readonly turns: readonly Pick<Turn, "name" | "stage">[];
 }
 
 export interface DriftView {
@@ -85,6 +94,9 @@ export interface WorkloadView {
   readonly detail: string;
   readonly notes: readonly string[];
   readonly drifted: readonly string[];
+  /** Whether it could lose a member now, if pawl has judged that, and all that a drain would meet, in words. */
+  readonly canLoseMember?: boolean;
+  readonly drainFacts: readonly string[];
   readonly lastChange?: RolloutView;
   readonly upgrade?: string;
   /** In the order of the rollout, if there is one. */

@@ -3,18 +3,19 @@ import type { WorkloadReport } from "../api/plan.ts";
 import { failedOperations, workloadHealth, workloadOf } from "../status/health.ts";
 import type { ComingStep, Status } from "../status/index.ts";
 import { latestRollouts } from "../status/rollout-text.ts";
-import { type Turn, turnsOf, unsettledWorkloads } from "../status/turns.ts";
+import { type Turn, type Turns, unsettledWorkloads } from "../status/turns.ts";
 import {
   describeAvailability,
   describeFailure,
   describeOverride,
   describeUpgrade,
+  drainFacts,
   workloadNotes,
 } from "../status/wording.ts";
 import { rolloutView } from "./timeline.ts";
 import type { InstanceView, StepView, WorkloadView } from "./view.ts";
 
-export function workloadViews(status: Status): readonly WorkloadView[] {
+export function workloadViews(status: Status, turns: Turns): readonly WorkloadView[] {
   const [unsettled, rollouts, healthOf] = [unsettledWorkloads(status), latestRollouts(status), workloadHealth(status)];
   const failures = new Map(failedOperations(status).map((entry) => [workloadOf(entry), describeFailure(entry)]));
   return status.workloads.map((report) => {
@@ -28,12 +29,16 @@ export function workloadViews(status: Status): readonly WorkloadView[] {
       available,
       availability: describeAvailability(report),
       updated: report.deleted ? undefined : updated,
-      detail: (health === "Failed" ? failures.get(key) : waits[0]?.message) ?? notes.join(", "),
+      detail:
+        (health === "Failed" ? failures.get(key) : health === "AtRisk" ? drainFacts(report)[0] : waits[0]?.message) ??
+        notes.join(", "),
       notes,
       drifted,
+      canLoseMember: report.atRisk ? false : report.canLoseMember,
+      drainFacts: drainFacts(report),
       lastChange: rollout && rolloutView(rollout),
       upgrade: report.upgrade && describeUpgrade(report.upgrade),
-      instances: instanceViews(report, turnsOf(report, progress)),
+      instances: instanceViews(report, turns.of(report)),
       waits,
       remaining: progress?.remaining?.map(stepView),
       overrides: report.overrides.map(describeOverride),

@@ -151,3 +151,34 @@ describe.skipIf(!open)("the page, where another tool applies the StatefulSet", (
     await agrees("a change outside git");
   });
 });
+
+describe.skipIf(!open)("the page, on two StatefulSets of one release", () => {
+  const stage = stageFor("page-group");
+
+  it("shows their rollout as one sequence, and whether they could lose a member", async ({ onTestFinished }) => {
+    const sets = (image: string, primary = image) => ({
+      "set/db": { replicas: 1, release: "pg", image: primary },
+      "set/read": { replicas: 2, release: "pg", image },
+    });
+    const gate = (name: string) => ({ statefulSet: name, hooks: ["clusterHealthy"] });
+    stage.commit({ ...sets("v1"), db: gate("db"), read: gate("read") });
+    await stage.reconcile();
+    const { page, shows, agrees } = await pageOf(stage, onTestFinished);
+    await shows(".notice.good", ["It could lose a member now."]);
+    await agrees(`Could lose a member now: ${stage.namespace}/db, ${stage.namespace}/read`);
+
+    stage.commit({ ...sets("v2", "broken"), db: { rollout: { progressDeadlineSeconds: 10 } } });
+    await stage.reconcile({ code: 1 });
+    await shows(".sequence li", ["1. read-1 Done", "2. read-0 Done", "3. db-0 Stuck"]);
+    await shows(".instances h3", ["3. db-0 Stuck"]);
+    await agrees("shares one gate: read, then db", "3. stuck db-0", "It cannot lose a member now: db-0 is not ready");
+    await page.getByRole("link", { name: `${stage.namespace}/read` }).click();
+    await shows("h1 .badge", ["At risk"]);
+    await shows(".notice.bad", ["It cannot lose a member now: db-0 is not ready (ImagePullBackOff)"]);
+
+    stage.commit(sets("v2"));
+    await stage.reconcile();
+    await shows("h1 .badge", ["Converged"]);
+    await shows(".sequence li", []);
+  });
+});

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { Stage } from "../../status/turns.ts";
-import type { InstanceView, WorkloadView } from "../view.ts";
-import { Badge, type Tone, useFirst } from "./parts.tsx";
+import type { GroupView, InstanceView, NameView, WorkloadView } from "../view.ts";
+import { Badge, type Tone, useFirst, workloadHref } from "./parts.tsx";
 
 const STAGES: Readonly<Record<Stage, readonly [Tone, string]>> = {
   well: ["good", "Available"],
@@ -27,6 +27,33 @@ export function Marks({ workload: { instances, availability } }: { workload: Wor
         ))}
       <span>{availability}</span>
     </span>
+  );
+}
+
+/** Who shares the gate, and while they are at work, all their instances as one sequence. */
+export function Group({ name, group }: { name: NameView; group: GroupView }): JSX.Element {
+  const [turns, more] = useFirst(`group ${group.name}`, group.turns);
+  return (
+    <section>
+      <h2>Group {group.name}</h2>
+      <p>
+        These share one gate, so only one instance among them is down at a time:{" "}
+        {group.workloads.map((key, index) => (
+          <span key={key}>
+            {index > 0 && ", then "}
+            <a href={workloadHref(name, key)}>{key}</a>
+          </span>
+        ))}
+      </p>
+      <ol class="sequence">
+        {turns.map(({ name: instance, stage }, index) => (
+          <li key={instance}>
+            <span class="dim">{index + 1}.</span> {instance} <Badge tone={STAGES[stage][0]}>{STAGES[stage][1]}</Badge>
+          </li>
+        ))}
+      </ol>
+      {more}
+    </section>
   );
 }
 

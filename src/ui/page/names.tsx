@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { healthWord } from "../../status/health.ts";
 import type { NameView, SiteView } from "../view.ts";
+import { Group } from "./instances.tsx";
 import { Diagnostics, Objects, Operations, Workloads } from "./lists.tsx";
 import { Ago, Commit, Notice, Stall, State, Surroundings, toneOf, useFirst, workloadHref } from "./parts.tsx";
 import { hrefOf } from "./route.ts";
@@ -114,6 +115,11 @@ export function NamePage({ name: whole, tab, search }: { name: NameView; tab: Ta
           </a>
         ))}
       </nav>
+      {tab === "workloads" &&
+        !search &&
+        name.groups
+          .filter(({ turns }) => turns.length > 0)
+          .map((group) => <Group key={group.workloads[0]} name={name} group={group} />)}
       <List key={tab} name={name} search={search} />
     </>
   );

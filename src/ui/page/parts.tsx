@@ -26,6 +26,7 @@ const TONES: Readonly<Record<Word, Tone>> = {
   Failed: "bad",
   error: "bad",
   Held: "held",
+  AtRisk: "bad",
   Drifted: "held",
   Pending: "held",
   warning: "held",

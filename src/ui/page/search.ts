@@ -41,7 +41,7 @@ export function narrowed(name: NameView, search: string): NameView {
 function workloadTexts(workload: WorkloadView): readonly Text[] {
   const { key, health, availability, detail, notes, upgrade, overrides, waits, instances, lastChange } = workload;
   return [
-    ...[key, healthWord(health), availability, detail, upgrade, ...notes, ...overrides],
+    ...[key, healthWord(health), availability, detail, upgrade, ...notes, ...overrides, ...workload.drainFacts],
     ...waits.flatMap(({ message, code }) => [message, code]),
     ...instances.flatMap(({ name, role, node, revision, condition }) => [name, role, node, revision, condition]),
     ...(lastChange ? changeTexts(lastChange) : []),

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { Wait } from "../../api/plan.ts";
 import type { ChapterView, NameView, WorkloadView } from "../view.ts";
 import { useTimeline } from "./data.ts";
-import { Instances } from "./instances.tsx";
+import { Group, Instances } from "./instances.tsx";
 import { Operations } from "./lists.tsx";
 import { Failures, Warnings } from "./names.tsx";
 import { Ago, Badge, Commit, Notice, Origin, Phase, Stall, State, Step, toneOf, useFirst } from "./parts.tsx";
@@ -13,6 +13,7 @@ export function WorkloadPage({ name, workload }: { name: NameView; workload: Wor
     workload;
   const stall = name.stalls.find((one) => one.workload === key);
   const operations = name.operations.filter((entry) => `${entry.namespace}/${entry.workload}` === key);
+  const group = name.groups.find(({ workloads }) => workloads.includes(key));
   const drift = name.drift.filter(({ open, object }) => open && drifted.includes(object));
   return (
     <>
@@ -41,6 +42,8 @@ export function WorkloadPage({ name, workload }: { name: NameView; workload: Wor
           Last change, <Ago at={lastChange.startedAt} />: <Origin rollout={lastChange} />
         </p>
       )}
+      <Margin workload={workload} />
+      {group && <Group name={name} group={group} />}
       <Instances workload={workload} />
       <div class="columns">
         {(waits.length > 0 || remaining) && <Ahead workload={workload} />}
@@ -64,6 +67,11 @@ export function WorkloadPage({ name, workload }: { name: NameView; workload: Wor
       )}
     </>
   );
+}
+
+function Margin({ workload: { canLoseMember, drainFacts, health } }: { workload: WorkloadView }): JSX.Element | false {
+  const tone = canLoseMember ? "good" : health === "AtRisk" || health === "Stalled" ? "bad" : "held";
+  return drainFacts.length > 0 && <Notice tone={tone}>{drainFacts.join(". ")}.</Notice>;
 }
 
 function Ahead({ workload: { remaining, waits } }: { workload: WorkloadView }): JSX.Element {

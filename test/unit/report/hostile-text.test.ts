@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import * as report from "../../../src/report/index.ts";
 import { statusOf } from "../../../src/status/index.ts";
 import { code, text } from "../../../src/status/markdown.ts";
-import { Branch, instance, NOON, operation, standing, step, view, workload } from "../status/samples.ts";
+import { Branch, FIRST, instance, NOON, operation, SECOND, standing, step, view, workload } from "../status/samples.ts";
 import { forecastOf, planOf, rendered } from "./plans.ts";
 
 const PIECES = [
@@ -84,10 +84,16 @@ function standingWith(said) {
   const override = { target: { field: "replicas", pool: said }, value: said, base: said, operation: said };
   const db = workload({
     phase: "Stalled",
+    declared: "m2",
     suspended: said,
     waits: [wait],
     overrides: [override],
     pausedFor: [said],
+    drifted: [said],
+    group: said,
+    queue: ["db-1"],
+    atRisk: { code: "NotHealthy", message: said },
+    handOver: { instance: said, node: said },
     upgrade: { strategy: "PauseAndDrain", field: said, rule: said, drain: { phase: "pausing", dependents: [said] } },
     instances: [
       instance("db-1", { condition: said, role: said, node: said, memberId: said, pool: said, spread: said }),
@@ -125,7 +131,9 @@ function planWith(said) {
 
 async function branchWith(said) {
   const branch = new Branch();
+  await branch.pass({ commit: SECOND });
   const { message } = await branch.pass({
+    credits: new Map([[`shop/db ${SECOND} ${FIRST}`, [{ id: "a", subject: said, author: said }]]]),
     subject: said,
     author: said,
     flags: { stateNamespace: said },

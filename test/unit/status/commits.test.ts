@@ -33,6 +33,10 @@ function draining(said) {
   return { standing: standing({ phase: "Progressing", workloads: [workload({ phase: "Progressing", waits })] }) };
 }
 
+function exposed(message) {
+  return { standing: standing({ workloads: [workload({ atRisk: { code: "ClusterUnhealthy", message } })] }) };
+}
+
 test("the first pass writes every file, and the second nothing", async () => {
   const branch = new Branch();
   const first = await branch.pass({ subject: "Add db", steps: [step({ action: "Create" })] });
@@ -63,6 +67,7 @@ describe("nothing is committed for", () => {
     ["a crash loop's next crash", stalledOn("CrashLoopBackOff"), stalledOn("Error: exit code 1")],
     ["a crash loop's next start", stalledOn("CrashLoopBackOff"), stalledOn(undefined)],
     ["a hook's timestamp", draining("2030-01-02T12:00:01.5Z busy"), draining("2030-01-03T00:10:44.25Z busy")],
+    ["a timestamp in what puts a system at risk", exposed("12:00:01 no quorum"), exposed("12:10:44 no quorum")],
     ["a hook's duration", draining("timed out after 1m2.5s"), draining("timed out after 950ms")],
     ["a hook's source port", draining("read tcp 10.0.0.1:40112->db"), draining("read tcp 10.0.0.1:51000->db")],
   ])("%s", async (_, before, after) => {

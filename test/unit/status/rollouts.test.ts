@@ -3,6 +3,7 @@ import { statusText } from "../../../src/report/index.ts";
 import { healthOf } from "../../../src/status/health.ts";
 import { describeOrigin, describeOutcome } from "../../../src/status/rollout-text.ts";
 import { turnsOf } from "../../../src/status/turns.ts";
+import { siteView } from "../../../src/ui/site.ts";
 import { timelineOf } from "../../../src/ui/timeline.ts";
 import { Branch, instance, NOON, operation, standing, step, view, workload } from "./samples.ts";
 
@@ -159,4 +160,17 @@ describe("a name's health", () => {
     await branch.pass(input);
     expect(healthOf(branch.status)).toBe(health);
   });
+});
+
+test("a drain's hand-over is told in the terminal, on the branch and on the page", async () => {
+  const branch = new Branch();
+  const handOver = { instance: "db-0", node: "node-1" };
+  await branch.pass(under(A, db("v1", { phase: "Progressing", handOver, closedBudget: "db" })));
+  const { status, files } = branch;
+  const site = siteView({ branches: [{ branch: "pawl-status", status, history: [], objects: [] }] });
+  const shown = site.names[0].workloads[0].drainFacts.join();
+  for (const said of [statusText(status), files.get("README.md"), files.get("workloads/shop/db.md"), shown]) {
+    expect(said).toContain("db-0 is handing its role over, because node node-1 is about to be drained");
+    expect(said).toContain("Its disruption budget db is closed");
+  }
 });
