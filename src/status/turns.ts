@@ -83,7 +83,7 @@ export function turnsIn(status: Status): Turns {
 }
 
 export function describeGroup(group: Group): string {
-  return `Group ${keyOf(group)} shares one gate: ${group.workloads.join(", then ")}`;
+  return `Group ${group.name} in ${group.namespace} shares one gate: ${group.workloads.join(", then ")}`;
 }
 
 /** `1. done`, for a cell of a table. */

@@ -1,6 +1,7 @@
 import { keyOf, type WorkloadId } from "../api/names.ts";
 import type { Rollout, Status } from "../status/index.ts";
 import { describeOutcome, isSuperseded, uncredited } from "../status/rollout-text.ts";
+import { stepTarget } from "../status/wording.ts";
 import type { LogEntry } from "./feed.ts";
 import type { ChapterView, RolloutView, TimedStep } from "./view.ts";
 
@@ -29,7 +30,7 @@ export function timelineOf(log: readonly LogEntry[], key: string, status: Status
   for (const logged of log.toReversed().flatMap(stepsIn)) {
     const own = stepsOf.get(logged.rollout ?? "");
     if (!own && !isOurs(logged.target)) continue;
-    const step = { ...logged, target: logged.target.replace(/[^ /]+\//, "") };
+    const step = { ...logged, target: withoutNamespace(logged.target) };
     if (own) own.push(step);
     else if (last && partOf(last) === partOf(step)) loose.at(-1)?.push(step);
     else loose.push([step]);
@@ -39,8 +40,9 @@ export function timelineOf(log: readonly LogEntry[], key: string, status: Status
   let began = 0;
   const chapters = rollouts.map((rollout): [number, ChapterView] => {
     const steps = stepsOf.get(rollout.id) ?? [];
+    const latest = status.steps.filter((step) => step.rollout === rollout.id);
     began = Math.max(began, steps[0]?.at ?? Date.parse(rollout.startedAt));
-    return [began, { id: rollout.id, rollout: rolloutView(rollout), steps }];
+    return [began, { id: rollout.id, rollout: rolloutView(rollout), steps: withLatest(steps, latest) }];
   });
   for (const steps of loose) {
     const [first] = steps;
@@ -52,6 +54,20 @@ export function timelineOf(log: readonly LogEntry[], key: string, status: Status
     .sort(([a], [b]) => a - b)
     .map(([, chapter]) => chapter)
     .reverse();
+}
+
+function withoutNamespace(target: string): string {
+  return target.replace(/[^ /]+\//, "");
+}
+
+/** The log has only the time of a step's push. The status has the latest steps with their own, and may be ahead of it. */
+function withLatest(logged: readonly TimedStep[], entries: Status["steps"]): readonly TimedStep[] {
+  const latest = entries.map(({ action, reason, at, ...step }) => {
+    return { action, reason, at: Date.parse(at), target: withoutNamespace(stepTarget({ action, ...step })) };
+  });
+  const isLatest = (step: TimedStep) =>
+    latest.some(({ action, target }) => action === step.action && target === step.target);
+  return [...logged.filter((step) => !isLatest(step)), ...latest];
 }
 
 function partOf({ operation, rollout, inForce }: LoggedStep): string {

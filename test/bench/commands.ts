@@ -132,6 +132,8 @@ export default async function commands(defer: Defer, names: string[]) {
   const [small, large] = [await deployed(await cluster.project(FILES)), await deployed(await cluster.project(FILES))];
   await addFiles(large.repository, 1024);
   await addHistory(large.repository, scaled(20_000));
+  // The cluster has kept up. Commits that it has yet to accept are all read, for the consent that they may give.
+  await large.pawl(["reconcile", "--path", "deploy"]);
   await addStatusCommits(large.repository, large.statusBranch, YEAR);
   for (const project of [small, large]) propose(project);
 

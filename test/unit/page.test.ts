@@ -262,7 +262,7 @@ describe.concurrent("its server", () => {
       const message =
         "Subject\n\nSteps:\n- Replace shop/db-0: why\n- Replace shop/db-a-0: why\n\nPawl-Commit: abc\nPawl-Phase: Converged\n";
       const all = [id, { name: "db-a" }].map((one) => ({ namespace: "shop", ...one }));
-      const [chapter] = timelineOf([{ message, time: 0 }], `shop/${id.name}`, { workloads: all });
+      const [chapter] = timelineOf([{ message, time: 0 }], `shop/${id.name}`, { workloads: all, steps: [] });
       expect(chapter).toMatchObject({ inForce: "abc", steps: [{ action: "Replace", target: "db-0", reason: "why" }] });
     },
   );

@@ -147,8 +147,8 @@ export function Failures({ name, of }: { name: NameView; of?: string }): JSX.Ele
 function Provenance({ name }: { name: NameView }): JSX.Element {
   return (
     <p class="dim">
-      <Commit id={name.commit} /> {name.subject} {name.author && `(${name.author})`} · on {name.cluster} · changed{" "}
-      <Ago at={name.changedAt} />
+      Latest commit <Commit id={name.commit} /> {name.subject} {name.author && `(${name.author})`} · on {name.cluster} ·
+      changed <Ago at={name.changedAt} />
       {name.live && " · live"}
     </p>
   );
