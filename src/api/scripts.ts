@@ -9,13 +9,29 @@ export function scriptOf([program = "", ...rest]: readonly string[]): string | u
   return at < 0 ? undefined : rest[at + 1];
 }
 
+/** The script less its comments, and with `_?` for what is quoted. A substitution in quotes has quotes of its own. */
+function withoutQuoted(script: string): string {
+  const open: string[] = [];
+  let bare = "";
+  const [inQuotes, inCode] = [/\\.|\$\(|./sy, /\\.|'[^']*'|(?<=^|\s)#[^\n]*|./sy];
+  for (let at = 0; at < script.length; ) {
+    const isText = open.at(-1) === '"';
+    const tokens = isText ? inQuotes : inCode;
+    tokens.lastIndex = at;
+    const token = tokens.exec(script)?.[0] ?? " ";
+    at += token.length;
+    if (open.length === 0) bare += token === "\\\n" || /^#./.test(token) ? " " : /^["'\\]/.test(token) ? "_?" : token;
+    if (token === (isText ? '"' : ")")) open.pop();
+    else if (isText ? token === "$(" : token === '"' || (token === "(" && open.length > 0)) open.push(token);
+  }
+  return bare;
+}
+
 /** The programs that a command surely needs: its first word, and of a script those that plainly begin a command. */
 export function programsOf(command: readonly string[]): readonly string[] {
   const script = scriptOf(command) ?? "";
-  const bare = script
-    .replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"|\$\{[^}]*\}|\$?\(\(.*?\)\)|\[\[.*?\]\]|(?<=^|\s)#[^\n]*/gs, (text) =>
-      text === "\\\n" || text.startsWith("#") ? " " : "_?",
-    )
+  const bare = withoutQuoted(script)
+    .replace(/\$\{[^}]*\}|\$\(PAWL_\w+\)|\$?\(\(.*?\)\)|\[\[.*?\]\]/gs, "_?")
     .replace(/(?<=\bin\s|;;)\s*\(?[^\s;()][^;()\n]*\)/g, "\n")
     .replace(/\w+=\([^)]*\)|[<>]&\S+/g, "_?");
   const isItsOwn = (word: string): boolean =>

@@ -7,6 +7,8 @@ it.each([
   ["if ! one; then two; else three; fi; for x in a b; do four $x; done", ["one", "two", "three", "four"]],
   ["one \"a; quoted\" 'b | text' \\\n  continued # a; comment", ["one"]],
   ['case "$1" in\n  primary|master) one ;;\n  *) two ;;\nesac', ["one", "two"]],
+  ['one "$(inner "a; b" "$(deep \'"\')") (c; d" && two', ["one", "two"]],
+  ["one -h $(PAWL_HOST)", ["one"]],
   ["own() { one; }\nown 2>&1", ["one"]],
   ["command -v one && one || two", ["command", "two"]],
   ["one <<EOF\nSELECT 1;\nEOF", ["one"]],

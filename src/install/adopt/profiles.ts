@@ -51,7 +51,8 @@ async function tryProfile(site: Site, profile: Profile, container: string | unde
     parametersOf(profile.spec).find(([name, one]) => (one.default ?? own(values, name)) === undefined) ?? [];
   if (missing) return { ...choice, reason: `its parameter ${missing} needs a value` };
   const user = { workload: site.workload, use: choice, own: {}, newFields: [] };
-  const reason = misfit(await examine(site.cluster, site.view, site.desired, withProfile(user, profile).workload));
+  const { workload } = withProfile(user, profile);
+  const reason = misfit(await examine(site.cluster, site.view, site.desired, workload, { stopsAtFailure: true }));
   return reason === undefined ? choice : { ...choice, reason };
 }
 

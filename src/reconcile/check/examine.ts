@@ -40,6 +40,7 @@ export async function examine(
   view: ClusterView,
   { objects, policy: { source } }: Pick<Desired, "objects" | "policy">,
   written: Workload,
+  { stopsAtFailure = false } = {},
 ): Promise<Checkup> {
   const { namespace, name } = written;
   const { paused: _paused, canary: _canary, windows: _windows, ...rollout } = written.rollout;
@@ -70,8 +71,9 @@ export async function examine(
       hooks: asked.filter((one) => one.instance === instance).map(({ answer }) => answer),
     }));
   const ready = instances.filter((one) => one.ready);
+  const passes = asked.every(({ answer }) => answer.ok);
   const poolOf = (instance: string) => record?.instances.find((one) => one.name === instance)?.pool;
-  const samples = new Map(ready.toReversed().map((one) => [poolOf(one.name), one]));
+  const samples = new Map((stopsAtFailure && !passes ? [] : ready).toReversed().map((one) => [poolOf(one.name), one]));
   const programs = await Promise.all(
     [...samples.values()].map(({ name, hooks }) => {
       const passed = hooks.filter(({ ok }) => ok).map(({ hook }) => hook);
@@ -83,10 +85,7 @@ export async function examine(
     subject,
     well.map((one) => one.name),
   );
-  const ok =
-    gate.open &&
-    asked.every(({ answer }) => answer.ok) &&
-    programs.flat().every(({ state }) => state === "found" || state === "unchecked");
+  const ok = gate.open && passes && programs.flat().every(({ state }) => state === "found" || state === "unchecked");
   return { namespace, name, ok, instances, programs: programs.flat(), gate };
 }
 

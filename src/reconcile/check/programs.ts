@@ -22,7 +22,9 @@ export async function checkPrograms(
     const about = { hook: "healthy", part: "hook", subject: instance, host: instance } as const;
     const key = JSON.stringify(handler);
     const call = { ...about, handler, timeoutSeconds: TIMEOUT_SECONDS };
-    const outcome = asked.get(key) ?? cluster.perform({ type: "RunHook", workload, call });
+    // One after another: a container with a small CPU limit would answer none of twenty in time.
+    const outcome =
+      asked.get(key) ?? Promise.all(asked.values()).then(() => cluster.perform({ type: "RunHook", workload, call }));
     asked.set(key, outcome);
     return outcome;
   };

@@ -1,7 +1,10 @@
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { probesIn } from "../../../src/api/desired.ts";
+import { programsOf, scriptOf } from "../../../src/api/scripts.ts";
 import { ManifestCache } from "../../../src/manifest/index.ts";
 import { SHIPPED } from "../../../src/manifest/load/shipped.ts";
 import { ROOT } from "../../support/pawl.ts";
@@ -240,6 +243,20 @@ describe("the shipped profiles", () => {
     expect(new Set(Object.values(hooks).map(({ handler }) => handler.command[0]))).toEqual(new Set(["etcdctl"]));
     expect(hooks.join.handler.command).toContain("--peer-urls=https://$(PAWL_HOST):2380");
   });
+
+  it.each(Object.keys(SHIPPED))(
+    "%s has scripts in which pawl check takes no other word for a program",
+    async (name) => {
+      const tokens = name === "vault" ? { tokenFile: "/token" } : {};
+      const { hooks } = await loaded(yaml(workload({ profile: { name, with: tokens } })));
+      const commands = probesIn(hooks).map(({ handler }) => handler.command);
+      const scripts = commands.map(scriptOf).filter(Boolean);
+      for (const script of scripts) execFileSync("sh", ["-n", "-c", script]);
+      const own = /^(etcdctl|patronictl|psql|rabbitmq.*|vault|curl)$/;
+      const others = [...new Set(commands.flatMap(programsOf))].filter((program) => !own.test(program));
+      expect(others.filter((program) => spawnSync("sh", ["-c", 'command -v "$0"', program]).status !== 0)).toEqual([]);
+    },
+  );
 
   it.each(Object.keys(SHIPPED))("%s serves both forms by its name alone, which nothing else may take", async (name) => {
     for (const form of [{}, gated]) expect(await said(yaml(workload({ profile: name, ...form })))).toEqual([]);
