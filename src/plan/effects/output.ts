@@ -33,7 +33,7 @@ export class Output {
     const attempt = own(this.world.observed.attempts, action.key);
     const last = resultFor(attempt, action.token);
     if (!last) this.working = true;
-    const due = !attempt?.running && (!last || last.ok || this.reached(retryAt(last)));
+    const due = !attempt?.running && (!last || last.ok || this.reached(retryAt(action, last)));
     if (due && this.once(action.key)) this.actions.push(action);
     return last;
   }

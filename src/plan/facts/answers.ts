@@ -28,6 +28,8 @@ const IDLE_SHARE = 0.01;
 const LONGEST_INTERVAL_MS = 300_000;
 /** The oldest answer on which an instance is taken down, if its hook took no time. */
 const FRESH_MS = 15_000;
+/** A slow hook rests for a multiple of its run time, which it takes from the system's processor, but not until it is stale. */
+const REST = { times: 5, mostMs: 10_000 };
 const SHOWN_OUTPUT = 300;
 
 export type Call = Pick<HookCall, "hook" | "part" | "subject" | "accepted" | "candidate">;
@@ -145,15 +147,30 @@ function intervalOf(facts: Declared, hook: ProbeHookName, last: AttemptResult): 
   return facts.record.progressAt === undefined ? idle : Math.min(idle, BUSY_INTERVAL_MS);
 }
 
+/** How often to ask. Only where the answer is `awaited` is a slow hook asked as often as a quick one. */
+export interface Pace {
+  readonly everyMs: number;
+  readonly awaited?: boolean;
+}
+
+const BUSY_PACE: Pace = { everyMs: BUSY_INTERVAL_MS };
+
+function restAfter({ record }: Declared, last: AttemptResult, pace: Pace | undefined): number {
+  if (pace?.awaited || record.progressAt === undefined) return 0;
+  return Math.min((last.finishedAt - last.startedAt) * REST.times, REST.mostMs);
+}
+
 /** The latest answer of an asking hook, however old, and the question that renews it. */
-export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance, since = 0, every?: number): Answer {
+export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance, since = 0, pace?: Pace): Answer {
   const probe = facts.workload.hooks[hook];
   if (!probe) return {};
   const call: Call = { hook, part: "hook", subject: subject.name };
   const token = answerToken(hook, probe, facts.seen, subject);
   const result = resultOf(facts, call, token);
-  const isGood = result?.ok && result.startedAt >= since;
-  const dueAt = isGood ? result.finishedAt + (every ?? intervalOf(facts, hook, result)) : 0;
+  const dueAt =
+    result?.ok && result.startedAt >= since
+      ? result.finishedAt + Math.max(pace?.everyMs ?? intervalOf(facts, hook, result), restAfter(facts, result, pace))
+      : 0;
   if (dueAt > facts.now) return { result, question: { dueAt } };
   const { obstacle, question } = prepare(facts, call, probe, subject, token);
   return { result, obstacle, question };
@@ -168,9 +185,9 @@ export function freshAnswer(
   facts: Declared,
   hook: ProbeHookName,
   subject: Instance,
-  { every = BUSY_INTERVAL_MS, since = facts.record.disruptedAt ?? 0 }: { every?: number; since?: number } = {},
+  { pace = BUSY_PACE, since = facts.record.disruptedAt ?? 0 }: { pace?: Pace; since?: number } = {},
 ): Answer {
-  const { result, obstacle, question } = answerOf(facts, hook, subject, since, every);
+  const { result, obstacle, question } = answerOf(facts, hook, subject, since, pace);
   const isStale = ({ ok, startedAt, finishedAt }: AttemptResult): boolean =>
     ok && (startedAt < since || facts.now - finishedAt > FRESH_MS + finishedAt - startedAt);
   return { result: result && isStale(result) ? undefined : result, obstacle, question };

@@ -1,11 +1,14 @@
 import type { Action, Change, HookCall } from "../../api/action.ts";
 import type { Outcome } from "../../api/cluster.ts";
+import { isProbeHook } from "../../api/desired.ts";
 import { own } from "../../api/json.ts";
 import { keyOf, type Named } from "../../api/names.ts";
 import type { Attempt, AttemptResult } from "../../api/observed.ts";
 
 const FIRST_BACKOFF_MS = 100;
 const MAX_BACKOFF_MS = 10_000;
+const ASK_AGAIN_MS = 500;
+const ASK_AGAIN_SHARE = 0.1;
 
 /** The writes whose attempts the engine looks up again. Each follows "cannot". */
 export const WRITES = { record: "write the record", resize: (instance: string): string => `resize ${instance}` };
@@ -14,10 +17,25 @@ export function writeKey(workload: Named, what: string): string {
   return `${keyOf(workload)} ${what}`;
 }
 
-/** When something that failed may be tried again. */
-export function retryAt(result: AttemptResult): number {
-  const backoff = result.refused ? MAX_BACKOFF_MS : FIRST_BACKOFF_MS * 2 ** (result.failures - 1);
-  return result.finishedAt + Math.min(backoff, MAX_BACKOFF_MS);
+/**
+ * When something that failed may be tried again. A hook that answers "not yet" is a system that is catching up, so it
+ * is asked again soon: the delay that pawl adds stays a small part of the time that the system has taken. A slow
+ * hook still rests for longer than it runs, or it would take the processor from what it waits for.
+ */
+export function retryAt({ change }: Action, result: AttemptResult): number {
+  const { refused, unheard, failures, startedAt, finishedAt, failingSince = finishedAt } = result;
+  const backoff = refused ? MAX_BACKOFF_MS : FIRST_BACKOFF_MS * 2 ** (failures - 1);
+  const isNotYet = change.type === "RunHook" && onlyAsks(change.call) && !refused && !unheard;
+  const soon = Math.max(
+    ASK_AGAIN_MS,
+    Math.round((finishedAt - failingSince) * ASK_AGAIN_SHARE),
+    2 * (finishedAt - startedAt),
+  );
+  return finishedAt + Math.min(backoff, isNotYet ? soon : backoff, MAX_BACKOFF_MS);
+}
+
+function onlyAsks({ hook, part }: HookCall): boolean {
+  return part === "until" || isProbeHook(hook);
 }
 
 export function resultFor(attempt: Attempt | undefined, token: string): AttemptResult | undefined {

@@ -18,14 +18,12 @@ export function freshRoles(facts: Facts, waiting: string, urgent = false): { rea
   const roles = new Map<Instance, string>();
   if (!facts.workload.hooks.role) return { roles };
   const waits: Waiting[] = [];
+  // Nothing goes on before the hook has ended, so until then slow questions would only hold up the election.
+  const isRunning = (one: Instance) => attemptAt(facts, "switchover", one.name)?.running;
+  const pace = urgent ? { everyMs: SWITCHOVER_POLL_MS, awaited: !facts.record.instances.some(isRunning) } : undefined;
   const questions = facts.record.instances.map((instance) => {
     if (instance.membership !== "joined" || instance.exit?.lost || !isUp(facts, instance)) return undefined;
-    const { result, obstacle, question } = freshAnswer(
-      facts,
-      "role",
-      instance,
-      urgent ? { every: SWITCHOVER_POLL_MS } : {},
-    );
+    const { result, obstacle, question } = freshAnswer(facts, "role", instance, { pace });
     const role = facts.workload.roles.find((one) => result?.ok && one === result.value);
     const why = result?.ok ? `"${result.value}" is none of the roles` : result ? lastWords(result) : obstacle;
     const message = `${waiting} waits: the ${why ? `role of ${instance.name} is not known (${why})` : "roles are being checked"}`;

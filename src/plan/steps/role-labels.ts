@@ -7,7 +7,7 @@ import type { Instance } from "../record/draft.ts";
 import { isMember } from "../record/life.ts";
 
 /** An election ends some time after the leader's Pod has failed, so a shard with no leader is asked often for a while. */
-const ELECTION_POLL_MS = 1_000;
+const ELECTION_PACE = { everyMs: 1_000, awaited: true };
 const ELECTION_MS = 60_000;
 
 /** Keeps each Pod's role label equal to what its hook says. */
@@ -24,7 +24,7 @@ export function labelRoles(work: Work): void {
   const leader = roles.at(-1);
   const led = new Set([...answers].flatMap(([instance, role]) => (role === leader ? shardOf(work, instance) : [])));
   for (const instance of progressAt + ELECTION_MS > work.now ? answers.keys() : [])
-    if (!led.has(shardOf(work, instance))) work.out.ask(answerOf(work, "role", instance, 0, ELECTION_POLL_MS).question);
+    if (!led.has(shardOf(work, instance))) work.out.ask(answerOf(work, "role", instance, 0, ELECTION_PACE).question);
   const named = new Map(instances.map((one) => [one.name, one]));
   for (const [name, pod] of Object.entries(work.seen.pods)) {
     // A Pod that another tool has scaled away is no instance, but takes traffic until Kubernetes comes to it.
