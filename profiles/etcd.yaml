@@ -32,15 +32,18 @@ spec:
   onlyWith:
     login: [passwordVariable, passwordFile]
   commands:
+    # In older releases, move-leader reads its settings twice and so refuses any variable. It then prompts twice too.
     login:
       - sh
       - -ec
       - |
         file=${2:-$(printenv "${1}_FILE" || :)}
         if [ -n "$file" ]; then password=$(cat "$file"); else password=$(printenv "$1" || :); fi
-        [ -z "$password" ] || export ETCDCTL_USER="$3" ETCDCTL_PASSWORD="$password"
+        user=$3
         shift 3
-        exec "$@"
+        [ -n "$password" ] || exec "$@"
+        ETCDCTL_USER=$user ETCDCTL_PASSWORD=$password "$@" && exit
+        case $* in *" move-leader "*) printf '%s\n' "$password" "$password" | "$@" --user="$user" ;; *) exit 1 ;; esac
       - sh
       - $(with.passwordVariable)
       - $(with.passwordFile)

@@ -67,9 +67,11 @@ spec:
       - sh
       - -ec
       - |
-        read -r first <"$(command -v patronictl)"
+        program=$(command -v patronictl) || { echo "there is no patronictl"; exit 1; }
+        read -r first <"$program"
         case $first in '#!'*python*) python=${first#??} ;; *) python=python3 ;; esac
-        exec $python -c "$0" "$@"
+        exec $python -c "$@"
+      - sh
       - |
         import os, socket, sys
         def get(secure):

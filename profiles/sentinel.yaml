@@ -139,8 +139,9 @@ spec:
       exec: { command: [$(run.shell), 'watch; settled; sentinel sentinel ckquorum "$group"'] }
 
     # Sentinel promotes a replica while the primary still takes writes, which are then lost. So writes are paused, every
-    # replica that it may pick catches up, and the pause ends only once the old primary follows the new one. The failover
-    # is seen to its end, since this Pod's Sentinel is the one that moves the other replicas.
+    # replica that it may pick catches up, and the pause ends only once the old primary follows the new one. Sentinel
+    # may hold a dead connection to a replica that has just restarted, and then fails to move it for minutes. So the hook
+    # waits until Sentinel hears from all, moves them itself too, and sees the failover to its end.
     switchover:
       choosesSuccessor: true
       timeoutSeconds: 120
@@ -150,8 +151,11 @@ spec:
           - |
             [ "$(info role "$(cli info replication)")" = master ] || exit 0
             watch; settled
-            replicas=$(sentinel sentinel replicas "$group" | live)
-            [ -n "$replicas" ] || fail "Sentinel knows no replica that is up"
+            followers() { cli info replication | sed -n 's/^slave[0-9]*:ip=\([^,]*\),port=\([0-9]*\).*/\1 \2/p'; }
+            known() {
+              heard=$(field last-ok-ping-reply "$(sentinel sentinel replicas "$group")" | awk '$1 < 2000' | wc -l)
+              [ $heard -ge $(followers | wc -l) ]
+            }
             each() { echo "$replicas" | while read -r host port; do "$1" "$(cli -h "$host" -p "$port" info replication)"; done; }
             behind() {
               [ "$(info master_link_status "$1")" = up ] && [ "$(info slave_repl_offset "$1")" -ge "$offset" ] || echo "$host"
@@ -163,6 +167,9 @@ spec:
             decided() { heir=$(each promoted); [ -n "$heir" ] || { ended && heir=$(each promoted); }; }
             named() { watch; [ "$(sentinel sentinel get-master-addr-by-name "$group" | tr '\n' ' ')" = "$heir " ]; }
 
+            within 40 known || :
+            replicas=$(sentinel sentinel replicas "$group" | live) others=$(followers)
+            [ -n "$replicas" ] || fail "Sentinel knows no replica that is up"
             within 5 caught || fail "a replica is behind:" $late
             trap 'cli client unpause >/dev/null' EXIT
             cli client pause 30000 write
@@ -173,6 +180,9 @@ spec:
             cli replicaof $heir
             cli client unpause
             cli config rewrite || :
+            echo "$others" | while read -r host port; do
+              [ "$(info role "$(cli -h "$host" -p "$port" info replication)")" != slave ] || cli -h "$host" -p "$port" replicaof $heir || :
+            done
             # As Sentinel would, so that clients ask it again.
             within 10 named || :
             cli client kill type normal

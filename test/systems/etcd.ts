@@ -59,10 +59,5 @@ export const etcd: System = {
     return (await memberList(site)).filter(({ ID }) => ID === leader).map(({ name }) => name);
   },
 
-  async switchover(site, leader) {
-    const { ID } = (await memberList(site)).find(({ name }) => name !== leader);
-    await call(site, leader, "maintenance/transfer-leadership", { targetID: ID });
-  },
-
   breakReplication: (site, follower) => site.cutOff(follower),
 };

@@ -71,8 +71,6 @@ export const mongodb: System = {
     return members.filter(({ stateStr }) => stateStr === "PRIMARY").map(({ name }) => instanceAt(name));
   },
 
-  switchover: (site, leader) => command(site, leader, { replSetStepDown: 11 }),
-
   // It stays a SECONDARY that sees its primary, and applies nothing.
   async breakReplication(site, follower) {
     await command(site, follower, { fsync: 1, lock: true });

@@ -13,11 +13,32 @@ const HOME = "/usr/share/opensearch";
  */
 const ENTRYPOINT = `#!/bin/bash
 mapfile -t settings < <(env | sed -n 's/^[a-z_]*\\.[a-z_.]*=/-E&/p')
+address=$(hostname -i)
+relay $address:9300 & relay 0.0.0.0:9400 &
 cd ${HOME}
 exec java $OPENSEARCH_JAVA_OPTS -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -javaagent:agent/opensearch-agent.jar \\
   -Dopensearch.networkaddress.cache.ttl=1 -Dopensearch.networkaddress.cache.negative.ttl=1 -Dlog4j2.disable.jmx=true \\
   -Dopensearch.path.home=${HOME} -Dopensearch.path.conf=${HOME}/config -Dopensearch.distribution.type=tar \\
-  -cp "${HOME}/lib/*" org.opensearch.bootstrap.OpenSearch -Ehttp.host=0.0.0.0 -Etransport.host=0.0.0.0 "\${settings[@]}" <<< ""
+  -cp "${HOME}/lib/*" org.opensearch.bootstrap.OpenSearch "\${settings[@]}" -Ehttp.host=0.0.0.0 -Etransport.port=9300 \\
+  -Etransport.bind_host=127.0.0.1 -Etransport.publish_host=127.\${address#*.} -Etransport.publish_port=9400 <<< ""
+`;
+
+/**
+ * A node whose transport is on loopback runs in development mode, which does not demand a production machine's limits,
+ * such as 65,535 open files. So the node at 10.a.b.c is known as 127.a.b.c, and this carries the bytes between Pods.
+ */
+const RELAY = `#!/usr/bin/perl
+use IO::Socket::INET; use IO::Select;
+$SIG{CHLD} = "IGNORE";
+my $server = IO::Socket::INET->new(LocalAddr => $ARGV[0], Listen => 128, ReuseAddr => 1) or die;
+while (1) {
+  my $near = $server->accept or next;
+  next if fork;
+  my $far = IO::Socket::INET->new($near->sockhost =~ /^127(.*)/ ? "10$1:9300" : "127.0.0.1:9300") or exit;
+  setsockopt($_, 6, 1, 1) for $near, $far;
+  my $both = IO::Select->new($near, $far);
+  while (1) { for ($both->can_read) { sysread($_, my $data, 65536) or exit; print { $_ == $near ? $far : $near } $data } }
+}
 `;
 
 const first = (site: Site) => site.clients.ready().sort()[0];
@@ -29,18 +50,19 @@ export async function call(site: Site, method: string, path: string, body?: obje
 export const opensearch: System = {
   profile: "opensearch",
   workload: "search",
+  handsOver: false,
   // conda-forge's build has no security plugin.
   image: {
     names: ["opensearchproject/opensearch:3.5.0", "localhost/opensearch:next"],
     debian: ["curl"],
     conda: PACKAGES,
-    files: { "usr/local/bin/start-opensearch": ENTRYPOINT },
+    files: { "usr/local/bin/start-opensearch": ENTRYPOINT, "usr/local/bin/relay": RELAY },
     async fill(root) {
       const [from, home] = [join(await install(PACKAGES), "libexec/opensearch"), join(root, HOME)];
       for (const part of ["config", "modules/transport-netty4"])
         cpSync(join(from, part), join(home, part), { recursive: true });
       for (const part of ["lib", "agent"]) symlinkSync(join(from, part), join(home, part));
-      for (const part of ["config", "logs", "plugins", "extensions"]) {
+      for (const part of ["bin", "config", "logs", "plugins", "extensions"]) {
         mkdirSync(join(home, part), { recursive: true });
         chmodSync(join(home, part), 0o777);
       }

@@ -68,13 +68,6 @@ export const patroni: System = {
   leaders: async (site) =>
     (await memberList(site)).filter(({ role }) => role === "leader").map(({ instance }) => instance),
 
-  async switchover(site, leader) {
-    const { name } = (await memberList(site)).find(({ role }) => role === "sync_standby");
-    const command = ["patronictl", "-c", "/etc/patroni/patroni.yaml", "switchover", "--candidate", name, "--force"];
-    const output = await site.exec(leader, ...command);
-    if (!output.includes("Successfully")) throw new Error(output);
-  },
-
   async breakReplication(site, follower) {
     const [primary] = await patroni.leaders(site);
     const mend = await site.cutOff(follower);

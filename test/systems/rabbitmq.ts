@@ -20,6 +20,7 @@ export const rabbitmq: System = {
   profile: "rabbitmq",
   workload: "rabbitmq",
   hasRoles: false,
+  handsOver: false,
   image: {
     names: ["rabbitmq:4.2.5", "localhost/rabbitmq:next"],
     debian: [],
@@ -100,11 +101,6 @@ export const rabbitmq: System = {
 
   // A queue is read through its leader, whichever node is asked.
   copies: async (site) => ({ "the queue": await (await site.clients.of(first(site))).read() }),
-
-  async switchover(site, leader) {
-    await site.exec(leader, "rabbitmq-upgrade", "drain");
-    await site.exec(leader, "rabbitmq-upgrade", "revive");
-  },
 
   async breakReplication(site, follower) {
     await evaluate(site, follower, `ok = ra:stop_server(quorum_queues, ${REPLICA}).`);

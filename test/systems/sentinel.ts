@@ -54,6 +54,4 @@ export const sentinel: System = {
     await cli(site, follower, "client", "kill", "type", "master");
     return () => cli(site, follower, "config", "set", "masterauth", passwordOf(site));
   },
-
-  switchover: (site, leader) => cli(site, leader, "-p", "26379", "sentinel", "failover", "main"),
 };

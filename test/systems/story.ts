@@ -67,7 +67,7 @@ async function rollOut(site: Site) {
   await expectImages(site);
   if (site.system.hasRoles === false) return;
   if (site.form === "template") expect(leaders).toContain(restarts.at(-1));
-  for (const leader of site.system.switchover ? leaders : [])
+  for (const leader of site.system.handsOver === false ? [] : leaders)
     expect(watcher.output).toMatch(new RegExp(`^Switchover \\S+/${leader}:`, "m"));
 }
 
@@ -160,8 +160,7 @@ async function killed(site: Site) {
   site.switchImage();
   site.push("Upgrade again");
   const watcher = await site.cluster.watch(site.namespace);
-  const handsOver = site.system.hasRoles !== false && site.system.switchover;
-  for (const moment of [/Replace /, handsOver ? /Switchover / : /Replace /]) {
+  for (const moment of [/Replace /, site.system.handsOver === false ? /Replace / : /Switchover /]) {
     const run = await site.start("reconcile");
     await until(`pawl to print ${moment}`, () => moment.test(run.seen.output) || run.child.exitCode !== null, 240_000);
     expect(run.child.kill("SIGKILL"), run.seen.output).toBe(true);

@@ -33,8 +33,8 @@ export interface System {
   hasRoles?: false;
   /** The writes that each full copy of the data holds, by the copy's name. Left out, every instance's `read`. */
   copies?(site: Site): Promise<Record<string, string[]>>;
-  /** Moves the role away from `leader` by the system's own command, if it has one. */
-  switchover?(site: Site, leader: string): Promise<unknown>;
+  /** False if its profile has no `switchover`. */
+  handsOver?: false;
   /** Keeps a follower from replicating while its Pod stays Ready, and returns the cure. See `site.cutOff`. */
   breakReplication(site: Site, follower: string): Promise<() => Promise<unknown>>;
   /** Edits the manifests for one step of growth, and returns what undoes it. Left out, one more replica. */

@@ -74,11 +74,6 @@ export const valkey: System = {
     return { "the primaries": await copy(0), "the replicas": await copy(1) };
   },
 
-  async switchover(site, leader) {
-    const [, replica] = (await shards(site)).find(([primary]) => primary === leader);
-    await cli(site, replica, "cluster", "failover");
-  },
-
   // It still answers, and gossips, so the cluster's state stays ok.
   async breakReplication(site, follower) {
     const { password } = site.manifest("Secret", "valkey").stringData;

@@ -65,6 +65,5 @@ export const vault: System = {
   // A standby forwards every request.
   copies: async (site) => ({ "the active member": await (await site.clients.of(site.clients.ready()[0])).read() }),
 
-  switchover: (site, leader) => call(site, "PUT", "sys/step-down", {}, leader),
   breakReplication: (site, follower) => site.cutOff(follower),
 };
