@@ -1,28 +1,33 @@
+import { loadavg } from "node:os";
 import { at } from "../support/cluster/api.ts";
-import { startContainerCluster } from "../support/node/index.ts";
+import { containerCluster, startContainerCluster } from "../support/node/index.ts";
 import { until } from "../support/wait.ts";
 import { SYSTEMS } from "../systems/all.ts";
 import { Site } from "../systems/site.ts";
 import type { System } from "../systems/system.ts";
 import { expectWhole, lacking } from "../systems/whole.ts";
 import { WRITE_INTERVAL } from "../systems/writer.ts";
-import { atMost, duration, median, note } from "./measure.ts";
+import { type Gap, gapsIn } from "./between-restarts.ts";
+import { against, atMost, duration, median, note, timed } from "./measure.ts";
 import type { Defer } from "./project.ts";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 2);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+/** With no help, these hand their role over as they stop, or have no command that would. */
+const NOTHING_TO_GAIN = ["etcd", "rabbitmq", "mongodb", "opensearch"];
 
 interface Sample {
   pause: number;
   failed: number;
   lost: number;
+  took: number;
 }
 
 export default async function systems(defer: Defer, names: string[]) {
   const known = SYSTEMS.map(({ profile }) => profile);
   const unknown = names.find((name) => !known.includes(name));
   if (unknown) throw new Error(`There is no system ${unknown}. The systems are ${known.join(", ")}.`);
-  const cluster = await startContainerCluster();
-  defer(cluster.stop);
+  const cluster = process.env.TEST_CONTAINERS_DIR ? containerCluster() : await startContainerCluster();
+  if ("stop" in cluster) defer(cluster.stop);
   const rows = [];
   for (const system of SYSTEMS.filter(({ profile }) => names.length === 0 || names.includes(profile))) {
     const site = await Site.open(cluster, system, "gated");
@@ -35,37 +40,40 @@ export default async function systems(defer: Defer, names: string[]) {
     await site.end();
     await until("its Pods to end", async () => (await site.pods()).length === 0, 300_000);
   }
-  console.log(`\nThe longest pause in writes, and the writes that failed, in each of ${ROUNDS} runs:\n`);
-  console.log("| System | Rollout under pawl | Rollout by the StatefulSet | Its own switchover |\n|---|---|---|---|");
+  console.log(`\nThe medians of ${ROUNDS} runs, but the failed writes of all:\n`);
+  console.log(
+    "| System | Longest pause, s | Failed writes | Rollout, s | Between two restarts, s |\n|---|---|---|---|---|",
+  );
   console.log(rows.join("\n"));
 }
 
-/** One StatefulSet serves all three columns: pawl gates it, and then hands it back. */
+/** One StatefulSet serves both: pawl gates it and hands it back in turns, so that a busy moment falls on both alike. */
 async function measure(site: Site) {
-  const [pawl, stock, own]: Sample[][] = [[], [], []];
+  const [pawl, stock, gaps]: [Sample[], Sample[], Gap[]] = [[], [], []];
+  site.system.shutDownGracefully?.(site);
   await site.deploy();
+  const gate = site.files["workload.yaml"];
   for (let round = 0; round < ROUNDS; round++) {
-    pawl.push(await sample(site, "under pawl", rollUnderPawl));
-    own.push(await sample(site, "its own switchover", switchOver));
+    site.files["workload.yaml"] = gate;
+    if (round > 0) await site.ship("Gate the StatefulSet");
+    gaps.push(...(await gapsIn(site, async () => pawl.push(await sample(site, "under pawl", rollUnderPawl)))));
+    await expectWhole(site);
+    site.files["workload.yaml"] = [];
+    await site.ship("Hand the StatefulSet back");
+    stock.push(await sample(site, "by the StatefulSet", rollByItself));
   }
-  await expectWhole(site);
-  for (const [file, objects] of Object.entries(site.files)) {
-    site.files[file] = objects.filter(({ kind }) => kind !== "Workload");
-  }
-  await site.ship("Hand the StatefulSet back");
-  for (let round = 0; round < ROUNDS; round++) stock.push(await sample(site, "by the StatefulSet", rollByItself));
-  return { pawl, stock, own };
+  return { pawl, stock, gaps };
 }
 
 async function sample(site: Site, what: string, work: (site: Site) => Promise<unknown>): Promise<Sample> {
   const { writer, system } = site;
-  const [before, began] = [writer.acknowledged.size, performance.now()];
+  const before = writer.acknowledged.size;
+  let took: number;
   const { pause, failed } = await writer.during(async () => {
-    await work(site);
+    took = await timed(() => work(site));
     // A second of writes, since a pause may come after the work seems done.
     await writer.next(1000 / WRITE_INTERVAL);
   });
-  const took = performance.now() - began;
   const keys = [...writer.acknowledged.keys()].slice(before);
   const missing = async () => new Set(Object.values(await lacking(site, keys)).flat()).size;
   const lost = await until("the copies to catch up", async () => (await missing()) === 0, 30_000).then(
@@ -73,7 +81,7 @@ async function sample(site: Site, what: string, work: (site: Site) => Promise<un
     missing,
   );
   note(`${system.profile}, ${what}`, `${duration(pause)}, ${failed} failed, ${lost} lost, in ${duration(took)}`);
-  return { pause, failed, lost };
+  return { pause, failed, lost, took };
 }
 
 function rollUnderPawl(site: Site) {
@@ -88,27 +96,20 @@ async function rollByItself(site: Site) {
   await site.kubectl(["rollout", "status", `statefulset/${site.system.workload}`, "--timeout=5m"]);
 }
 
-async function switchOver(site: Site) {
-  const { leaders, switchover } = site.system;
-  const [leader] = await leaders(site);
-  // A system may refuse for a moment after a rollout.
-  await until("a switchover", () => switchover(site, leader).then(() => true));
-  await until("another leader", async () => {
-    const now = await leaders(site);
-    return now.length > 0 && !now.includes(leader);
-  });
-}
+function row({ profile }: System, { pawl, stock, gaps }: { pawl: Sample[]; stock: Sample[]; gaps: Gap[] }): string {
+  const both = (key: keyof Sample, sum = median) => [pawl, stock].map((samples) => sum(samples.map((one) => one[key])));
+  const total = (values: number[]) => values.reduce((a, b) => a + b);
+  const [pause, took, failed, lost] = [both("pause"), both("took"), both("failed", total), both("lost", total)];
+  const parts = (["system", "hooks", "pawl"] as const).map((part) => median(gaps.map((gap) => gap[part])));
+  const ratio = (limit: number, what: string, [ours, theirs]: number[]) =>
+    atMost(limit, `${profile}: ${what}, beside the StatefulSet's`, ours / theirs, against(ours, theirs));
 
-function row({ profile }: System, { pawl, stock, own }: Record<string, Sample[]>): string {
-  const [ours, theirs] = [pawl, own].map((samples) => median(samples.map(({ pause }) => pause)));
-  // A pause is known only to within the time between two writes.
-  const what = `${profile}: a rollout's pause beyond that of its own switchover, in ms`;
-  atMost(WRITE_INTERVAL, what, ours - theirs, `${duration(ours)} against ${duration(theirs)}`);
-  return `| ${[profile, ...[pawl, stock, own].map(cell)].join(" | ")} |`;
-}
+  if (!NOTHING_TO_GAIN.includes(profile)) ratio(0.5, "the longest pause", pause);
+  atMost(failed[1], `${profile}: failed writes`, failed[0], "the StatefulSet's are the limit");
+  atMost(0, `${profile}: acknowledged writes that were lost`, lost[0], `the StatefulSet lost ${lost[1]}`);
+  atMost(1000, `${profile}: pawl's own delay for each instance, in ms`, parts[2], `load ${loadavg()[1].toFixed(1)}`);
+  ratio(profile === "mongodb" ? 2.5 : 1.3, "a rollout's time", took);
 
-function cell(samples: Sample[]): string {
-  const each = (figure: (sample: Sample) => unknown) => samples.map(figure).join(", ");
-  const lost = samples.some(({ lost }) => lost > 0) ? `; **${each(({ lost }) => lost)} acknowledged and lost**` : "";
-  return `${each(({ pause }) => (pause / 1000).toFixed(2))} s; ${each(({ failed }) => failed)} failed${lost}`;
+  const seconds = (times: number[], digits: number) => times.map((ms) => (ms / 1000).toFixed(digits)).join(" / ");
+  return `| ${[profile, seconds(pause, 2), failed.join(" / "), seconds(took, 0), seconds(parts, 1)].join(" | ")} |`;
 }
