@@ -56,7 +56,11 @@ async function measure(site: Site) {
   for (let round = 0; round < ROUNDS; round++) {
     site.files["workload.yaml"] = gate;
     if (round > 0) await site.ship("Gate the StatefulSet");
-    gaps.push(...(await gapsIn(site, async () => pawl.push(await sample(site, "under pawl", rollUnderPawl)))));
+    // Before the sample, because git would hold up the client, which runs in this process.
+    site.switchImage();
+    site.push("Upgrade");
+    const roll = () => sample(site, "under pawl", () => site.reconcile());
+    gaps.push(...(await gapsIn(site, async () => pawl.push(await roll()))));
     await expectWhole(site);
     site.files["workload.yaml"] = [];
     await site.ship("Hand the StatefulSet back");
@@ -82,11 +86,6 @@ async function sample(site: Site, what: string, work: (site: Site) => Promise<un
   );
   note(`${system.profile}, ${what}`, `${duration(pause)}, ${failed} failed, ${lost} lost, in ${duration(took)}`);
   return { pause, failed, lost, took };
-}
-
-function rollUnderPawl(site: Site) {
-  site.switchImage();
-  return site.ship("Upgrade");
 }
 
 async function rollByItself(site: Site) {

@@ -52,6 +52,13 @@ export const rabbitmq: System = {
     );
   },
 
+  // The steps that RabbitMQ's manual gives for a restart, which its own operator also takes.
+  shutDownGracefully({ pod }) {
+    const script = "rabbitmq-upgrade await_online_quorum_plus_one -t 120 && rabbitmq-upgrade drain";
+    pod.terminationGracePeriodSeconds = 180;
+    pod.containers[0].lifecycle = { preStop: { exec: { command: ["sh", "-c", script] } } };
+  },
+
   async connect(port, site) {
     const { password } = site.manifest("Secret", "rabbitmq").stringData;
     const connection = await connect({ hostname: "127.0.0.1", port, username: "admin", password });
