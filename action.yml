@@ -6,8 +6,10 @@ branding:
 
 inputs:
   mode:
-    description: "`plan`, `reconcile`, or `auto`, with which the event decides."
+    description: "`plan`, `reconcile`, `wait`, or `auto`, with which the event decides between the first two."
     default: auto
+  workload:
+    description: The Workload that the mode `wait` waits for, as `name` or `namespace/name`.
   token:
     description: Reads the repository, pushes the status branch, comments and sets the commit status.
     default: ${{ github.token }}
@@ -62,7 +64,7 @@ inputs:
     description: "`correct`, or `report` to record drift and leave it."
     default: correct
   timeout:
-    description: How long to wait for a rollout. By default `15m`, or more for a longer progress deadline.
+    description: How long to wait for a rollout. By default `15m`, or more for a longer progress deadline; `1h` in the mode `wait`.
   no-wait:
     description: Do what can be done now, and do not wait for the cluster.
     default: "false"
@@ -86,7 +88,7 @@ outputs:
     description: "`true` if any of those steps deletes an object or data."
     value: ${{ steps.pawl.outputs.destructive }}
   phase:
-    description: "`Converged`, `Progressing`, `Stalled` or `Invalid`. For a plan, how things would stand at its end."
+    description: "`Converged`, `Progressing`, `Stalled` or `Invalid`. For a plan, how things would stand at its end. A wait may also give `Held`."
     value: ${{ steps.pawl.outputs.phase }}
   commit:
     description: The commit that was planned or reconciled.
@@ -122,6 +124,7 @@ runs:
       run: exec node "$GITHUB_ACTION_PATH/dist/pawl.js" action
       env:
         PAWL_INPUT_MODE: ${{ inputs.mode }}
+        PAWL_INPUT_WORKLOAD: ${{ inputs.workload }}
         PAWL_INPUT_TOKEN: ${{ inputs.token }}
         PAWL_INPUT_REPO: ${{ inputs.repo }}
         PAWL_INPUT_BRANCH: ${{ inputs.branch }}

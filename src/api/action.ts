@@ -1,8 +1,9 @@
 import type { Handler, HookName } from "./desired.ts";
-import type { Json, JsonObject, StringMap } from "./json.ts";
+import type { JsonObject, StringMap } from "./json.ts";
 import type { WorkloadId } from "./names.ts";
 import type { ObjectChange } from "./objects.ts";
 import type { Budget, Stamp, Start } from "./observed.ts";
+import type { FieldChange } from "./path.ts";
 import type { Blueprint, ConfigVersion, WorkloadRecord } from "./record.ts";
 
 /** One thing to do now. The actions of one plan do not depend on each other, so they may run together. */
@@ -163,14 +164,6 @@ export interface Step {
   /** It corrects drift, and follows from no commit. */
   readonly drift?: true;
   readonly diff?: readonly FieldChange[];
-}
-
-/** An absent side means that the field is absent. A `hidden` change, such as a Secret's, has neither. */
-export interface FieldChange {
-  readonly path: string;
-  readonly before?: Json;
-  readonly after?: Json;
-  readonly hidden?: true;
 }
 
 /** The name of a Workload's immutable copy of a ConfigMap or Secret. */

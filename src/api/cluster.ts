@@ -5,6 +5,7 @@ import type { Inventory } from "./inventory.ts";
 import type { Named } from "./names.ts";
 import type { ClusterView, Suspension } from "./observed.ts";
 import type { Answer, HelmRecord, Question } from "./releases.ts";
+import type { Standstill } from "./standstill.ts";
 
 /** How a change ended. No output holds a Secret value. */
 export type Outcome =
@@ -72,6 +73,8 @@ export interface Cluster {
   /** These two need no Lease. `resume` with no Workload lifts every suspension, and tells which there were. */
   suspend(suspension: Suspension): Promise<void>;
   resume(workload: string | undefined): Promise<readonly Suspension[]>;
+  /** Leaves word for `pawl wait`, or takes it away. Nobody waits for the model. */
+  writeStandstill?(workload: Named, standstill: Standstill | undefined): Promise<Outcome>;
   /** Leaves a Kubernetes Event. It never throws. */
   announce(event: ClusterEvent): Promise<void>;
   close(): Promise<void>;

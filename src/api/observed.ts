@@ -1,7 +1,8 @@
-import type { JsonObject, StringMap } from "./json.ts";
+import { digest, type JsonObject, type StringMap } from "./json.ts";
 import type { Named } from "./names.ts";
 import type { FieldDrift, ObservedObjects } from "./objects.ts";
 import type { OperationPhase, WorkloadRecord } from "./record.ts";
+import type { Standstill } from "./standstill.ts";
 import type { ObservedStatefulSet } from "./stateful-set.ts";
 
 /** What a cluster shows. It is plain data, holds no Secret value, and its times are milliseconds since the epoch. */
@@ -72,6 +73,8 @@ export interface Suspension {
   readonly workload?: string;
   readonly reason: string;
   readonly since: number;
+  /** Edits by hand to its StatefulSet roll through the gate. A release that does not know this suspends it whole. */
+  readonly keepGate?: boolean;
 }
 
 export interface ObservedWorkload extends Named {
@@ -82,6 +85,8 @@ export interface ObservedWorkload extends Named {
   readonly record?: WorkloadRecord;
   /** The token for the record's compare-and-swap. */
   readonly recordVersion?: string;
+  /** What was last left for `pawl wait`. No plan depends on it. */
+  readonly standstill?: Standstill;
   /** The user's StatefulSet, where it gates one. `sets` is then empty, and a Pod's revision is Kubernetes' hash. */
   readonly statefulSet?: ObservedStatefulSet | "missing";
   /** Its StatefulSets, their Pods and their Services, each by instance name. */
@@ -245,3 +250,14 @@ export function absentWorkload({ namespace, name }: Named): ObservedWorkload {
 }
 
 export const NO_WITNESS: Witness = { operations: {}, records: {} };
+
+/** What a standstill rests on. It changes with the record, with any edit of a gated StatefulSet's spec, and as a Pod comes, goes or turns Ready. */
+export function basisOf({ recordVersion, statefulSet: set, pods }: ObservedWorkload): string {
+  return digest([
+    recordVersion ?? "",
+    typeof set === "object" ? [set.uid, set.generation] : [],
+    Object.values(pods)
+      .map(({ uid, readySince }) => `${uid} ${readySince !== undefined}`)
+      .sort(),
+  ]);
+}

@@ -1,5 +1,15 @@
+import type { Json } from "./json.ts";
+
 /** One step of a field's path: a map key, or a list item by name. An item with no name stands for every item. */
 export type Segment = { readonly key: string } | { readonly item: string | undefined };
+
+/** An absent side means that the field is absent. A `hidden` change, such as a Secret's, has neither. */
+export interface FieldChange {
+  readonly path: string;
+  readonly before?: Json;
+  readonly after?: Json;
+  readonly hidden?: true;
+}
 
 const SEGMENT = /\.?([^.[\]]+)|\[([^\]]*)\]/y;
 

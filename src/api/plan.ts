@@ -79,6 +79,8 @@ export interface WorkloadReport extends WorkloadId {
   readonly stopped: boolean;
   /** The reason given to `pawl suspend`. */
   readonly suspended?: string;
+  /** It was suspended with `--keep-gate`, so it may be rolling out an edit by hand. */
+  readonly gateKept?: true;
   /** Its manifest is gone. It is reported while its record remains. */
   readonly deleted?: true;
   /** A digest of its manifest and of the configuration that it reads. It changes when git changes the Workload. */

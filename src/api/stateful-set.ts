@@ -77,6 +77,15 @@ export interface ObservedStatefulSet extends StatefulSetSpec {
   readonly scaledBy?: string;
   /** A disruption budget of the user's covers its Pods. */
   readonly hasBudget?: true;
+  /** Who last wrote its template, where that was not pawl. */
+  readonly appliedBy?: Applier;
+}
+
+/** A Helm release, one of Flux's two kinds, an Application of Argo CD's, or any other field manager. */
+export interface Applier {
+  readonly tool: "Helm" | "HelmRelease" | "Kustomization" | "Application" | "other";
+  readonly name: string;
+  readonly namespace?: string;
 }
 
 function statefulSetName({ namespace }: Named, name: string): ObjectName {

@@ -18,6 +18,7 @@ import { registerRun } from "./run.ts";
 import { registerStatus } from "./status.ts";
 import { registerUi } from "./ui.ts";
 import { registerValidate } from "./validate.ts";
+import { registerWait } from "./wait.ts";
 
 const FOOTER = `
 Each flag but an Operation's fields may also be set in the environment: --state-namespace is PAWL_STATE_NAMESPACE.
@@ -40,6 +41,7 @@ export function createProgram(): Command {
   registerUi(program);
   registerAdopt(program);
   registerCheck(program);
+  registerWait(program);
   registerProfile(program);
   registerOp(program);
   registerFold(program);

@@ -12,6 +12,9 @@ import { planStep } from "./plan-step.ts";
 import { reconcileStep } from "./reconcile-step.ts";
 import { Runner } from "./runner.ts";
 import { failureMarkdown, reasonOf } from "./step.ts";
+import { waitStep } from "./wait-step.ts";
+
+const STEPS = { plan: planStep, reconcile: reconcileStep, wait: waitStep };
 
 /** What action.yml runs. It gives the exit code. */
 export async function runAction(
@@ -35,7 +38,7 @@ export async function runAction(
     const temporary = env.RUNNER_TEMP || tmpdir();
     return await withKubeconfig(given, temporary, (inputs) => {
       const step = { job, inputs, runner, client, temporary };
-      return inputs.mode === "plan" ? planStep(step) : reconcileStep(step, signal);
+      return STEPS[inputs.mode](step, signal);
     });
   } catch (error) {
     if (!(error instanceof Failure || error instanceof GitFailure)) throw error;

@@ -10,7 +10,9 @@ import {
 import type { Job } from "./job.ts";
 
 export interface Inputs {
-  readonly mode: "plan" | "reconcile";
+  readonly mode: "plan" | "reconcile" | "wait";
+  /** The one to wait for. */
+  readonly workload: string | undefined;
   readonly token: string | undefined;
   readonly settings: Settings;
   /** Given in place of `settings.kubeconfig`. */
@@ -62,7 +64,8 @@ export function readInputs(env: Environment, job: Job): Inputs {
     wait: !flag("no-wait"),
   };
   return {
-    mode: modeOf(parsed("mode", oneOf("auto", "plan", "reconcile")) ?? "auto", job.event),
+    mode: modeOf(parsed("mode", oneOf("auto", "plan", "reconcile", "wait")) ?? "auto", job.event),
+    workload: text("workload"),
     token,
     settings: {
       // Not the checkout: that is shallow, has no status branch, and stays behind when a job is late or run again.

@@ -6,7 +6,7 @@ import type { Inputs } from "./inputs.ts";
 import type { Job } from "./job.ts";
 import type { Runner } from "./runner.ts";
 
-/** What either mode of the action works with. */
+/** What each mode of the action works with. */
 export interface Step {
   readonly job: Job;
   readonly inputs: Inputs;

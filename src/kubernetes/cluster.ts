@@ -8,6 +8,7 @@ import { keyOf, type Named } from "../api/names.ts";
 import { isObjectChange } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
 import type { Answer, HelmRecord, Question } from "../api/releases.ts";
+import type { Standstill } from "../api/standstill.ts";
 import { readCapabilities } from "./capabilities.ts";
 import { announce } from "./events.ts";
 import { helmRecord } from "./helm-records.ts";
@@ -25,6 +26,7 @@ import { Writer } from "./wire/writer.ts";
 import { WorkloadObserver } from "./workload/observe.ts";
 import { performWorkloadChange } from "./workload/perform.ts";
 import { withReach } from "./workload/reach.ts";
+import { writeStandstill } from "./workload/standstill.ts";
 import { observeSurroundings } from "./workload/surroundings.ts";
 
 export class KubernetesCluster implements Cluster {
@@ -138,6 +140,10 @@ export class KubernetesCluster implements Cluster {
 
   resume(workload: string | undefined): Promise<readonly Suspension[]> {
     return this.#documents.resume(workload);
+  }
+
+  async writeStandstill(workload: Named, standstill: Standstill | undefined): Promise<Outcome> {
+    return writeStandstill(await this.#fencedWriter(), { source: this.#session.source, workload }, standstill);
   }
 
   announce(event: ClusterEvent): Promise<void> {

@@ -28,7 +28,7 @@ function isMidRollout({ record, pods }: ObservedWorkload): boolean {
   });
 }
 
-function isOutdated({ record, pods, statefulSet: set }: ObservedWorkload): boolean {
+export function isOutdated({ record, pods, statefulSet: set }: ObservedWorkload): boolean {
   const targets = new Map(record?.targets.map(({ pool, revision }) => [pool, revision]));
   // What is stopped starts on its target.
   if (Object.keys(pods).length === 0) return false;

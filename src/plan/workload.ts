@@ -23,6 +23,7 @@ import {
   podOf,
   type World,
 } from "./facts/facts.ts";
+import { suspensionOf } from "./facts/suspension.ts";
 import { trouble } from "./facts/waits.ts";
 import { limitsPods } from "./goal/needs.ts";
 import { spreadsWithNoNode } from "./goal/nodes.ts";
@@ -118,9 +119,12 @@ export function finishWorkload(turn: Turn, guarded: Guarded | undefined): Worklo
   host.provideShared();
   labelRoles(work);
   forgetUnusedRevisions(work);
+  const { byHand } = work.form;
+  if (byHand) work.out.wait("hold", "Suspended", `${work.id.name} is suspended (${byHand.reason}), with its gate kept`);
   const inDoubt = [...work.conditions.values()].some((one) => one.inDoubt);
   const plan = summarise(work, conclude(work, deadlineMs(work), inDoubt), work, rollout);
-  return extend(plan, { marking: guarded?.out, report: extend(plan.report, guarded?.report ?? {}) });
+  const report = byHand ? extend(plan.report, { suspended: byHand.reason, gateKept: true as const }) : plan.report;
+  return extend(plan, { marking: guarded?.out, report: extend(report, guarded?.report ?? {}) });
 }
 
 /** A Workload is done only when each instance is as it should be, so each that is not is a wait. */
@@ -184,8 +188,9 @@ export function planDeclared(
   const goal = form.goal([]);
   const reloadable = reloadableOf(declared, goal.targets, world.catalog);
   const originals = reloadable.map((config) => coreKey(config.kind, namespace, config.name));
+  // What is edited by hand waits for nothing of the commit's.
   const awaited =
-    objects.pending.size > 0
+    objects.pending.size > 0 && !form.byHand
       ? [...objectsOf(manifest, world.catalog), ...originals, ...limits].find(whyPending)
       : undefined;
   const work = Object.assign(known, {
@@ -196,7 +201,7 @@ export function planDeclared(
     digest: manifestDigest(manifest, world.catalog),
     pendingObject: awaited && whyPending(awaited),
     objectWait: objectWait(objects, awaited),
-    behindWave: objects.behindWave.get(keyOf(declared)),
+    behindWave: form.byHand ? undefined : objects.behindWave.get(keyOf(declared)),
     rebound: objects.rebound.get(keyOf(declared)),
     emptySpreads: spreadsWithNoNode(declared, world.observed.nodes),
   });
@@ -205,11 +210,15 @@ export function planDeclared(
   record.naming = declared.naming;
   hosting.correct(record);
 
-  const suspension = suspensionOf(known);
+  const suspension = suspensionOf(world.observed, known.id);
+  const hasArrived = (one: Operation): boolean =>
+    ledger.endingOf(one) !== undefined || record.operations.some((entry) => entry.name === one.name);
+  if (form.byHand) {
+    // An Operation that has yet to arrive speaks of the commit's StatefulSet, so it waits until that is back.
+    return beginWorkload(work, hosting, operations.filter(hasArrived), ledger);
+  }
   if (suspension) {
-    const unseen = operations.some(
-      (one) => !ledger.endingOf(one) && !record.operations.some((entry) => entry.name === one.name),
-    );
+    const unseen = !operations.every(hasArrived);
     return suspend(known, suspension, unseen || record.progressAt !== undefined || record.declared !== work.digest);
   }
   const noNamespace = seen.record ? undefined : whyPending(namespaceKey(namespace));
@@ -228,7 +237,7 @@ export function planUndeclared(
   const known = open(world, seen, undefined);
   const obstacle = unreadable(seen);
   if (obstacle) return refuse(known, obstacle);
-  const suspension = suspensionOf(known);
+  const suspension = suspensionOf(world.observed, known.id);
   if (suspension) return suspend(known, suspension, !seen.record?.deleted || seen.record.progressAt !== undefined);
   if (!objects.removable.has(keyOf(seen))) {
     known.out.wait("hold", "NotDeclared", `${seen.name} is no longer declared, and is left as it is`);
@@ -237,10 +246,6 @@ export function planUndeclared(
   if (holdsHandBack(known, objects)) return standStill(known);
   removeWorkload(known, declared);
   return summarise(known, conclude(known, DEFAULT_DEADLINE_MS));
-}
-
-function suspensionOf({ observed, id }: Known): Suspension | undefined {
-  return observed.suspensions.find(({ workload }) => workload === undefined || workload === keyOf(id));
 }
 
 function suspend(work: Work<Known>, { reason }: Suspension, workLeft: boolean): WorkloadPlan {

@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
 import { stringify } from "yaml";
-import type { FieldChange } from "../api/action.ts";
 import type { Json } from "../api/json.ts";
+import type { FieldChange } from "../api/path.ts";
 
 export interface DiffLine {
   /** `!` is a change whose values are not shown. */

@@ -1,5 +1,5 @@
-import type { FieldChange } from "../api/action.ts";
 import { isList, type Json, stringAt } from "../api/json.ts";
+import type { FieldChange } from "../api/path.ts";
 
 const PROBE = /^(.*ontainers\[([^\]]+)\]\.(\w+)Probe)(\.\w+\.(command|port))?$/;
 

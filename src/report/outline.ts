@@ -1,8 +1,9 @@
-import type { FieldChange, StepAction } from "../api/action.ts";
+import type { StepAction } from "../api/action.ts";
 import { groupBy } from "../api/groups.ts";
 import { canonicalJson } from "../api/json.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
+import type { FieldChange } from "../api/path.ts";
 import { commandFor } from "../status/commands.ts";
 import { holdsBack } from "../status/health.ts";
 import { count, listOf } from "../status/plain-text.ts";

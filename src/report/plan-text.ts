@@ -1,6 +1,6 @@
-import type { FieldChange } from "../api/action.ts";
 import { keyOf } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
+import type { FieldChange } from "../api/path.ts";
 import { safeLine } from "../status/plain-text.ts";
 import { stepTarget } from "../status/wording.ts";
 import { diffLines } from "./diff.ts";

@@ -1,4 +1,4 @@
-import type { FieldChange, Step } from "../api/action.ts";
+import type { Step } from "../api/action.ts";
 import type { Capabilities } from "../api/capabilities.ts";
 import type { ClusterIdentity } from "../api/cluster.ts";
 import type { Operation } from "../api/desired.ts";
@@ -7,7 +7,9 @@ import type { Findings } from "../api/inventory.ts";
 import type { Named } from "../api/names.ts";
 import type { ObjectReport } from "../api/objects.ts";
 import type { ClusterView, Suspension } from "../api/observed.ts";
+import type { FieldChange } from "../api/path.ts";
 import type { Drift, OperationReport, Phase, Standing, Wait, WorkloadReport } from "../api/plan.ts";
+import type { Impasse } from "../api/standstill.ts";
 import type { Flags } from "./commands.ts";
 
 export const STATUS_VERSION = 1;
@@ -112,11 +114,7 @@ export interface Unsettled extends Subject {
 export type ComingStep = Pick<Step, "action" | "kind" | "name" | "instance" | "reason" | "destructive">;
 
 /** It has no subject if the stall is that of a prune, or of the inventory. */
-export interface Stall extends Partial<Subject>, Partial<Cause> {
-  readonly code: string;
-  readonly message: string;
-  /** The Pod that is down, or else the one that waits. */
-  readonly pod?: { readonly name: string; readonly node?: string; readonly reason: string };
+export interface Stall extends Impasse, Partial<Subject>, Partial<Cause> {
   readonly lastGood?: string;
   readonly help?: Help;
 }

@@ -50,8 +50,13 @@ export function workloadOf({ namespace, workload }: OperationEntry): string {
   return keyOf({ namespace, name: workload });
 }
 
-export function rolloutState({ phase, waits, suspended }: WorkloadReport): RolloutState {
-  if (suspended !== undefined) return "Held";
+function isLeftAlone({ suspended, gateKept }: WorkloadReport): boolean {
+  return suspended !== undefined && !gateKept;
+}
+
+export function rolloutState(report: WorkloadReport): RolloutState {
+  const { phase, waits } = report;
+  if (isLeftAlone(report)) return "Held";
   return phase === "Converged" && waits.some(holdsBack) ? "Held" : phase;
 }
 
@@ -74,7 +79,7 @@ export function workloadHealth(status: Status): (report: WorkloadReport) => Heal
 function caveats(status: Status): readonly (readonly [Health, words: string])[] {
   const { phase, workloads, suspensions, drift } = status;
   if (phase === "Invalid" || phase === "Stalled") return [];
-  const isMoving = ({ phase, suspended }: WorkloadReport) => phase === "Progressing" && suspended === undefined;
+  const isMoving = (report: WorkloadReport) => report.phase === "Progressing" && !isLeftAlone(report);
   const isStill =
     phase === "Converged" ||
     suspensions.some(({ workload }) => workload === undefined) ||

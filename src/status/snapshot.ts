@@ -49,6 +49,7 @@ function published({
   recordVersion,
   sets,
   marks: _renewedEveryFewMinutes,
+  standstill: _saidByTheStatus,
   ...rest
 }: ObservedWorkload): ObservedWorkload {
   // Each instance has a list of them all, and no plan depends on it.

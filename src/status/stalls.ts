@@ -2,7 +2,10 @@ import { groupBy } from "../api/groups.ts";
 import { own } from "../api/json.ts";
 import { keyOf, podName } from "../api/names.ts";
 import { describeObject } from "../api/objects.ts";
+import type { ObservedWorkload } from "../api/observed.ts";
 import type { Standing, WorkloadReport } from "../api/plan.ts";
+import type { Impasse } from "../api/standstill.ts";
+import { appliedElsewhere } from "./applied.ts";
 import type { ComingStep, Rollout, Stall, Status, StatusInput, Subject, TakenStep, Unsettled } from "./document.ts";
 import { commitInForce } from "./document.ts";
 import { holdsBack } from "./health.ts";
@@ -106,7 +109,12 @@ export function stallTitle({ kind, namespace = "", name = "", code }: Stall): st
 }
 
 function workloadStall(report: WorkloadReport, { view }: StatusInput): Stall {
-  const pods = own(view?.workloads, keyOf(report))?.pods;
+  return { ...subjectOf(report), ...impasseOf(report, own(view?.workloads, keyOf(report))) };
+}
+
+/** Of a Workload that has stalled. */
+export function impasseOf(report: WorkloadReport, seen: ObservedWorkload | undefined): Impasse {
+  const pods = seen?.pods;
   const down = report.instances.filter(({ name, available }) => !available && own(pods, name));
   // The one that took the change tells more than one that was down before it.
   const culprit = down.find(({ updated }) => updated) ?? down[0];
@@ -122,10 +130,10 @@ function workloadStall(report: WorkloadReport, { view }: StatusInput): Stall {
     reason: own(pods, at.name)?.problem ?? at.condition,
   };
   return {
-    ...subjectOf(report),
     code: wait?.code ?? "NotReady",
     message: wait?.message ?? "it makes no progress",
     pod,
+    applied: seen && appliedElsewhere(seen),
   };
 }
 

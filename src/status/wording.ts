@@ -109,8 +109,8 @@ export function describeDrift(drift: Drift): string {
   return `${describeObject(drift)} was ${drift.change}${fields.length > 0 ? `: ${listOf(fields)}` : ""}`;
 }
 
-export function describeSuspension({ workload, reason }: SuspensionEntry): string {
-  return `${workload ?? "Everything"} is suspended${reason ? `: ${reason}` : ""}`;
+export function describeSuspension({ workload, reason, keepGate }: SuspensionEntry): string {
+  return `${workload ?? "Everything"} is suspended${keepGate ? ", with its gate kept" : ""}${reason ? `: ${reason}` : ""}`;
 }
 
 export function overrideField(target: OverrideField): string {

@@ -115,6 +115,7 @@ const COMMANDS: Record<string, (project: Project) => Promise<Run>> = {
   ui: (project) => openPage(project, ["--repo", project.repository.work, "--cache-dir", scratch("cache")]),
   profile: here("profile"),
   check: here("check", "db"),
+  wait: here("wait", "db"),
   op: here("op", "Restart", "db"),
   fold: here("fold"),
   adopt: here("adopt", "legacy"),

@@ -41,7 +41,7 @@ describe.concurrent("the command", () => {
     const manual = ["command-line", "daemon"]
       .map((page) => readFileSync(join(ROOT, `docs/${page}.md`), "utf8"))
       .join("");
-    for (const command of ["validate", "plan", "reconcile", "run", "status", "suspend", "resume", "demo"]) {
+    for (const command of ["validate", "plan", "reconcile", "run", "status", "wait", "suspend", "resume", "demo"]) {
       const { code, stdout } = await pawl([command, "--help"]);
       expect(code).toBe(0);
       expect(stdout).toMatch(new RegExp(`Examples:\n.*\n  pawl ${command}`));

@@ -1,4 +1,4 @@
-import type { FieldChange, Step } from "../../api/action.ts";
+import type { Step } from "../../api/action.ts";
 import type { AdoptedRelease, AdoptedSet, Adoption } from "../../api/adoption.ts";
 import { hiddenFields } from "../../api/bodies/stand-ins.ts";
 import type { Cluster } from "../../api/cluster.ts";
@@ -6,6 +6,7 @@ import { Failure } from "../../api/failure.ts";
 import type { Json } from "../../api/json.ts";
 import { keyOf, type Named } from "../../api/names.ts";
 import { type DeclaredObject, describeObject } from "../../api/objects.ts";
+import type { FieldChange } from "../../api/path.ts";
 import { formatPath } from "../../api/path.ts";
 import { pointerKeys } from "../../api/pointer.ts";
 import { declaredSet, gatedKey, statefulSetKey } from "../../api/stateful-set.ts";

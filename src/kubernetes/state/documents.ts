@@ -164,8 +164,8 @@ export function readProgress(configMap: JsonObject): Progress {
 export const readSuspensions = memoised((configMap: JsonObject): readonly Suspension[] => {
   const content = contentOf(configMap);
   if (!isList(content.suspensions)) throw damaged(configMap);
-  return objectsAt(content, "suspensions").map(({ workload, reason, since }) => {
+  return objectsAt(content, "suspensions").map(({ workload, reason, since, keepGate }) => {
     if (typeof reason !== "string" || typeof since !== "number") throw damaged(configMap);
-    return { ...(typeof workload === "string" && { workload }), reason, since };
+    return { ...(typeof workload === "string" && { workload }), reason, since, ...(keepGate === true && { keepGate }) };
   });
 });

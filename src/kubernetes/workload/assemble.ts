@@ -16,6 +16,7 @@ import { isLabelled, isLabelledFor, type Owner } from "./ownership.ts";
 import { isPending, readBudget, readClaim, readPart, readService, readSet } from "./parts.ts";
 import { readPod } from "./pod.ts";
 import { readRecord, recordName } from "./record.ts";
+import { readStandstill, standstillName } from "./standstill.ts";
 import { assembleStatefulSet } from "./stateful-set.ts";
 import { byNamesake, byWorkloadLabel, claimsByWorkload, indexBy, instanceOfPod, podsByClaim } from "./survey.ts";
 import type { Warning } from "./warnings.ts";
@@ -54,12 +55,14 @@ export function assembleWorkload(
   const taken = [...namesakes.filter((object) => !mine.has(object)), ...(budget && !isOurs(budget) ? [budget] : [])];
   const claims = claimsByWorkload(contents.claims).get(workload.name) ?? [];
   const stored = assembleRecord(owner, contents.configMaps.get(recordName(workload.name)));
+  const standstill = contents.configMaps.get(standstillName(workload.name));
   const gated = stored.record ? stored.record.statefulSet?.name : workload.statefulSet;
   const seen: ObservedWorkload = {
     namespace: workload.namespace,
     name: workload.name,
     ...assembleSets(sets),
     ...stored,
+    ...(standstill && isLabelledFor(standstill, owner) && { standstill: readStandstill(standstill) }),
     pods: Object.fromEntries(pods.map((pod) => assemblePod(pod, contents.sets, mine))),
     services: Object.fromEntries(services.map((service) => [nameOf(service), readService(service)])),
     claims: Object.fromEntries(

@@ -10,6 +10,7 @@ import type { ObservedClaim, ObservedWorkload } from "../../api/observed.ts";
 import { type ObservedStatefulSet, ordinalOf, PARTITION, specOf, withValuesHidden } from "../../api/stateful-set.ts";
 import { decode } from "../wire/codec.ts";
 import { isTerminating, labelOf, nameOf, uidOf } from "../wire/resource.ts";
+import { applierOf } from "./applier.ts";
 import { otherBudgetsOver } from "./budgets.ts";
 import type { Contents } from "./contents.ts";
 import { isSettled, templateHashOf } from "./drift.ts";
@@ -105,5 +106,6 @@ function readSet(object: JsonObject, declared: DeclaredObject | undefined): Obse
     partitionDeclaredBy: applier ?? (at(applied, ...PARTITION) === undefined ? undefined : "kubectl apply"),
     partitionSetBy: lastOther(PARTITION),
     scaledBy: lastOther(["spec", "replicas"]),
+    appliedBy: applierOf(object),
   });
 }

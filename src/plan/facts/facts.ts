@@ -10,6 +10,7 @@ import type {
   ObservedPod,
   ObservedSet,
   ObservedWorkload,
+  Suspension,
 } from "../../api/observed.ts";
 import type { Blueprint, ConfigVersion, Override, WorkloadRecord } from "../../api/record.ts";
 import { asksFor } from "../goal/resources.ts";
@@ -66,6 +67,8 @@ export interface Form {
   readonly deletesClaims?: boolean;
   /** Why no change is made in place. */
   readonly restartsOnly?: string;
+  /** The suspension under which the live StatefulSet takes the place of the commit's. */
+  readonly byHand?: Suspension;
   readonly cannotEdit?: string;
   readonly cannotScale?: string;
   readonly cannotStop?: string;

@@ -1,4 +1,3 @@
-import type { FieldChange } from "../../api/action.ts";
 import { comparedBody, ignoredPointers, isSecret, visibleBody, withFieldsOf } from "../../api/bodies/object-body.ts";
 import { type Difference, differences } from "../../api/bodies/object-diff.ts";
 import { HIDDEN } from "../../api/bodies/secrecy.ts";
@@ -7,6 +6,7 @@ import { type JsonObject, numberAt, objectAt } from "../../api/json.ts";
 import { memoised } from "../../api/memo.ts";
 import { ANNOTATIONS } from "../../api/names.ts";
 import type { DeclaredObject, FieldDrift, ObservedObject } from "../../api/objects.ts";
+import type { FieldChange } from "../../api/path.ts";
 import { formatPath } from "../../api/path.ts";
 
 export const REPLICAS = { pointer: "/spec/replicas", field: "spec.replicas" } as const;

@@ -20,7 +20,8 @@ const FOLDS_KEPT = 100;
 /** Settles which overrides stand, once edits and finished Operations have had their say. */
 export function settleOverrides(work: Work<Declared>): void {
   const { record } = work;
-  if (record.overrides.length > 0) {
+  // A live StatefulSet shows the overrides' own values, and would seem to have folded them.
+  if (record.overrides.length > 0 && !work.form.byHand) {
     const isRunning = (name: string): boolean =>
       record.operations.some((one) => one.name === name && one.phase === "Running");
     const folded = record.overrides.filter(
@@ -39,7 +40,7 @@ export function settleOverrides(work: Work<Declared>): void {
 function restoreFolded(work: Work<Declared>, files: ReadonlyMap<string, Operation>): void {
   const { record } = work;
   const back = record.folded?.filter(({ operation }) => files.has(operation)) ?? [];
-  if (back.length === 0) return;
+  if (back.length === 0 || work.form.byHand) return;
   const rest = record.folded?.filter((one) => !back.includes(one));
   record.folded = rest?.length ? rest : undefined;
   for (const one of back.toReversed()) {

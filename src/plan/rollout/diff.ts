@@ -1,5 +1,5 @@
-import type { FieldChange } from "../../api/action.ts";
 import { isList, isObject, type Json, own, sameJson, stringAt } from "../../api/json.ts";
+import type { FieldChange } from "../../api/path.ts";
 import { formatPath, type Segment } from "../../api/path.ts";
 import type { Blueprint } from "../../api/record.ts";
 

@@ -1,7 +1,7 @@
-import type { FieldChange } from "../../api/action.ts";
 import { compareQuantities } from "../../api/bodies/quantity.ts";
 import type { Rule, Strategy } from "../../api/desired.ts";
 import { extend } from "../../api/json.ts";
+import type { FieldChange } from "../../api/path.ts";
 import {
   changesInPlace,
   formatPath,

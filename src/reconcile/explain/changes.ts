@@ -1,10 +1,10 @@
-import type { FieldChange } from "../../api/action.ts";
 import { appliedDigest, isSecret, visibleBody, withStringDataEncoded } from "../../api/bodies/object-body.ts";
 import { differences } from "../../api/bodies/object-diff.ts";
 import { configReferences } from "../../api/bodies/references.ts";
 import type { Pool, Workload } from "../../api/desired.ts";
 import { canonicalJson, type JsonObject, parseJson, sameJson } from "../../api/json.ts";
 import { type DeclaredObject, describeObject } from "../../api/objects.ts";
+import type { FieldChange } from "../../api/path.ts";
 import { formatPath } from "../../api/path.ts";
 import { declaredSet, withDeclaredSet } from "../../api/stateful-set.ts";
 import type { Manifests } from "../../manifest/index.ts";

@@ -3,7 +3,7 @@ import type { Consent, Desired, Policy } from "../../api/desired.ts";
 import { changedPart, type SourceBinding } from "../../api/inventory.ts";
 import { keyOf } from "../../api/names.ts";
 import { NO_OBJECTS } from "../../api/objects.ts";
-import type { ClusterView, Observed } from "../../api/observed.ts";
+import type { ClusterView, Observed, Suspension } from "../../api/observed.ts";
 import { GitFailure } from "../../git/index.ts";
 import { forecast } from "../../model/index.ts";
 import { buildPlan, type PlanDocument, type PlanInput } from "../../report/index.ts";
@@ -28,6 +28,8 @@ export interface PreviewOptions extends Choice {
   readonly drift?: Policy["drift"];
   /** Plans what taking over another cluster's status branch would do. */
   readonly rebind?: boolean;
+  /** Plans as if the suspensions that this picks were lifted. */
+  readonly lifts?: (suspension: Suspension) => boolean;
 }
 
 /** Its nodes and storage classes are unknown, which is not the same as none. */
@@ -167,7 +169,8 @@ async function planOn(
   const attempts = ground.cluster
     ? await askProbes(ground.cluster, view, () => acceptedWorkloads(proposal, ground))
     : {};
-  const observed: Observed = { ...view, attempts, witness: witnessOf(proposal.branch) };
+  const suspensions = view.suspensions.filter((one) => !options.lifts?.(one));
+  const observed: Observed = { ...view, suspensions, attempts, witness: witnessOf(proposal.branch) };
   const now = ground.now();
   const rehearsal =
     ground.source === "live" && ground.cluster
@@ -193,7 +196,7 @@ async function planOn(
   };
   const baseCommit = proposal.base ?? ground.progress?.commit;
   const isIdle = rehearsal.forecast.steps.length === 0 && !changesAnyManifest(rehearsal.forecast, view);
-  if (baseCommit === undefined || !proposal.source || isIdle) return buildPlan(input);
+  if (baseCommit === undefined || !proposal.source || isIdle || options.lifts) return buildPlan(input);
   try {
     const base = await proposal.source.read(baseCommit);
     if (!base.manifests) return buildPlan(input);

@@ -1,16 +1,22 @@
 import type { Cluster } from "../../api/cluster.ts";
 import { Failure } from "../../api/failure.ts";
-import { keyOf } from "../../api/names.ts";
-import type { Suspension } from "../../api/observed.ts";
+import { own } from "../../api/json.ts";
+import type { ClusterView, Suspension } from "../../api/observed.ts";
 import { withCluster } from "../cluster/connect.ts";
-import { parseName, type Settings } from "../settings.ts";
+import { survey, workloadKey } from "../cluster/survey.ts";
+import type { Settings } from "../settings.ts";
 
 /** Makes pawl leave one Workload alone, or with none named everything. It needs no commit and no Lease. */
-export function suspend(settings: Settings, workload: string | undefined, reason: string): Promise<Suspension> {
+export function suspend(
+  settings: Settings,
+  workload: string | undefined,
+  { reason, keepGate }: Pick<Suspension, "reason" | "keepGate">,
+): Promise<Suspension> {
   const key = workloadKey(settings, workload);
   return withCluster(settings, "write", async (cluster) => {
-    await refuseUnknown(cluster, settings, key, "suspended");
-    const suspension = { workload: key, reason, since: cluster.now() };
+    const view = await refuseUnknown(cluster, settings, key, "suspended");
+    if (keepGate) refuseUngated(view, key);
+    const suspension = { workload: key, reason, since: cluster.now(), ...(keepGate && { keepGate }) };
     await cluster.suspend(suspension);
     return suspension;
   });
@@ -29,17 +35,13 @@ export function resume(
   });
 }
 
-function workloadKey(settings: Settings, workload: string | undefined): string | undefined {
-  return workload === undefined ? undefined : keyOf(parseName(workload, settings.namespace));
-}
-
 /** A brake that is pulled on a misspelt name holds nothing, and its user must not think that it does. */
 async function refuseUnknown(
   cluster: Cluster,
   settings: Settings,
   key: string | undefined,
   verb: string,
-): Promise<void> {
+): Promise<ClusterView> {
   const [view, progress, identity] = await Promise.all([
     survey(cluster, settings),
     cluster.readProgress(),
@@ -51,12 +53,16 @@ async function refuseUnknown(
     );
   }
   const known = Object.keys(view.workloads).sort();
-  if (key === undefined || known.includes(key)) return;
+  if (key === undefined || known.includes(key)) return view;
   const hint = known.length > 0 ? `It has ${known.slice(0, 20).join(", ")}.` : "It has none.";
   throw new Failure(`Nothing was ${verb}: "${settings.name}" has no Workload ${key} in this cluster. ${hint}`);
 }
 
-function survey(cluster: Cluster, { name }: Settings) {
-  const policy = { source: name, drift: "report", allowPrune: false } as const;
-  return cluster.observe({ workloads: [], operations: [], objects: [], policy });
+function refuseUngated({ workloads, suspensions }: ClusterView, key: string | undefined): void {
+  const refuse = (why: string) => new Failure(`Nothing was suspended: ${why}.`);
+  if (key === undefined) throw refuse("--keep-gate needs the name of a Workload");
+  if (!own(workloads, key)?.record?.statefulSet)
+    throw refuse(`${key} gates no StatefulSet that you could edit. Commit the fix, or leave --keep-gate out`);
+  if (suspensions.some(({ workload }) => workload === undefined))
+    throw refuse("everything is suspended already, so no gate would open. Run `pawl resume` first");
 }

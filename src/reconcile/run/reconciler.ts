@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { ClusterIdentity, Lease } from "../../api/cluster.ts";
+import { keyOf } from "../../api/names.ts";
 import type { Standing } from "../../api/plan.ts";
 import type { Status } from "../../status/index.ts";
 import { type Ended, Executor, type Round } from "../cluster/executor.ts";
 import { atMost } from "../cluster/wakeup.ts";
 import { type Course, Follower, headOf, type Target } from "../commits/follower.ts";
 import { Publisher, type PublisherParts } from "../publish/publisher.ts";
+import { type DueStandstill, dueStandstills } from "../publish/standstills.ts";
 import { NewWaits } from "../unseen.ts";
 
 /** How long a writer that is leaving waits for its actions to end. */
@@ -146,6 +148,7 @@ export class Reconciler {
       listener({ type: "round", standing: round.plan.standing, seconds: (performance.now() - began) / 1000 });
       for (const wait of this.#waits.of(round.plan.standing, round.working, cluster.now()))
         listener({ type: "wait", ...wait });
+      if (term && !term.over.signal.aborted) await this.#leaveWord(round);
       if (term && !term.over.signal.aborted && this.#follower.hasSpentConsent(inForce.desired, round.observed)) {
         await this.#follower.spendConsent(inForce.commit, term.over.signal);
       }
@@ -158,7 +161,23 @@ export class Reconciler {
     if (!target.recorded || round?.needsLease) return true;
     if (round?.working) return false;
     if (round && target.inForce && this.#follower.hasSpentConsent(target.inForce.desired, round.observed)) return true;
-    return this.#publisher.hasNews;
+    return this.#publisher.hasNews || (round !== undefined && this.#standstills(round).length > 0);
+  }
+
+  #standstills(round: Round): readonly DueStandstill[] {
+    return this.#parts.cluster.writeStandstill ? dueStandstills(round) : [];
+  }
+
+  /** One that is not written is due again in the next pass, and `pawl wait` waits meanwhile. */
+  async #leaveWord(round: Round): Promise<void> {
+    const { cluster, listener } = this.#parts;
+    const writes = this.#standstills(round).map(async ({ workload, standstill }) => {
+      const outcome = await cluster.writeStandstill?.(workload, standstill);
+      if (!outcome || outcome.status === "done") return;
+      const action = `${keyOf(workload)} tell pawl wait`;
+      listener({ type: "setback", action, status: outcome.status, output: outcome.output });
+    });
+    await Promise.all(writes);
   }
 
   wait(until: number, signal?: AbortSignal): Promise<void> {

@@ -8,6 +8,8 @@ import { pawl, scratch, startPawl } from "../pawl.ts";
 import { install } from "../tools.ts";
 import { plainProject } from "./plain-project.ts";
 
+const HOUR = 3_600_000;
+
 /** A project whose namespace gets the release `db` from the real Helm, out of the work tree's folder `database`. */
 export async function helmSite(onFinished, { major = 4, mode = [] } = {}) {
   const project = await plainProject("helm", onFinished);
@@ -59,3 +61,21 @@ export const gating = (spec = {}) => ({
   metadata: { name: "db" },
   spec: { statefulSet: "db", ...spec },
 });
+
+/** Once a Pod cannot pull its image, winds the progress clock of `db` on by an hour, until the writer has seen the stall. */
+export function outlastDeadline({ api, path, get }) {
+  return until("the stall", async () => {
+    if (await get("configmaps", "pawl-standstill-db")) return true;
+    if (!JSON.stringify(await api.list(path("pods"))).includes("ImagePullBackOff")) return false;
+    const { metadata, data } = await get("configmaps", "pawl-record-db");
+    const record = JSON.parse(data["record.json"]);
+    if (record.progressAt < Date.now() - HOUR) return false;
+    const aged = JSON.stringify({ ...record, progressAt: record.progressAt - HOUR });
+    await api.patch(path("configmaps", metadata.name), { metadata, data: { "record.json": aged } });
+  });
+}
+
+/** A run of `reconcile` that ends in such a stall. Gives what it printed. */
+export async function reconcileToStall(site): Promise<string> {
+  return (await Promise.all([site.reconcile(1), outlastDeadline(site)]))[0];
+}

@@ -157,7 +157,8 @@ export class SharedHost implements Host {
     const replicas = this.wantedReplicas();
     const byIndex = new Map(work.record.instances.map((one) => [one.ordinal - set.firstOrdinal, one]));
     const seats = Array.from({ length: replicas }, (_, index) => this.seatOf(byIndex.get(index)));
-    const { partition, currentHash, returnTo } = steer(set, seats, work.record.statefulSet?.returnTo, !this.object);
+    const othersApply = !this.object || work.form.byHand !== undefined;
+    const { partition, currentHash, returnTo } = steer(set, seats, work.record.statefulSet?.returnTo, othersApply);
     if (work.record.statefulSet) work.record.statefulSet = { ...work.record.statefulSet, returnTo };
 
     const change = {
@@ -211,7 +212,7 @@ export class SharedHost implements Host {
     warnOfRelease(work, set, this.object);
     if (set.hasBudget) deleteBudget(work);
     else provideBudget(work, set.selector);
-    this.renew(partition !== undefined && partition !== HELD);
+    if (!othersApply) this.renew(partition !== undefined && partition !== HELD);
   }
 
   private seatOf(instance: Instance | undefined): Seat {

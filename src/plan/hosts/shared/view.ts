@@ -8,6 +8,7 @@ import type { ObservedSet, ObservedWorkload } from "../../../api/observed.ts";
 import type { ConfigVersion, Override, WorkloadRecord } from "../../../api/record.ts";
 import { type ObservedStatefulSet, specOf, statefulSetKey, withSpec } from "../../../api/stateful-set.ts";
 import type { Form, Goal, World } from "../../facts/facts.ts";
+import { keptGate } from "../../facts/suspension.ts";
 import { applyOverrides } from "../../goal/overrides.ts";
 import { declaresReplicas } from "../../objects/change.ts";
 import type { ObjectPlan } from "../../objects/context.ts";
@@ -39,12 +40,16 @@ export function sharedHosting(
   if (!stored && read.pending)
     return { kind: read.wait, code: "ObjectPending", message: `${manifest.name} waits: ${read.pending}` };
 
-  const limits = limitsOf(world, set, object, objects);
+  const byHand = keptGate(world.observed, manifest);
+  const limits = limitsOf(world, set, object, objects, byHand !== undefined);
   if (manifest.stopped && limits.cannotStop)
     return refusal("CannotStop", `${manifest.name} cannot be stopped: ${limits.cannotStop}`, "/spec/stopped");
   // Its chart was rendered without an answer, on which the count may depend.
   const isGuess = object?.withheld?.code === "Unreadable";
-  const declared = asDeclared(manifest, set, object, limits.cannotScale === undefined && !isGuess);
+  const scales = limits.cannotScale === undefined && !isGuess;
+  const declared = byHand
+    ? asDeclared(manifest, set, undefined, scales ? membersIn(stored) : set.replicas)
+    : asDeclared(manifest, set, object, scales ? undefined : set.replicas);
   const pods = podsOf(raw, set, stored, read);
   const goal: Form["goal"] = (overrides) =>
     goalOf(
@@ -62,12 +67,13 @@ export function sharedHosting(
     form: {
       goal,
       ...limits,
+      byHand,
       baseName: set.name,
       takesOver: !set.gatedBy,
       restartsOnly: RESTARTS_ONLY,
       cannotRestore: "Kubernetes would make an empty claim for a Pod that it starts",
       claimLabels: stringMapAt(set.selector, "matchLabels"),
-      deletesClaims: object ? specOf(object.body).deletesClaims : set.deletesClaims,
+      deletesClaims: object && !byHand ? specOf(object.body).deletesClaims : set.deletesClaims,
       contiguous: true,
       startsInOrder: set.ordered,
       movesByOrdinal,
@@ -116,6 +122,7 @@ function limitsOf(
   set: ObservedStatefulSet,
   object: DeclaredObject | undefined,
   { autoscaled }: ObjectPlan,
+  byHand: boolean,
 ): Pick<Form, "cannotEdit" | "cannotScale" | "cannotStop"> {
   const label = `StatefulSet ${set.name}`;
   const cannotEdit = object ? undefined : `${label} is not in the repository, so another tool decides that`;
@@ -129,6 +136,7 @@ function limitsOf(
     cannotScale = `the manifest of ${label} leaves its replicas to others`;
   else if (object && set.scaledBy && set.gatedBy && policy.drift === "report")
     cannotScale = `${set.scaledBy} has scaled ${label}, and --drift=report leaves it so`;
+  else if (object && set.scaledBy && byHand) cannotScale = `${set.scaledBy} has scaled ${label}, which is suspended`;
   const deletes = set.deletesClaims || (object && specOf(object.body).deletesClaims);
   return {
     cannotEdit,
@@ -141,18 +149,24 @@ function limitsOf(
   };
 }
 
+/** As many as it has, so that no scaling begins, and none that is under way is called back. */
+function membersIn(record: WorkloadRecord | undefined): number {
+  return record?.instances.filter(({ state }) => state === "active").length ?? 0;
+}
+
 const manifests = new Latest<Workload>();
 
+/** `replicas` is given where the count is not the commit's. */
 function asDeclared(
   manifest: Workload,
   set: ObservedStatefulSet,
   object: DeclaredObject | undefined,
-  scales: boolean,
+  replicas: number | undefined,
 ): Workload {
-  return manifests.get(manifest, [object ?? set, scales || set.replicas], () => {
+  return manifests.get(manifest, [object ?? set, replicas], () => {
     const spec = object ? specOf(object.body) : set;
-    const workload = withSpec(manifest, { ...spec, replicas: scales ? spec.replicas : set.replicas });
-    return { ...workload, counts: scales ? object?.counts : undefined };
+    const workload = withSpec(manifest, { ...spec, replicas: replicas ?? spec.replicas });
+    return { ...workload, counts: replicas === undefined ? object?.counts : undefined };
   });
 }
 
