@@ -8,6 +8,7 @@ export interface Checkup extends Named {
   readonly instances: readonly InstanceCheckup[];
   readonly programs: readonly ProgramCheck[];
   readonly gate: GateAnswer;
+  readonly ungatedDrains?: string;
 }
 
 export interface InstanceCheckup {

@@ -9,7 +9,7 @@ import type { Lane, OperationReport, Phase, Plan } from "../api/plan.ts";
 import { Output } from "./effects/output.ts";
 import type { World } from "./facts/facts.ts";
 import { Pauses } from "./facts/pauses.ts";
-import { groupOf } from "./goal/groups.ts";
+import { groupsOf } from "./goal/groups.ts";
 import { catalogOf } from "./goal/revision.ts";
 import { planGroup } from "./group.ts";
 import { gatedObjects } from "./hosts/shared/manifest.ts";
@@ -36,14 +36,10 @@ export function plan(desired: Desired, observed: Observed, now: number): Plan {
   const leftovers = Object.values(observed.workloads).filter(
     (seen) => !declared.has(keyOf(seen)) && exists(seen) && !seen.ownedBy,
   );
-  const groups = new Map<string, Workload[]>();
-  for (const workload of desired.workloads) {
-    const group = groupOf(workload, observed, catalog);
-    append(groups, group === undefined ? keyOf(workload) : `${workload.namespace} ${group}`, workload);
-  }
+
   const begin = (one: Workload) => planDeclared(world, one, operations.get(keyOf(one)) ?? [], objects, ledger);
   const workloads = [
-    ...[...groups].flatMap(([key, members]) => planGroup(members.map(begin), key.split(" ")[1])),
+    ...groupsOf(desired, observed, catalog).flatMap(({ name, members }) => planGroup(members.map(begin), name)),
     ...leftovers.map((seen) => planUndeclared(world, seen, objects, desired.workloads)),
   ].sort((a, b) => compareText(a.lane.key, b.lane.key));
 

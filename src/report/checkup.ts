@@ -11,7 +11,7 @@ export function checkupText(checkups: readonly Checkup[], style: Style): string 
 }
 
 function linesOf(checkup: Checkup): readonly Line[] {
-  const { instances, programs, gate } = checkup;
+  const { instances, programs, gate, ungatedDrains } = checkup;
   const header = ["POD", "HOOK", "RESULT", "TIME", "OUTPUT"].map((title) => toned("dim", title));
   const found = [...new Set(programs.filter(({ state }) => state === "found").map(({ hook }) => hook))].filter((hook) =>
     programs.every((one) => one.hook !== hook || one.state === "found"),
@@ -27,6 +27,7 @@ function linesOf(checkup: Checkup): readonly Line[] {
         : [["It has no Pods."]]),
       ...(found.length > 0 ? [[`The programs of these hooks exist: ${found.join(", ")}.`]] : []),
       ...programs.flatMap(programLine),
+      ...(ungatedDrains ? [[toned("yellow", `Node drains do not pass the gate: ${ungatedDrains}.`)]] : []),
       ...verdict,
     ]),
   ];

@@ -5,7 +5,7 @@ import { numberAt, own } from "../../api/json.ts";
 import { keyOf } from "../../api/names.ts";
 import { type ClusterView, NO_WITNESS } from "../../api/observed.ts";
 import { declaredSet, type ObservedStatefulSet } from "../../api/stateful-set.ts";
-import { plan } from "../../plan/index.ts";
+import { plan, whyDrainsAreUngated } from "../../plan/index.ts";
 
 /** The StatefulSet that a new Workload names. It throws if a run would refuse to take it over. */
 export function acceptedSet(desired: Desired, view: ClusterView, now: number, workload: Workload): ObservedStatefulSet {
@@ -25,17 +25,21 @@ export function coverOf(
   set: ObservedStatefulSet,
   hasProfile: boolean,
 ): Pick<AdoptedSet, "outdated" | "gated" | "ungated"> {
-  const [pods = {}, declared] = [own(view.workloads, keyOf(workload))?.pods, declaredSet(workload, objects)];
+  const [seen, declared] = [own(view.workloads, keyOf(workload)), declaredSet(workload, objects)];
+  const pods = seen?.pods ?? {};
+  const ungatedDrains = seen && whyDrainsAreUngated(seen, objects);
   const scales = numberAt(declared?.body, "spec", "replicas") !== undefined;
   const gated = [
     "rollouts: one Pod at a time, each only while the others are available",
     declared && "changes to the ConfigMaps and Secrets of this repository that its Pods read",
     scales && "scaling, and the growth of its claims",
-    `evictions, by ${set.hasBudget ? "the disruption budget that it has" : "a disruption budget that pawl adds"}`,
+    !ungatedDrains &&
+      `node drains, by ${set.hasBudget ? "the disruption budget that it has" : "a disruption budget that pawl adds"}`,
   ];
   const ungated = [
     !scales && `scaling: ${declared ? "its manifest has no replicas" : "the StatefulSet is not in this repository"}`,
     set.partition === undefined && "a Pod that is lost during a rollout: under OnDelete it returns on the new template",
+    ungatedDrains && `node drains: ${ungatedDrains}`,
     !hasProfile && "health beyond readiness, roles and membership, until the Workload has hooks",
   ];
   return {

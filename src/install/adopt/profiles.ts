@@ -1,5 +1,4 @@
 import type { AdoptedSet, ProfileChoice } from "../../api/adoption.ts";
-import type { Checkup } from "../../api/checkup.ts";
 import type { Cluster } from "../../api/cluster.ts";
 import type { Desired, Workload } from "../../api/desired.ts";
 import { type JsonObject, objectsAt, own, sameJson } from "../../api/json.ts";
@@ -8,7 +7,7 @@ import type { ClusterView } from "../../api/observed.ts";
 import type { ObservedStatefulSet } from "../../api/stateful-set.ts";
 import type { Value } from "../../manifest/build/parameters.ts";
 import { type Profile, parametersOf, withProfile } from "../../manifest/build/profile.ts";
-import { examine } from "../../reconcile/check/examine.ts";
+import { type Heard, hear } from "../../reconcile/check/hear.ts";
 
 const FIND_TIMEOUT_SECONDS = 10;
 
@@ -52,11 +51,13 @@ async function tryProfile(site: Site, profile: Profile, container: string | unde
   if (missing) return { ...choice, reason: `its parameter ${missing} needs a value` };
   const user = { workload: site.workload, use: choice, own: {}, newFields: [] };
   const { workload } = withProfile(user, profile);
-  const reason = misfit(await examine(site.cluster, site.view, site.desired, workload, { stopsAtFailure: true }));
+  const reason = misfit(
+    (await hear(site.cluster, site.view, site.desired, workload, { stopsAtFailure: true })).findings,
+  );
   return reason === undefined ? choice : { ...choice, reason };
 }
 
-function misfit({ instances, programs }: Checkup): string | undefined {
+function misfit({ instances, programs }: Heard["findings"]): string | undefined {
   const answers = instances.flatMap(({ pod, hooks }) => hooks.map((answer) => ({ pod, ...answer })));
   const failed = answers.find(({ ok }) => !ok);
   if (failed) return `its ${failed.hook} hook fails in ${failed.pod}: ${failed.output}`;

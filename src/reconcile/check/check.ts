@@ -1,7 +1,8 @@
 import type { Checkup } from "../../api/checkup.ts";
 import { Failure } from "../../api/failure.ts";
-import { keyOf } from "../../api/names.ts";
+import { keyOf, type Named } from "../../api/names.ts";
 import { suggestion } from "../../manifest/findings/suggest.ts";
+import { groupsOf } from "../../plan/index.ts";
 import { connectDuring } from "../cluster/connect.ts";
 import { readValidWorkTree } from "../preview/work-tree.ts";
 import { parseName, type Settings } from "../settings.ts";
@@ -21,23 +22,30 @@ export async function check(
   );
   try {
     const key = named && keyOf(parseName(named, settings.namespace));
-    const workloads = manifests.workloads.filter((one) => key === undefined || keyOf(one) === key);
-    if (workloads.length === 0) {
+    const isAsked = (one: Named): boolean => key === undefined || keyOf(one) === key;
+    const asked = manifests.workloads.filter(isAsked);
+    if (asked.length === 0) {
       const hint = key === undefined ? " Check --path." : suggestion(key, manifests.workloads.map(keyOf));
       throw new Failure(`The work tree has no Workload${key === undefined ? "" : ` ${key}`}.${hint}`);
     }
+    // Only the cluster shows which of the others in the namespace are its siblings.
+    const namespaces = new Set(asked.map(({ namespace }) => namespace));
+    const workloads = manifests.workloads.filter(({ namespace }) => namespaces.has(namespace));
     const policy = { source: settings.name, drift: "report", allowPrune: false } as const;
-    const view = await cluster.observe({ ...manifests, workloads, policy });
-    const checkups: Checkup[] = [];
-    const queue = workloads.entries();
+    const desired = { ...manifests, workloads, policy };
+    const view = await cluster.observe(desired);
+    const checkups: (readonly Checkup[])[] = [];
+    const queue = groupsOf(desired, view)
+      .filter(({ members }) => members.some(isAsked))
+      .entries();
     const worker = async () => {
-      for (const [index, workload] of queue) {
-        onBegin(keyOf(workload));
-        checkups[index] = await examine(cluster, view, { ...manifests, policy }, workload);
+      for (const [index, { members }] of queue) {
+        onBegin(members.map(keyOf).join(", "));
+        checkups[index] = await examine(cluster, view, desired, members);
       }
     };
     await Promise.all(Array.from({ length: AT_ONCE }, worker));
-    return checkups;
+    return checkups.flat().filter(isAsked);
   } finally {
     await close();
   }

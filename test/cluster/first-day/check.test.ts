@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { sharedCluster, until } from "../../support/cluster/index.ts";
+import { at, sharedCluster, until } from "../../support/cluster/index.ts";
 import { documentOf } from "../../support/documents.ts";
 import { databaseChart } from "../../support/manifests/database-chart.ts";
+import { merge, statefulSetOf } from "../../support/simulation/repository.ts";
 import { gating, helmSite } from "../../support/sites/helm-site.ts";
 
 const cluster = sharedCluster();
@@ -95,6 +96,32 @@ describe.concurrent("pawl check", () => {
     await cluster.setPod(db.namespace, "db-0", { ready: false });
     await until("db-0 to be unready", async () => (await db.set()).status.readyReplicas === 2);
     expect(JSON.stringify((await db.check(1)).gate)).toMatch(/"open":false.*db-0/);
+  });
+
+  it("asks a Workload's siblings too, and says what another tool's budget costs", async ({ onTestFinished }) => {
+    const db = await site(onTestFinished);
+    const { api } = cluster;
+    const { spec } = await db.get("statefulsets", "db");
+    await api.create(at("poddisruptionbudgets", db.namespace), {
+      metadata: { name: "theirs" },
+      spec: { maxUnavailable: 1, selector: spec.selector },
+    });
+    await api.apply(merge(statefulSetOf("read", { replicas: 1 }), { metadata: { namespace: db.namespace } }));
+    await cluster.podReady(db.namespace, "read-0");
+    const workload = (name) =>
+      JSON.stringify(
+        merge(gating(), {
+          metadata: { name },
+          spec: { statefulSet: name, rollout: { group: "shop" }, hooks: { healthy: exec("healthy") } },
+        }),
+      );
+    db.write({ "db.yaml": workload("db"), "read.yaml": workload("read") });
+    expect((await db.check(0)).ungatedDrains).toMatch(
+      /^another tool applies its disruption budget theirs.*readiness alone/,
+    );
+
+    db.faults["healthy read-0"] = { exitCode: 1, stdout: "behind" };
+    expect((await db.check(1)).gate.waits).toMatchObject([{ message: expect.stringMatching(/read-0 .*behind/) }]);
   });
 
   it("runs nothing for a pull request, or for a name that the work tree lacks", async ({ onTestFinished }) => {
