@@ -99,4 +99,25 @@ describe.concurrent("notifications", () => {
     });
     expect(events).toEqual(["Stalled", "", "", "Recovered", "Stalled"]);
   });
+
+  it("tell once that a system could not lose a member, and when it could again", () => {
+    const db = { namespace: "shop", name: "db", phase: "Converged", replicas: 3, waits: [] };
+    const atRisk = { code: "ClusterUnhealthy", message: "clusterHealthy fails: one copy" };
+    const fault = { atRisk: { ...atRisk, fault: true } };
+    let told = { states: [] };
+    const lines = [{ atRisk }, fault, { atRisk }, {}, fault, { canLoseMember: true }].map((report) => {
+      const workloads = [{ ...db, ...report }];
+      const next = newsOf(told, { phase: "Converged", workloads, suspensions: [], operations: [], waits: [] }, [], 0);
+      told = next.told;
+      return next.news.flatMap(({ event, lines }) => [event, ...lines]).join("; ");
+    });
+    expect(lines).toEqual([
+      "",
+      "AtRisk; At risk: Workload shop/db; It cannot lose a member now: clusterHealthy fails: one copy",
+      "",
+      "",
+      "",
+      "RiskEnded; Could lose a member again: Workload shop/db",
+    ]);
+  });
 });

@@ -38,6 +38,13 @@ export class Metrics {
     "namespace",
     "workload",
   );
+  readonly #atRisk = this.#gauge(
+    "pawl_workload_at_risk",
+    "1 while a Workload could not lose a member, with the code of the reason.",
+    "namespace",
+    "workload",
+    "reason",
+  );
   readonly #objects = this.#gauge("pawl_objects", "Plain objects by phase.", "phase");
   readonly #operations = this.#gauge("pawl_operations", "Operations by phase.", "phase");
   readonly #steps = this.#counter("pawl_steps_total", "Steps taken.", "action");
@@ -88,6 +95,7 @@ export class Metrics {
       this.#workloads,
       this.#instances,
       this.#suspended,
+      this.#atRisk,
       this.#objects,
       this.#operations,
     ]) {
@@ -110,6 +118,7 @@ export class Metrics {
       this.#instances.set({ ...labels, state: "available" }, report.available);
       this.#instances.set({ ...labels, state: "updated" }, report.updated);
       this.#suspended.set(labels, Number(report.suspended !== undefined));
+      this.#atRisk.set({ ...labels, reason: report.atRisk?.code ?? "" }, Number(report.atRisk !== undefined));
     }
   }
 

@@ -1,5 +1,5 @@
 import type { Step } from "../../api/action.ts";
-import { keyOf } from "../../api/names.ts";
+import { keyOf, type Named } from "../../api/names.ts";
 import { describeObject } from "../../api/objects.ts";
 import type { Wait } from "../../api/plan.ts";
 import { holdsBack, waitsOf } from "../../status/health.ts";
@@ -7,7 +7,14 @@ import type { Stall, Status } from "../../status/index.ts";
 import { count, listOf } from "../../status/plain-text.ts";
 import { stallLines } from "../../status/stall-text.ts";
 import { stallTitle } from "../../status/stalls.ts";
-import { describeStep, describeSuspension, shortCommit, statusCause, workloadKeyOf } from "../../status/wording.ts";
+import {
+  describeStep,
+  describeSuspension,
+  drainFacts,
+  shortCommit,
+  statusCause,
+  workloadKeyOf,
+} from "../../status/wording.ts";
 
 /** An Operation that failed longer ago than this, before there was anyone to tell, is no news. */
 const FRESH_MS = 86_400_000;
@@ -18,6 +25,8 @@ export type EventName =
   | "Stalled"
   | "Recovered"
   | "Held"
+  | "AtRisk"
+  | "RiskEnded"
   | "InvalidCommit"
   | "DriftCorrected"
   | "OperationFailed";
@@ -43,6 +52,8 @@ interface State {
   readonly key: string;
   readonly subject?: string;
   readonly stalled?: true;
+  /** It is remembered until its Workload is known to be whole again. */
+  readonly risk?: true;
 }
 
 /** What is new in `status` and in the steps taken since the last call. */
@@ -52,13 +63,23 @@ export function newsOf(
   steps: readonly Step[],
   now: number,
 ): { told: Told; news: readonly News[] } {
-  const current = [...invalidity(status), ...stalls(status), ...holds(status), ...failures(status, now)];
+  const current = [
+    ...invalidity(status),
+    ...stalls(status),
+    ...risks(status),
+    ...holds(status),
+    ...failures(status, now),
+  ];
   const [before, keys] = [new Set(told.states.map(({ key }) => key)), new Set(current.map(({ state }) => state.key))];
   const unsettled = new Set(status.unsettled?.map(describeObject));
-  const isRecent = ({ subject }: State) =>
-    subject === undefined ? status.phase === "Progressing" : unsettled.has(subject);
+  const short = new Set(status.workloads.filter(({ canLoseMember }) => !canLoseMember).map(subjectOf));
+  const isRecent = ({ subject, risk }: State) =>
+    subject === undefined ? status.phase === "Progressing" : (risk ? short : unsettled).has(subject);
   const gone = told.states.filter(({ key }) => !keys.has(key));
-  const recovered = gone.filter((state) => state.stalled && !isRecent(state)).flatMap(({ subject }) => subject ?? []);
+  const ended = (kind: "stalled" | "risk") =>
+    gone.filter((state) => state[kind] && !isRecent(state)).flatMap(({ subject }) => subject ?? []);
+  const recovered = ended("stalled");
+  const safe = ended("risk").filter((subject) => status.workloads.some((one) => subjectOf(one) === subject));
 
   const inForce = status.upheld ?? status.commit;
   const planned = steps.filter(({ drift }) => !drift);
@@ -76,6 +97,7 @@ export function newsOf(
     ...current.filter(({ state }) => !before.has(state.key)).map((one) => one.news),
     ends && { event: "RolloutFinished", lines: [`Rolled out ${describeCommit(status)}`], subjects: [] },
     !ends && recovered.length > 0 && recovery([...new Set(recovered)]),
+    safe.length > 0 && { event: "RiskEnded", lines: [`Could lose a member again: ${listOf(safe)}`], subjects: safe },
   ] satisfies readonly (News | false)[];
   return {
     told: {
@@ -88,15 +110,19 @@ export function newsOf(
 
 type Lasting = { readonly state: State; readonly news: News };
 
+function subjectOf(workload: Named): string {
+  return `Workload ${keyOf(workload)}`;
+}
+
 function describeCommit({ commit, upheld, subject, author }: Status): string {
   return upheld ? shortCommit(upheld) : `${shortCommit(commit)} ${subject ?? ""}${author ? ` (${author})` : ""}`;
 }
 
 function aboutSteps(event: EventName, headline: string, steps: readonly Step[]): News {
-  const subjectOf = (step: Step) => (workloadKeyOf(step) ? `Workload ${workloadKeyOf(step)}` : describeObject(step));
+  const about = (step: Step) => (workloadKeyOf(step) ? `Workload ${workloadKeyOf(step)}` : describeObject(step));
   const shown = steps.slice(0, 3).map(describeStep);
   const more = steps.length > shown.length ? [`and ${count(steps.length - shown.length, "more step")}`] : [];
-  return { event, lines: [headline, ...shown, ...more], subjects: [...new Set(steps.map(subjectOf))] };
+  return { event, lines: [headline, ...shown, ...more], subjects: [...new Set(steps.map(about))] };
 }
 
 function recovery(subjects: readonly string[]): News {
@@ -123,13 +149,25 @@ function stalls(status: Status): readonly Lasting[] {
   });
 }
 
+/** Only a fault is news, since every restart leaves a system short for a moment. A stall has told of it already. */
+function risks({ workloads }: Status): readonly Lasting[] {
+  return workloads.flatMap((report): Lasting[] => {
+    if (!report.atRisk?.fault || report.phase === "Stalled" || report.replicas < 2) return [];
+    const subject = subjectOf(report);
+    const lines = [`At risk: ${subject}`, ...drainFacts(report)];
+    return [
+      { state: { key: `risk ${subject}`, subject, risk: true }, news: { event: "AtRisk", lines, subjects: [subject] } },
+    ];
+  });
+}
+
 function holds({ workloads, suspensions }: Status): readonly Lasting[] {
   // A suspension has an entry of its own, and a pause for another's upgrade is a step of that rollout.
   const isNews = (wait: Wait) => holdsBack(wait) && wait.code !== "Suspended" && wait.code !== "Paused";
   const held = workloads.flatMap((report): Lasting[] => {
     const wait = report.phase === "Converged" ? report.waits.find(isNews) : undefined;
     if (!wait) return [];
-    const subject = `Workload ${keyOf(report)}`;
+    const subject = subjectOf(report);
     const key = `hold ${subject} ${wait.code} ${report.pools.map(({ revision }) => revision)}`;
     return [
       {
