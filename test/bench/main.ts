@@ -17,6 +17,7 @@ const PARTS = [
   "fleet",
   "containers",
   "systems",
+  "drains",
   "limits",
 ];
 const ALONE = "--alone";
@@ -60,8 +61,8 @@ async function runAlone(part: string, names: string[]) {
 
 const asked = process.argv.slice(2);
 if (asked[0] === ALONE) await runAlone(asked[1], asked.slice(2));
-// What follows `systems` or `commands` names some of them.
-const names = ["systems", "commands"].includes(asked[0]) ? asked.splice(1) : [];
+// What follows `systems`, `drains` or `commands` names some of them.
+const names = ["systems", "drains", "commands"].includes(asked[0]) ? asked.splice(1) : [];
 const unknown = asked.find((part) => !PARTS.includes(part));
 if (unknown) console.error(`There is no part ${unknown}. The parts are ${PARTS.join(", ")}.`);
 process.exit(unknown ? 1 : runAll(asked.length > 0 ? asked : PARTS, names));

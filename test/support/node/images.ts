@@ -38,8 +38,13 @@ export const BUSYBOX: Image = {
   config: { Cmd: ["sleep", "365d"] },
 };
 
-/** Gives the image to the Node of the cluster in `dir`, unless that has it. */
+/** Gives the image to each Node of the cluster in `dir`. */
 export async function loadImage(dir: string, image: Image): Promise<void> {
+  await Promise.all(fs.readdirSync(join(dir, "nodes")).map((node) => loadImageOn(join(dir, "nodes", node), image)));
+}
+
+/** Gives the image to the Node whose files are in `dir`, unless that has it. */
+export async function loadImageOn(dir: string, image: Image): Promise<void> {
   const key = createHash("sha256")
     .update(JSON.stringify(image) + image.fill)
     .digest("hex");
@@ -47,7 +52,7 @@ export async function loadImage(dir: string, image: Image): Promise<void> {
   await withLock(`${work}.lock`, async () => {
     if (fs.existsSync(`${work}.loaded`)) return;
     fs.rmSync(work, { recursive: true, force: true });
-    const ctr = ["--address", join(dir, "node/containerd.sock"), "-n", "k8s.io"];
+    const ctr = ["--address", join(dir, "containerd.sock"), "-n", "k8s.io"];
     await run("ctr", [...ctr, "images", "import", await archive(work, image)]);
     fs.rmSync(work, { recursive: true });
     fs.writeFileSync(`${work}.loaded`, "");

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
+
 import { at, isReady } from "../cluster/api.ts";
 import { startControlPlane, tunnelFlag } from "../cluster/control-plane.ts";
 import { TestCluster } from "../cluster/index.ts";
@@ -18,6 +18,7 @@ import { startStorage } from "../cluster/storage.ts";
 import { startDaemon } from "../daemon.ts";
 import { findTools, KUBERNETES, MissingTools, onPath } from "../tools.ts";
 import { until } from "../wait.ts";
+import { commandFor, nodesOf } from "./layout.ts";
 import { relay } from "./relay.ts";
 
 const SYSTEM_PROGRAMS = ["containerd", "ctr", "runc", "busybox", "ip", "unshare"];
@@ -30,10 +31,10 @@ export function containerCluster(): TestCluster {
 }
 
 /**
- * A control plane on loopback and one Node with containerd and a kubelet. The Node has a network with no way out;
+ * A control plane on loopback and Nodes with containerd and a kubelet each. Their network has no way out;
  * two Unix sockets connect it with the API server.
  */
-export async function startContainerCluster() {
+export async function startContainerCluster({ nodeCount = 1 } = {}) {
   if (process.getuid?.() !== 0) throw new MissingTools("A kubelet needs root.");
   const cniPlugins = CNI_FOLDERS.find((folder) => existsSync(join(folder, "bridge")));
   const missing = [...SYSTEM_PROGRAMS.filter((program) => !onPath(program)), ...(cniPlugins ? [] : ["CNI plugins"])];
@@ -56,10 +57,12 @@ export async function startContainerCluster() {
     await relay({ path: join(dir, "apiserver.sock"), signal: running.signal }, { host: "127.0.0.1", port });
 
     const cgroup = basename(dir);
-    cleanups.push(createCgroup(cgroup));
-    const node = startNode(dir, { dir, tools, cgroup, cniPlugins });
-    cleanups.push(node.stop);
-    await node.ready(async () => (await api.list(at("nodes"))).some((node) => isReady(node) && !node.spec.taints));
+    const nodes = nodesOf(nodeCount);
+    cleanups.push(...nodes.map(({ name }) => createCgroup(`${cgroup}-${name}`)));
+    const network = startNetwork(dir, { dir, tools, cgroup, cniPlugins, nodes });
+    cleanups.push(network.stop);
+    const isOpen = (node) => isReady(node) && !node.spec.taints;
+    await network.ready(async () => (await api.list(at("nodes"))).filter(isOpen).length === nodeCount);
     return Object.assign(new TestCluster(dir), { tools, stop });
   } catch (error) {
     await stop();
@@ -67,16 +70,15 @@ export async function startContainerCluster() {
   }
 }
 
-function startNode(dir: string, settings: object) {
+function startNetwork(dir: string, settings: object) {
   const namespaces = ["--net", "--uts", "--pid", "--mount-proc", "--fork", "--kill-child"];
   // The shell stays as process 1, to reap the orphans that container runtimes leave.
   const init = ["sh", "-c", '"$@"; exit', "sh"];
-  const inside = [process.execPath, "--import", "tsx", fileURLToPath(new URL("inside.ts", import.meta.url))];
-  const args = [...namespaces, ...init, ...inside, JSON.stringify(settings)];
-  return startDaemon("unshare", args, join(dir, "node.log"), { PATH: process.env.PATH });
+  const args = [...namespaces, ...init, ...commandFor("network.ts", settings)];
+  return startDaemon("unshare", args, join(dir, "network.log"), { PATH: process.env.PATH });
 }
 
-/** A cgroup for all of the Node's Pods, in each hierarchy. Returns what removes it. */
+/** A cgroup for all of a Node's Pods, in each hierarchy. Returns what removes it. */
 function createCgroup(name: string) {
   const unified = existsSync(join(CGROUPS, "cgroup.controllers"));
   const hierarchies = unified ? [CGROUPS] : readdirSync(CGROUPS).map((controller) => join(CGROUPS, controller));

@@ -1,17 +1,12 @@
-// The Node's own side. It runs in new network, PID, mount and host name namespaces, which end with it.
+// One Node: containerd and a kubelet, in mount and host name namespaces of their own.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Api, at, isReady } from "../cluster/api.ts";
 import { startDaemon } from "../daemon.ts";
-import { serveDns } from "./dns.ts";
-import { BUSYBOX, loadImage, SANDBOX_IMAGE } from "./images.ts";
-import { relay, serveTunnel } from "./relay.ts";
 
-const NODE = "node-a";
-const ADDRESS = "10.88.0.1";
-/** The Service `kubernetes`, at which Pods look for the API server. */
-const API_ADDRESS = "10.96.0.1";
+import { BUSYBOX, loadImageOn, SANDBOX_IMAGE } from "./images.ts";
+import { API_ADDRESS, GATEWAY } from "./layout.ts";
 
 // A kubelet writes these to the whole machine unless it finds them set already.
 const KERNEL_SETTINGS = {
@@ -23,8 +18,8 @@ const KERNEL_SETTINGS = {
   "kernel/keys/root_maxbytes": 25_000_000,
 };
 
-const { dir, tools, cgroup, cniPlugins } = JSON.parse(process.argv[2]);
-const home = join(dir, "node");
+const { dir, tools, cgroup, cniPlugins, node } = JSON.parse(process.argv[2]);
+const home = join(dir, "nodes", node.name);
 const containerdSocket = join(home, "containerd.sock");
 const api = new Api(JSON.parse(readFileSync(join(dir, "harness.json"), "utf8")));
 
@@ -46,27 +41,10 @@ function shieldHost() {
   run("mount", "--make-rshared", "/");
 }
 
-async function startNetwork() {
-  run("ip", "link", "set", "lo", "up");
-  // A bridge with no address of its own takes a port's, and Pods lose it whenever that port goes.
-  run("ip", "link", "add", "pods", "address", "02:00:00:00:00:01", "type", "bridge");
-  run("ip", "address", "add", `${ADDRESS}/16`, "dev", "pods");
-  run("ip", "address", "add", `${API_ADDRESS}/32`, "dev", "lo");
-  run("ip", "link", "set", "pods", "up");
-  const routes = [{ dst: `${API_ADDRESS}/32`, gw: ADDRESS }];
-  const ipam = { type: "host-local", subnet: "10.88.0.0/16", gateway: ADDRESS, routes };
-  file("cni/pods.conflist", { cniVersion: "0.4.0", name: "pods", plugins: [{ type: "bridge", bridge: "pods", ipam }] });
-
-  const port = Number(new URL(api.credentials.server).port);
-  await relay({ host: "127.0.0.1", port }, { path: join(dir, "apiserver.sock") });
-  await relay({ host: API_ADDRESS, port: 443 }, { path: join(dir, "apiserver.sock") });
-  // A test that listens on one of these sockets gives the Pods a git server.
-  for (const port of [22, 8443]) await relay({ host: API_ADDRESS, port }, { path: join(dir, `git-${port}.sock`) });
-  await serveTunnel(join(dir, "tunnel.sock"));
-  await serveDns(api, ADDRESS, new AbortController().signal);
-}
-
 async function startContainerd() {
+  const routes = [{ dst: `${API_ADDRESS}/32`, gw: GATEWAY }];
+  const ipam = { type: "host-local", subnet: "10.88.0.0/16", ...node.podAddresses, gateway: GATEWAY, routes };
+  file("cni/pods.conflist", { cniVersion: "0.4.0", name: "pods", plugins: [{ type: "bridge", bridge: "pods", ipam }] });
   const config = `version = 2
 root = "${home}/containerd"
 disabled_plugins = ["io.containerd.internal.v1.opt"]
@@ -80,9 +58,9 @@ disable_apparmor = true
 bin_dir = "${cniPlugins}"
 conf_dir = "${home}/cni"
 `;
-  const daemon = startDaemon("containerd", ["--config", file("containerd.toml", config)], join(dir, "containerd.log"));
+  const daemon = startDaemon("containerd", ["--config", file("containerd.toml", config)], join(home, "containerd.log"));
   await daemon.ready(() => existsSync(containerdSocket));
-  await loadImage(dir, BUSYBOX);
+  await loadImageOn(home, BUSYBOX);
 }
 
 async function startKubelet() {
@@ -93,8 +71,10 @@ async function startKubelet() {
     authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
     authorization: { mode: "AlwaysAllow" },
     cgroupDriver: "cgroupfs",
-    cgroupRoot: `/${cgroup}`,
-    clusterDNS: [ADDRESS],
+    cgroupRoot: `/${cgroup}-${node.name}`,
+    address: node.address,
+    healthzPort: 0,
+    clusterDNS: [GATEWAY],
     clusterDomain: "cluster.local",
     resolvConf: "",
     failSwapOn: false,
@@ -112,14 +92,14 @@ async function startKubelet() {
     `--config=${file("kubelet.json", config)}`,
     `--kubeconfig=${join(dir, "harness.kubeconfig")}`,
     `--root-dir=${join(home, "kubelet")}`,
-    `--hostname-override=${NODE}`,
-    `--node-ip=${ADDRESS}`,
+    `--hostname-override=${node.name}`,
+    `--node-ip=${node.address}`,
   ];
-  const daemon = startDaemon(tools.kubelet, flags, join(dir, "kubelet.log"));
-  await daemon.ready(async () => isReady(await api.get(at("nodes", "", NODE))));
+  const daemon = startDaemon(tools.kubelet, flags, join(home, "kubelet.log"));
+  await daemon.ready(async () => isReady(await api.get(at("nodes", "", node.name))));
 }
 
 shieldHost();
-await startNetwork();
+
 await startContainerd();
 await startKubelet();
