@@ -27,8 +27,8 @@ export interface Policy extends Consent {
   readonly source: string;
   readonly drift: "correct" | "report";
   readonly allowPrune: boolean;
-  /** What acts on the plan: the daemon stays to watch, and a run ends. Absent for a forecast. */
-  readonly runner?: "daemon" | "run";
+  /** Who acts: the daemon stays to watch, a run ends, and a `parting` daemon has one last say. Absent for a forecast. */
+  readonly runner?: "daemon" | "run" | "parting";
   /** Absent for files that are in no repository. */
   readonly binding?: SourceBinding;
 }

@@ -132,6 +132,7 @@ export interface InstanceRecord {
   readonly join?: Task;
   readonly afterJoin?: Task;
   readonly switchover?: Switchover;
+  readonly wanted?: Wanted;
   readonly restart?: Restart;
   /** The UID of a Pod whose restart was called off. Trying it again is no progress. */
   readonly calledOff?: string;
@@ -333,6 +334,14 @@ export interface OperationRecord {
   readonly message?: string;
   /** Where a refusal points, as a JSON pointer into the manifest. */
   readonly refusedAt?: string;
+}
+
+/** A drain of this node may be asking for the instance's Pod. */
+export interface Wanted {
+  readonly node: string;
+  readonly podUid?: string;
+  /** Since when the budget would have let the drain have it. */
+  readonly openSince?: number;
 }
 
 export interface Participant {

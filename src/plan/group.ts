@@ -1,6 +1,7 @@
 import { compareText } from "../api/json.ts";
 import { ACTIVITIES } from "./activities/table.ts";
 import { guardDrains } from "./drains/guard.ts";
+import { trackDrains } from "./drains/wanted.ts";
 import type { Sibling } from "./facts/facts.ts";
 import { type Hindrance, hindrance } from "./facts/waits.ts";
 import { isStaying } from "./record/life.ts";
@@ -23,6 +24,7 @@ export function planGroup(
       ...idle.map((other): Sibling => ({ id: other.report, goesFirst: false, trouble: troubleOf(other) })),
     ];
   }
+  for (const { work } of turns) trackDrains(work);
   const holder = runQueue(turns, ACTIVITIES);
   const guarded = guardDrains(
     turns.map(({ work }) => work),

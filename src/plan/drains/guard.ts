@@ -42,7 +42,8 @@ export function guardDrains(group: readonly Work[], holder: Holder | undefined):
     const isShut = isBusy || isReserved || shorts.length > 0 || troubles.some(({ kind }) => kind !== "asking");
     const closes = isShut && budget !== undefined && !isHalted(work) && knowsMoreThan(work, budget);
     const isClosed = closes && closeBudget(work, out, budget, isStuck || shorts.some(({ fault }) => fault));
-    const stays = !closes && budget !== undefined && (isUnsure || troubles.length > 0);
+    const awaitsAnswers = (isUnsure || troubles.length > 0) && work.policy.runner !== "parting";
+    const stays = !closes && budget !== undefined && awaitsAnswers;
     if (!closes && !stays) openBudget(work, out);
     const isWhole = !holder && troubles.length === 0 && judged.every((one) => one.margin.is === "whole");
     const members = group.flatMap((one) => one.record.instances.filter((instance) => isUp(one, instance)));

@@ -15,10 +15,15 @@ export function whyClosed(node: ObservedNode, { daemon }: Instance, template: Js
 /** With these, Karpenter and the cluster autoscaler mark a node before they drain it. */
 const DRAIN_TAINTS = ["karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"];
 
-/** The node of the instance's Pod, if that is about to be drained. */
+export function isDraining({ nodes }: Known, name: string): boolean {
+  const node = nodes?.get(name);
+  return node !== undefined && (node.cordoned || node.taints.some(({ key }) => DRAIN_TAINTS.includes(key)));
+}
+
+/** The node whose drain would ask for the instance's Pod. */
 export function drainingNodeOf(known: Known, instance: Instance): string | undefined {
-  const node = known.nodes?.get(livePodOf(known, instance)?.node ?? "");
-  return node?.cordoned || node?.taints.some(({ key }) => DRAIN_TAINTS.includes(key)) ? node.name : undefined;
+  const pod = livePodOf(known, instance);
+  return pod && [pod.node, instance.wanted?.node].find((node) => node !== undefined && isDraining(known, node));
 }
 
 /** Why no other node than its own would take the instance's next Pod. Free CPU and memory are not known here. */

@@ -126,8 +126,8 @@ export class Reconciler {
     const desired = this.target?.inForce?.desired;
     const lease = desired && (await cluster.acquire(this.#holder));
     if (!desired || !lease || "heldBy" in lease) return false;
-    const asRun = { ...desired, policy: { ...desired.policy, runner: "run" } } as const;
-    await this.#executor.settleBudgets(asRun, journal.witness, lease.lost).finally(() => lease.release());
+    const parting = { ...desired, policy: { ...desired.policy, runner: "parting" } } as const;
+    await this.#executor.settleBudgets(parting, journal.witness, lease.lost).finally(() => lease.release());
     return true;
   }
 

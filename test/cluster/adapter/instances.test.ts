@@ -184,7 +184,7 @@ describe.concurrent("instances", () => {
     const budget = at("poddisruptionbudgets", namespace, "db");
     const status = async () => (await api.get(budget)).status;
     const { pods } = await seen("db-0", ({ pods }) => pods["db-0"]?.readySince);
-    const evict = () => perform({ type: "EvictPod", instance: "db-0", uid: pods["db-0"].uid });
+    const evict = () => perform({ type: "EvictPod", instance: "db-0", uid: pods["db-0"].uid, budget: "db" });
     const createdAt = async (name) =>
       Date.parse((await api.get(at("pods", namespace, name))).metadata.creationTimestamp);
     const [successor, doomed] = [await createdAt("db-1-0"), await createdAt("db-2-0")];

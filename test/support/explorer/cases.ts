@@ -29,7 +29,7 @@ const FORMS = {
   },
 };
 
-/** The commit that starts each activity, the hooks that only it runs, and what it needs beforehand. */
+/** The commit that starts each activity, the hooks that only it runs, what it needs beforehand, and the node that is drained. */
 const ACTIVITIES = {
   restart: { commit: (pods) => pods({ image: "v2" }), hooks: ["beforeRestart", "switchover"] },
   force: { commit: () => ({ "op/force": { type: "Restart", instances: ["db-1"], force: true } }), hooks: [] },
@@ -52,20 +52,25 @@ const ACTIVITIES = {
   trial: { commit: (pods) => pods({ annotations: { note: "new" } }), hooks: ["join"], only: "own" },
   resize: { commit: (pods) => pods({ cpu: 2 }), hooks: [], only: "own" },
   reload: { commit: () => ({ "config/settings": { version: "1" } }), hooks: ["reload"] },
+  drain: { commit: () => ({}), hooks: ["switchover"], given: { db: { drains: "HandOver" } }, cordon: "node-1" },
+  sibling: {
+    commit: () => ({ hot: { image: "v2" } }),
+    hooks: [],
+    given: { db: { rollout: { group: "g" } }, hot: { hooks: ["healthy"], rollout: { ...DEADLINE, group: "g" } } },
+  },
 };
 
 function caseOf(form, names, bounds) {
   const { pods, db } = FORMS[form];
   const activities = names.map((name) => ACTIVITIES[name]);
-  const given = Object.assign(
-    { "config/settings": { version: "0" }, ...pods(PODS), db: { ...db, hooks: HOOKS } },
-    ...activities.map(({ given }) => given),
-  );
+  const base = { "config/settings": { version: "0" }, ...pods(PODS), db: { ...db, hooks: HOOKS } };
+  const given = activities.flatMap(({ given }) => given ?? []).reduce(merge, base);
   return {
     name: `${names.join(", then ")} (${form})`,
     given,
     commits: activities.map(({ commit }) => commit(pods)),
     hooks: [...new Set(activities.flatMap(({ hooks }) => hooks))],
+    cordon: activities.find(({ cordon }) => cordon)?.cordon,
     ...bounds,
   };
 }

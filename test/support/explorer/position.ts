@@ -11,6 +11,7 @@ const DEADLINE_MS = 60_000;
 const NOTES = {
   invariants: ["members", "draining", "left", "unjoined", "paused", "restarts"],
   commands: ["prepared", "sent"],
+  drains: ["refused"],
 };
 
 /** Maps, sets and arrays change in place, and what they hold is replaced. */
@@ -42,7 +43,7 @@ function copyModel(state) {
 }
 
 function holdersOf({ simulation, stepper }) {
-  return [simulation, simulation.invariants, simulation.gated, simulation.commands, stepper];
+  return [simulation, simulation.invariants, simulation.gated, simulation.commands, simulation.drains, stepper];
 }
 
 export function save(player) {
@@ -84,12 +85,15 @@ function attemptsOf({ simulation: { state }, stepper }, uids) {
  */
 export function nameOf(player, budget) {
   const { simulation, stepper } = player;
-  const { state, commands } = simulation;
+  const { state, commands, drains } = simulation;
+  const isDrained = simulation.policy.runner === "daemon";
   const uids = new Set();
   const workloads = Object.entries(state.workloads).map(
     ([key, { record, sets, pods, claims, statefulSet, ...rest }]) => {
       const { roles, lastHooks } = state.systems[key];
-      const loaded = sorted(pods).map(([, { uid }]) => uids.add(uid) && commands.loaded.get(uid));
+      const loaded = sorted(pods).map(
+        ([, { uid }]) => uids.add(uid) && [commands.loaded.get(uid), isDrained && drains.passed.has(uid)],
+      );
       const { revisions, probes, ...recorded } = record ?? {};
       const { template, volumes, generation, ...set } = statefulSet ?? {};
       const maps = [sets, pods, claims, roles, lastHooks].map(sorted);
@@ -100,7 +104,7 @@ export function nameOf(player, budget) {
         loaded,
         rest.budget?.minAvailable,
         Object.entries(rest.marks?.until ?? {}).flatMap(([name, until]) => (until > state.now ? name : [])),
-        state.now - record?.progressAt >= DEADLINE_MS,
+        [record?.progressAt, record?.vacatingSince].map((since) => state.now - since >= DEADLINE_MS),
         Object.keys(rest.services),
         Object.keys(rest.copies),
       ];

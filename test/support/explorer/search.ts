@@ -14,7 +14,9 @@ const UNNOTICED = "idle 20s";
 
 /** What may go wrong next. Each is the lines of a scenario. */
 function faultsOf({ simulation }, { hooks }) {
-  const names = Object.keys(simulation.state.workloads["default/db"].pods).sort();
+  const names = ["db", "hot"]
+    .flatMap((name) => Object.keys(simulation.state.workloads[`default/${name}`]?.pods ?? {}))
+    .sort();
   return [
     ...names.flatMap((name) => [[`lose ${name}`], [`unready ${name}`], [`fail healthy ${name}`, UNNOTICED]]),
     ...names.map((name) => [`leader ${name}`, UNNOTICED]),
@@ -41,9 +43,10 @@ class Search {
   }
 
   async run() {
-    const { given, commits, faults, kills } = this.story;
-    const lines = [`given ${json(given)}`, "stepwise", `push ${json(commits[0])}`];
-    await this.move(undefined, lines, { commits: 1, faults, kills });
+    const { given, commits, faults, kills, cordon } = this.story;
+    const daemon = cordon ? ["policy {runner: daemon}"] : [];
+    const lines = [...daemon, `given ${json(given)}`, "stepwise", `push ${json(commits[0])}`];
+    await this.move(undefined, lines, { commits: 1, faults, kills, cordon });
     for (const node of this.nodes.values()) await this.expand(node);
     const cycle = fairCycle(this.nodes.values());
     this.trying = cycle && { from: cycle[0], lines: wayRound(cycle) };
@@ -76,6 +79,9 @@ class Search {
     );
     note("pawl", await this.move(node, ["round"]), ["round"]);
     const written = simulation.writes - writes;
+    // A drain meets the budget as pawl has left it, once it has seen all there is to see.
+    if (node.edges.length === 0 && story.cordon)
+      note("drain", await this.move(node, ["round", "drain"]), ["round", "drain"]);
     restore(player, node.position);
     for (const instance of ["", ...instances]) {
       const lines = [`tick ${instance}`.trim()];
@@ -88,6 +94,8 @@ class Search {
     if (node.edges.length === 0 && !relief) this.checkEnd();
 
     if (relief) await this.move(node, relief);
+    if (budget.cordon)
+      await this.move(node, [`node ${budget.cordon} {cordoned: true}`], { ...budget, cordon: undefined });
     const commit = story.commits[budget.commits];
     if (commit) await this.move(node, [`push ${json(commit)}`], { ...budget, commits: budget.commits + 1 });
     const spend = (kind) => ({ ...budget, [kind]: budget[kind] - 1 });
@@ -102,7 +110,10 @@ class Search {
     const { simulation, stepper } = this.player;
     const [lines, end] = [["round"], simulation.state.now + PATIENCE_MS];
     let next = await this.move(node, lines);
-    const isOver = ({ atRest, standing }) => atRest && !standing.moving && (relief || standing.phase === "Converged");
+    const isOver = ({ atRest, standing }) =>
+      atRest &&
+      !standing.moving &&
+      (relief || (standing.phase === "Converged" && simulation.drains.waiting.length === 0));
     while (next === node && simulation.state.now < end && !isOver(stepper)) {
       lines.push("wake");
       await stepper.wake();
@@ -119,6 +130,7 @@ class Search {
     const isLeft = ({ waits, pausedFor, upgrade }) => waits.length > 0 || pausedFor || upgrade;
     if (phase !== "Converged" || workloads.some(isLeft) || operations.some(({ finishedAt }) => !finishedAt))
       throw new Violation("every path ends", standingLines(stepper.standing, new Set()).join("\n"));
+    if (simulation.drains.waiting.length > 0) throw new Violation("no drain hangs", "the budget stays closed");
     simulation.gated.checkAtRest();
     simulation.commands.checkLoaded();
   }

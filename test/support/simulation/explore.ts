@@ -1,4 +1,5 @@
 import { withCommands } from "./command-story.ts";
+import { drainStory } from "./drain-story.ts";
 import { gatedStory } from "./gated-story.ts";
 import { CALM, edit, firstCommit, mishap, operation, rareEdit } from "./generate.ts";
 import { random } from "./random.ts";
@@ -84,7 +85,7 @@ function* ownStory(dice, player, faults) {
   yield commit({ db, app, "op/start": { type: "Start" } });
 }
 
-const STORIES = { own: ownStory, gated: gatedStory };
+const STORIES = { own: ownStory, gated: gatedStory, drains: drainStory };
 
 /** Plays a story, and then the remedies that its stalls call for. A failure has the lines of both that were played. */
 async function playToEnd(player, story) {
@@ -112,8 +113,9 @@ export function explore(seed, form = "own", commands = false) {
   return playToEnd(player, commands ? withCommands(random(~seed), player, story) : story);
 }
 
-/** Odd seeds gate a StatefulSet, and two in eight have commands. */
+/** Odd seeds gate a StatefulSet, and two in eight have commands. One in eight is about drains instead. */
 export function exploreMixed(seed) {
+  if (seed % 8 === 4) return explore(seed, "drains");
   return explore(seed, seed % 2 === 0 ? "own" : "gated", seed % 8 >= 6);
 }
 

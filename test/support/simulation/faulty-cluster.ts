@@ -43,6 +43,7 @@ export function connect(simulation) {
       if (isWrite) simulation.writes++;
       if (isWrite && happens("kill", change)) connection.dead = true;
       const outcome = await performing;
+      simulation.drains.heard(change, outcome);
       for (const effect of effects) invariants.after(effect, outcome, cluster.state, pods[effect.instance]);
       if (outcome.status === "done") simulation.gated.performed(change, effects);
       if (outcome.status === "done" && change.workload?.name === "db") simulation.commands.after(change);

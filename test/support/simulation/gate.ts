@@ -82,6 +82,11 @@ function checkOthers(subject, record, truth, what) {
     const why = state === "active" && truth.whyUnavailable(name);
     if (why) throw new Violation("the gate", `${subject.name} ${what} while ${name} ${why}`);
   }
+  // A repair waits for no sibling.
+  for (const sibling of truth.whyUnavailable(subject.name) ? [] : truth.siblings) {
+    const name = sibling.members.find((one) => sibling.whyUnavailable(one));
+    if (name) throw new Violation("the group", `${subject.name} ${what} while ${name} ${sibling.whyUnavailable(name)}`);
+  }
 }
 
 function checkStayersAreUp(subject, record, truth, what) {

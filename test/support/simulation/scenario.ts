@@ -37,6 +37,8 @@ export class Player {
     if (this.stepper?.[verb]) return this.step(verb, words);
     if (verb === "run") return this.run(seconds);
     if (verb === "converges") return this.converges();
+    if (verb === "drain") return this.drain();
+    if (verb === "drained") return this.drained();
     if (verb === "show") return this.show(words[0]);
     if (!["given", "commit", "push", "revert"].includes(verb)) {
       const said = await EVENTS[verb](simulation, words, value);
@@ -94,6 +96,27 @@ export class Player {
       ...stepLines(simulation.steps, startedAt),
       ...standingLines(this.standing, this.told),
     ];
+  }
+
+  /** A drain asks once for the Pods on the cordoned nodes. pawl sees them go before their successors are Ready. */
+  async drain() {
+    const { simulation, stepper } = this;
+    const gone = await simulation.drains.attempt((stepper ?? this).standing);
+    simulation.gated.watch("evict");
+    if (gone.length > 0) await stepper?.round();
+    return [`evicted: ${gone.join(", ") || "none"}`];
+  }
+
+  /** It asks until they have all gone, which may take as long as a progress deadline for each. */
+  async drained() {
+    const { drains, state } = this.simulation;
+    const end = state.now + drains.waiting.length * 60_000;
+    const lines = [];
+    while (drains.waiting.length > 0) {
+      if (state.now > end) throw new Violation("no drain hangs", lines.slice(-5).join("\n"));
+      lines.push(...(await this.run(5)), ...(await this.drain()));
+    }
+    return lines;
   }
 
   /** It converges, leaves nobody paused, and then writes nothing. */

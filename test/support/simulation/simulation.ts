@@ -3,6 +3,7 @@ import { endAttempt, probeActions } from "../../../src/plan/index.ts";
 import { Executor } from "../../../src/reconcile/cluster/executor.ts";
 import { lostRecords, recordsOf } from "../../../src/status/snapshot.ts";
 import { CommandRules } from "./command-rules.ts";
+import { DrainRules } from "./drain-rules.ts";
 import { connect, unreached } from "./faulty-cluster.ts";
 import { GatedRules } from "./gated-rules.ts";
 import { Invariants } from "./invariants.ts";
@@ -20,6 +21,7 @@ export class Simulation {
   invariants = new Invariants(this);
   gated = new GatedRules(this);
   commands = new CommandRules(this);
+  drains = new DrainRules(this);
   surprises = new Surprises(this);
   history = [];
   policy = { source: "default", drift: "correct", allowPrune: true };

@@ -9,6 +9,28 @@ export class Truth {
     this.system = simulation.state.systems[key];
   }
 
+  /** The other Workloads of its group that are meant to run. */
+  get siblings() {
+    const { name, rollout } = this.declared;
+    return this.account.desired.workloads
+      .filter((one) => rollout.group && one.rollout.group === rollout.group && one.name !== name && !one.stopped)
+      .map((one) => new Truth(this.simulation, one, this.account));
+  }
+
+  /** The instances that have been started and are meant to stay. */
+  get members() {
+    const { instances = [] } = this.parts?.record ?? {};
+    return instances.filter(({ state, revision }) => state === "active" && revision).map(({ name }) => name);
+  }
+
+  isCordoned(node) {
+    return this.simulation.state.nodes.some(({ name, cordoned }) => cordoned && name === node);
+  }
+
+  isDraining(name) {
+    return this.isCordoned(this.parts.pods[name]?.node);
+  }
+
   isUp(name) {
     return isUp(this.parts.pods[name]);
   }

@@ -26,6 +26,10 @@ export class System {
     return (await this.intercept(words, call)) ?? this.#usualAnswer(words, call.instance);
   }
 
+  isLeader(podUid: string): boolean {
+    return [...this.#leaders.values()].includes(podUid);
+  }
+
   async #usualAnswer([hook, subject, other]: string[], host: string) {
     if (hook === "healthy" || hook === "clusterHealthy") return "";
     if (hook === "memberId") return `id-of-${subject}`;

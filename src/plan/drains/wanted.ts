@@ -1,0 +1,36 @@
+import type { Wanted } from "../../api/record.ts";
+import type { Work } from "../effects/work.ts";
+import { isUp } from "../facts/condition.ts";
+import { livePodOf } from "../facts/facts.ts";
+import { isDraining } from "../facts/room.ts";
+import type { Instance } from "../record/draft.ts";
+import { isStaying } from "../record/life.ts";
+import { marksOf } from "./marks.ts";
+
+/** `kubectl drain` asks twice in this time. */
+const OPEN_MS = 12_000;
+
+/**
+ * A drain asks for a Pod by name until it gets it. If the Pod goes in another way, as in a rollout, the drain goes on to
+ * ask for its successor on another node. A budget that the daemon keeps closed while all is well would hold it for ever,
+ * so the instance counts as being on the drained node until the drain has had its chance.
+ */
+export function trackDrains(work: Work): void {
+  const mayStayClosed = work.policy.runner === "daemon" && (work.workload.drains || work.siblings);
+  for (const instance of work.record.instances) {
+    const wanted = mayStayClosed ? wantedNow(work, instance) : undefined;
+    if (wanted ?? instance.wanted) instance.wanted = wanted;
+  }
+}
+
+function wantedNow(work: Work, instance: Instance): Wanted | undefined {
+  const [pod, { wanted }] = [livePodOf(work, instance), instance];
+  if (pod?.node !== undefined && isDraining(work, pod.node)) return { node: pod.node, podUid: pod.uid };
+  if (!wanted || !isDraining(work, wanted.node)) return undefined;
+  const isUnmarked = marksOf(work).size === 0;
+  const wasEvicted = isUnmarked && wanted.podUid !== undefined && wanted.podUid !== pod?.uid;
+  const isOpen = isUnmarked && work.record.instances.every((one) => !isStaying(one) || isUp(work, one));
+  const openSince = isOpen ? (wanted.openSince ?? work.now) : undefined;
+  if (wasEvicted || (openSince !== undefined && work.out.reached(openSince + OPEN_MS))) return undefined;
+  return { node: wanted.node, podUid: pod?.uid, openSince };
+}
