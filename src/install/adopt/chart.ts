@@ -84,7 +84,7 @@ async function refuseAnother(draft: Draft, chart: LocalChart | RemoteChart, inst
     ...(at(about, "name") === installed.chart && String(at(about, "version")) === installed.version
       ? []
       : ["Chart.yaml"]),
-    ...(hasAll(installed.defaults, parsed("values.yaml") ?? {}) ? [] : ["values.yaml"]),
+    ...(hasAll(installed.defaults, parsed("values.yaml") ?? {}, installed.values) ? [] : ["values.yaml"]),
     ...[...installed.files].filter(([name, bytes]) => !isSame(bytes, files.get(name)?.bytes)).map(([name]) => name),
     ...[...files.keys()].filter(
       (name) => /^templates\/(.*\/)?[^.][^/]*\.(ya?ml|tpl)$/.test(name) && !installed.files.has(name),
@@ -92,7 +92,7 @@ async function refuseAnother(draft: Draft, chart: LocalChart | RemoteChart, inst
   ];
   if (differing.length === 0) return;
   throw new Failure(
-    `Nothing was written: release ${keyOf(installed)} was installed from another chart than the ${installed.chart} ${installed.version} at --repository. These files differ: ${differing.slice(0, 8).join(", ")}. Name the repository that it came from, or helm upgrade it to this chart first.`,
+    `Nothing was written: release ${keyOf(installed)} was installed from another chart than the ${installed.chart} ${installed.version} at --repository. These files differ: ${differing.slice(0, 8).join(", ")}. Name the repository that it came from, or helm upgrade it to this chart first.${differing.includes("values.yaml") ? " Leave out --reuse-values, which keeps the defaults of the chart before." : ""}`,
   );
 }
 
@@ -101,8 +101,12 @@ function isSame(recorded: Buffer, bytes: Uint8Array | undefined): boolean {
   return bytes !== undefined && new TextDecoder().decode(recorded) === new TextDecoder().decode(bytes);
 }
 
-/** Helm's record may have more than the chart's file, from its dependencies, and leaves out what is null. */
-function hasAll(recorded: Json | undefined, written: Json | undefined): boolean {
+/**
+ * Helm's record may have more than the chart's file, from its dependencies, and leaves out what is null. A default that
+ * a `given` value replaces is not compared, since `--reuse-values` records the earlier values as the chart's own.
+ */
+function hasAll(recorded: Json | undefined, written: Json | undefined, given: Json | undefined): boolean {
+  if (given !== undefined && !(isObject(given) && isObject(written))) return true;
   if (!isObject(written)) return written === null || sameJson(recorded, written);
-  return entriesOf(written).every(([key, value]) => hasAll(at(recorded, key), value));
+  return entriesOf(written).every(([key, value]) => hasAll(at(recorded, key), value, at(given, key)));
 }

@@ -103,6 +103,8 @@ describe.concurrent("pawl adopt --release", () => {
     );
     expect(stderr).toContain(`After each helm upgrade, run: pawl wait ${db.namespace}/db`);
     await db.expectQuietTakeover();
+    // Helm's record then has the release's values among the chart's defaults.
+    await db.helm("upgrade", "db", "./database", "--reuse-values");
     const moved = await db.adopt("--repository", "database");
     expect(moved.stdout, moved.stderr).toBe("db/values.yaml\ndb/release.yaml\n");
     await db.expectQuietTakeover();
