@@ -162,6 +162,8 @@ export interface ObservedPod extends ObservedPart {
   readonly hasRun: boolean;
   /** How often the kubelet has restarted its containers, if it has. */
   readonly restarts?: number;
+  /** An eviction of it has been granted. */
+  readonly evicted?: true;
   readonly node?: string;
   readonly role?: string;
   /** The value of the label that the `role` hook reads, where it reads one. */

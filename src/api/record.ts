@@ -339,8 +339,7 @@ export interface OperationRecord {
 /** A drain of this node may be asking for the instance's Pod. */
 export interface Wanted {
   readonly node: string;
-  readonly podUid?: string;
-  /** Since when the budget would have let the drain have it. */
+  /** Since when the budget has been open to it. */
   readonly openSince?: number;
 }
 

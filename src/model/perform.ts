@@ -147,7 +147,9 @@ function deletePod(parts: Parts, change: WriteOf<"EvictPod" | "DeletePod">, now:
   if (ready && change.type === "EvictPod" && !budgetAllows(parts, change, now)) {
     return { status: "failed", output: "the disruption budget allows no more Pods to be down" };
   }
-  return update(parts.pods, change.instance, change.uid, { terminating: true });
+  // Under its own marks pawl deletes the Pod.
+  const evicted = change.type === "EvictPod" && change.budget === undefined;
+  return update(parts.pods, change.instance, change.uid, { terminating: true, ...(evicted && { evicted }) });
 }
 
 function budgetAllows(

@@ -75,10 +75,11 @@ describe.concurrent("a node drain", () => {
     expect,
     onTestFinished,
   }) => {
-    const { site, nodes } = await running(onTestFinished, (site) => site.database("gated", HAND_OVER));
+    const { site, nodes, daemon } = await running(onTestFinished, (site) => site.database("gated", HAND_OVER));
     const leaders = await site.nodeOf("db-0");
     await site.addNodes(3);
-    await Promise.all(nodes.map((name) => cluster.cordon(name)));
+    for (const name of [...nodes.filter((one) => one !== leaders), leaders]) await cluster.cordon(name);
+    await until("the warning", () => daemon.seen.stdout.includes("no member on an open node can take over"));
     for (const name of [...nodes.filter((one) => one !== leaders), leaders]) await drain(cluster, name);
     await site.whole();
     expect([site.overlaps, site.lostLeaders]).toEqual([[], []]);
@@ -222,7 +223,7 @@ describe.concurrent("a budget that pawl has closed", () => {
     await site.becomesEvictable("db-0", false);
     await until(
       "the status",
-      () => site.status().workloads[0].atRisk.message === "db-1 is not healthy (healthy: behind)",
+      () => site.status().workloads[0].atRisk.message === "db-1 is not healthy (exit code 1: behind)",
     );
     expect(await daemon.metrics()).toContain(`${gauge},reason="NotHealthy"} 1`);
     site.sick.clear();

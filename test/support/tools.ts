@@ -14,9 +14,11 @@ export interface Toolset {
 
 export type Tools = Record<string, string>;
 
+const VERSION = process.env.TEST_KUBERNETES ?? "1.34";
+
 export const KUBERNETES: Toolset = {
   programs: ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"],
-  packages: ["kubernetes-server=1.34", "kubernetes-node=1.34", "kubernetes-client=1.34", "etcd"],
+  packages: [...["server", "node", "client"].map((part) => `kubernetes-${part}=${VERSION}`), "etcd"],
 };
 
 export const RENDERERS: Toolset = {

@@ -44,6 +44,7 @@ export const readPod = memoised((pod: JsonObject): ObservedPod => {
     ...(running && stopped.length > 0 && { stopped }),
     hasRun: ready || statusesOf(pod).some(hasStarted),
     ...(restarts > 0 && { restarts }),
+    ...(conditionOf(pod, "DisruptionTarget")?.reason === "EvictionByEvictionAPI" && { evicted: true as const }),
     ...(node !== undefined && { node }),
     ...(role !== undefined && { role }),
     ...(why !== undefined && { problem: why }),

@@ -3,7 +3,7 @@ import { diagnose, type Work } from "../effects/work.ts";
 import { isOut, isUp } from "../facts/condition.ts";
 import { deadlineMs, isHalted } from "../facts/facts.ts";
 import { chooseCandidate, freshRoles, leadersOf } from "../facts/roles.ts";
-import { drainingNodeOf } from "../facts/room.ts";
+import { drainingNodeOf, exposureOf } from "../facts/room.ts";
 import { hindrance } from "../facts/waits.ts";
 import { QUORUM } from "../gate/quorum.ts";
 import type { Instance } from "../record/draft.ts";
@@ -55,7 +55,7 @@ function leaderAmong(work: Work, threatened: readonly Instance[]): Instance | "u
   if (leaders.length > 0 && work.record.instances.some((one) => isChecked(work, one))) return "unsure";
   const leader = leaders.find((one) => {
     const heir = chooseCandidate(work, one, roles);
-    return heir && !drainingNodeOf(work, heir);
+    return heir && exposureOf(work, heir) < exposureOf(work, one);
   });
   if (leaders.length > 0 && !leader) warn(work, "no member on an open node can take over");
   return leader;

@@ -1,7 +1,7 @@
 import type { Wanted } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
 import { isUp } from "../facts/condition.ts";
-import { livePodOf } from "../facts/facts.ts";
+import { podOf } from "../facts/facts.ts";
 import { isDraining } from "../facts/room.ts";
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
@@ -24,13 +24,14 @@ export function trackDrains(work: Work): void {
 }
 
 function wantedNow(work: Work, instance: Instance): Wanted | undefined {
-  const [pod, { wanted }] = [livePodOf(work, instance), instance];
-  if (pod?.node !== undefined && isDraining(work, pod.node)) return { node: pod.node, podUid: pod.uid };
+  const pod = podOf(work, instance);
+  if (pod?.terminating && pod.evicted && !instance.restart) return undefined;
+  if (pod?.node !== undefined && !pod.terminating && isDraining(work, pod.node)) return { node: pod.node };
+  const { wanted } = instance;
   if (!wanted || !isDraining(work, wanted.node)) return undefined;
-  const isUnmarked = marksOf(work).size === 0;
-  const wasEvicted = isUnmarked && wanted.podUid !== undefined && wanted.podUid !== pod?.uid;
-  const isOpen = isUnmarked && work.record.instances.every((one) => !isStaying(one) || isUp(work, one));
+  const isOpen = marksOf(work).size === 0 && work.record.instances.every((one) => !isStaying(one) || isUp(work, one));
   const openSince = isOpen ? (wanted.openSince ?? work.now) : undefined;
-  if (wasEvicted || (openSince !== undefined && work.out.reached(openSince + OPEN_MS))) return undefined;
-  return { node: wanted.node, podUid: pod?.uid, openSince };
+  return openSince !== undefined && work.out.reached(openSince + OPEN_MS)
+    ? undefined
+    : { node: wanted.node, openSince };
 }

@@ -3,7 +3,7 @@ import { isStaying } from "../record/life.ts";
 import { attemptAt, freshAnswer, lastWords } from "./answers.ts";
 import { isAvailable, isUp } from "./condition.ts";
 import { type Declared, type Facts, targetRevision } from "./facts.ts";
-import { drainingNodeOf } from "./room.ts";
+import { exposureOf } from "./room.ts";
 import type { Remarks, Waiting } from "./waits.ts";
 
 const SWITCHOVER_POLL_MS = 500;
@@ -69,7 +69,7 @@ export function heirsOf(facts: Facts, leader: Instance, roles: Roles): readonly 
  */
 export function chooseCandidate(facts: Facts, leader: Instance, roles: Roles): Instance | undefined {
   const near = (one: Instance): number => Number(one.pool === leader.pool);
-  const open = (one: Instance): number => Number(!drainingNodeOf(facts, one));
+  const open = (one: Instance): number => -exposureOf(facts, one);
   const settled = (one: Instance): number =>
     Number(one.revision === targetRevision(facts, one) && !one.stale && !one.trial);
   return heirsOf(facts, leader, roles)

@@ -26,6 +26,12 @@ export function drainingNodeOf(known: Known, instance: Instance): string | undef
   return pod && [pod.node, instance.wanted?.node].find((node) => node !== undefined && isDraining(known, node));
 }
 
+/** For comparing instances: a drain surely asks for a Pod on its node, and perhaps for one that has moved away. */
+export function exposureOf(known: Known, instance: Instance): number {
+  const node = drainingNodeOf(known, instance);
+  return node === undefined ? 0 : 1 + Number(node === livePodOf(known, instance)?.node);
+}
+
 /** Why no other node than its own would take the instance's next Pod. Free CPU and memory are not known here. */
 export function whyNowhereElse(known: Known, instance: Instance, template: JsonObject): string | undefined {
   if (instance.node !== undefined) return "would not take it back";

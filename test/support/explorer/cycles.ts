@@ -26,13 +26,17 @@ function* components(nodes) {
 /**
  * Positions that pawl and Kubernetes can go round for ever although neither is starved: whoever could move in all of
  * them does move among them. Each node's `edges` are the moves that must come in the end, with who makes them.
+ * At rest pawl goes on asking, and renews its marks, so a cycle with no other write is fine where it `mayRest`.
  */
 export function fairCycle(nodes) {
   for (const component of components(nodes)) {
     const inside = new Set(component);
     const taken = new Set(component.flatMap(({ edges }) => edges.flatMap(({ by, to }) => (inside.has(to) ? by : []))));
     const isStarved = ({ by }) => !taken.has(by) && component.every(({ edges }) => edges.some((one) => one.by === by));
-    if (taken.size > 0 && !component[0].edges.some(isStarved)) return component;
+    const rests = component.every(
+      ({ mayRest, edges }) => mayRest && !edges.some(({ to, writes }) => writes && inside.has(to)),
+    );
+    if (taken.size > 0 && !rests && !component[0].edges.some(isStarved)) return component;
   }
   return undefined;
 }

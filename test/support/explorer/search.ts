@@ -70,15 +70,17 @@ class Search {
     const { player, story } = this;
     const { simulation } = player;
     const { budget } = node;
-    const note = (by, to, lines) => to !== node && node.edges.push({ by, to, lines });
-
     restore(player, node.position);
+    const progress = () => simulation.writes - simulation.marks;
+    const before = progress();
+    const note = (by, to, lines) => to !== node && node.edges.push({ by, to, lines, writes: progress() > before });
     const [writes, relief, faults] = [simulation.writes, reliefOf(player), faultsOf(player, story)];
     const instances = Object.values(simulation.state.workloads).flatMap(({ sets, pods }) =>
       Object.keys({ ...sets, ...pods }),
     );
     note("pawl", await this.move(node, ["round"]), ["round"]);
     const written = simulation.writes - writes;
+    node.mayRest = relief !== undefined || this.isDone();
     // A drain meets the budget as pawl has left it, once it has seen all there is to see.
     if (node.edges.length === 0 && story.cordon)
       note("drain", await this.move(node, ["round", "drain"]), ["round", "drain"]);
@@ -110,16 +112,18 @@ class Search {
     const { simulation, stepper } = this.player;
     const [lines, end] = [["round"], simulation.state.now + PATIENCE_MS];
     let next = await this.move(node, lines);
-    const isOver = ({ atRest, standing }) =>
-      atRest &&
-      !standing.moving &&
-      (relief || (standing.phase === "Converged" && simulation.drains.waiting.length === 0));
+    const isOver = ({ atRest, standing }) => atRest && !standing.moving && (relief || this.isDone());
     while (next === node && simulation.state.now < end && !isOver(stepper)) {
       lines.push("wake");
       await stepper.wake();
       next = this.arrive(node, lines, node.budget);
     }
     note("clock", next, lines);
+  }
+
+  isDone() {
+    const { simulation, stepper } = this.player;
+    return stepper.standing.phase === "Converged" && simulation.drains.waiting.length === 0;
   }
 
   /** With no fault left and nothing more to happen, all is as declared. */

@@ -41,6 +41,7 @@ export function connect(simulation) {
       const isWrite =
         change.type !== "CheckPod" && !["role", "memberId", "healthy", "clusterHealthy"].includes(change.call?.hook);
       if (isWrite) simulation.writes++;
+      if (change.type === "MarkBudget") simulation.marks++;
       if (isWrite && happens("kill", change)) connection.dead = true;
       const outcome = await performing;
       simulation.drains.heard(change, outcome);
