@@ -26,7 +26,7 @@ function* components(nodes) {
 /**
  * Positions that pawl and Kubernetes can go round for ever although neither is starved: whoever could move in all of
  * them does move among them. Each node's `edges` are the moves that must come in the end, with who makes them.
- * At rest pawl goes on asking, and renews its marks, so a cycle with no other write is fine where it `mayRest`.
+ * At rest pawl goes on asking, trying and renewing its marks, so where it `mayRest` only a cycle that `acts` counts.
  */
 export function fairCycle(nodes) {
   for (const component of components(nodes)) {
@@ -34,7 +34,7 @@ export function fairCycle(nodes) {
     const taken = new Set(component.flatMap(({ edges }) => edges.flatMap(({ by, to }) => (inside.has(to) ? by : []))));
     const isStarved = ({ by }) => !taken.has(by) && component.every(({ edges }) => edges.some((one) => one.by === by));
     const rests = component.every(
-      ({ mayRest, edges }) => mayRest && !edges.some(({ to, writes }) => writes && inside.has(to)),
+      ({ mayRest, edges }) => mayRest && !edges.some(({ to, acts }) => acts && inside.has(to)),
     );
     if (taken.size > 0 && !rests && !component[0].edges.some(isStarved)) return component;
   }

@@ -71,9 +71,8 @@ class Search {
     const { simulation } = player;
     const { budget } = node;
     restore(player, node.position);
-    const progress = () => simulation.writes - simulation.marks;
-    const before = progress();
-    const note = (by, to, lines) => to !== node && node.edges.push({ by, to, lines, writes: progress() > before });
+    const { deeds } = simulation;
+    const note = (by, to, lines) => to !== node && node.edges.push({ by, to, lines, acts: simulation.deeds > deeds });
     const [writes, relief, faults] = [simulation.writes, reliefOf(player), faultsOf(player, story)];
     const instances = Object.values(simulation.state.workloads).flatMap(({ sets, pods }) =>
       Object.keys({ ...sets, ...pods }),

@@ -41,9 +41,11 @@ export function connect(simulation) {
       const isWrite =
         change.type !== "CheckPod" && !["role", "memberId", "healthy", "clusterHealthy"].includes(change.call?.hook);
       if (isWrite) simulation.writes++;
-      if (change.type === "MarkBudget") simulation.marks++;
+
       if (isWrite && happens("kill", change)) connection.dead = true;
       const outcome = await performing;
+      if (isWrite && outcome.status === "done" && !["MarkBudget", "WriteRecord"].includes(change.type))
+        simulation.deeds++;
       simulation.drains.heard(change, outcome);
       for (const effect of effects) invariants.after(effect, outcome, cluster.state, pods[effect.instance]);
       if (outcome.status === "done") simulation.gated.performed(change, effects);

@@ -37,8 +37,8 @@ export class Simulation {
   faults = undefined;
   dice = random(0);
   writes = 0;
-  /** Those of the writes that close or open a budget. */
-  marks = 0;
+  /** The writes that have succeeded, but for those to the record and to the marks on a budget. */
+  deeds = 0;
   /** While nothing is written, it sleeps through more and more of the retries that it is woken for. */
   hurried = false;
   steps = [];
