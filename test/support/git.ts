@@ -3,7 +3,7 @@ import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
-const environment = {
+export const GIT_ENVIRONMENT = {
   GIT_CONFIG_GLOBAL: "/dev/null",
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "Test",
@@ -15,7 +15,7 @@ const environment = {
 function run(directory: string, args: readonly string[]): string {
   return execFileSync("git", args, {
     cwd: directory,
-    env: { ...process.env, ...environment },
+    env: { ...process.env, ...GIT_ENVIRONMENT },
     encoding: "utf8",
     stdio: "pipe",
     maxBuffer: 1 << 28,

@@ -4,9 +4,9 @@ import { Ajv } from "ajv";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { createProgram } from "../../../src/cli/program.ts";
+import { blocksOf, PAGES, proseOf, read, wordsOf } from "../../support/guides/pages.ts";
 import { ROOT } from "../../support/pawl.ts";
 import { claim, object, pod, said, workload, yaml } from "../manifest/load.ts";
-import { blocksOf, PAGES, proseOf, read, wordsOf } from "./pages.ts";
 
 function sourceOf(folder) {
   const names = readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" });

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../../support/pawl.ts";
+import { ROOT } from "../pawl.ts";
 
 const FENCE = /^( *)```(\w*)\n([\s\S]*?)^\1```$/gm;
 
@@ -16,11 +16,16 @@ export function read(path) {
   return readFileSync(join(ROOT, path), "utf8");
 }
 
+export const guide = (name: string) => read(`docs/guides/${name}.md`);
+
+/** A page's code blocks. A comment on a line of its own counts as one, in the language "comment". */
 export function blocksOf(markdown) {
-  return [...markdown.matchAll(FENCE)].map(([, indent, language, text]) => ({
-    language,
-    text: text.replace(new RegExp(`^${indent}`, "gm"), ""),
-  }));
+  const found = markdown.matchAll(new RegExp(`${FENCE.source}|^ *<!-- (.+) -->$`, "gm"));
+  return [...found].map(([, indent, language, text, comment]) =>
+    comment
+      ? { language: "comment", text: comment }
+      : { language, text: text.replace(new RegExp(`^${indent}`, "gm"), "") },
+  );
 }
 
 export function proseOf(markdown) {
