@@ -6,7 +6,7 @@ on:
   workflow_dispatch:
     inputs:
       version:
-        description: The version in package.json, as in 0.2.0.
+        description: The version in package.json, as in 0.3.0.
         required: true
 permissions:
   contents: write

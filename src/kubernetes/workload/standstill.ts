@@ -9,6 +9,8 @@ import { type Owner, ownerLabels } from "./ownership.ts";
 import { header } from "./render.ts";
 
 const KEY = "standstill.json";
+/** One of another version counts as none, since the next pass writes it anew. */
+const VERSION = 1;
 
 export function standstillName(workload: string): string {
   return `pawl-standstill-${workload}`;
@@ -24,15 +26,17 @@ export async function writeStandstill(
   const address = { resource: CONFIG_MAPS, namespace: owner.workload.namespace, name };
   if (!standstill) return outcomeOf(await writer.remove(address, {}));
   const head = header(CONFIG_MAPS, owner, name, { labels: ownerLabels(owner) });
-  return outcomeOf(await writer.apply(address, { ...head, data: { [KEY]: canonicalJson(standstill) } }));
+  return outcomeOf(
+    await writer.apply(address, { ...head, data: { [KEY]: canonicalJson({ ...standstill, version: VERSION }) } }),
+  );
 }
 
 export const readStandstill = memoised((configMap: JsonObject): Standstill | undefined => {
-  const value = decode(stringAt(configMap, "data", KEY) ?? "");
-  return isStandstill(value) ? value : undefined;
+  const { version, ...value } = decode(stringAt(configMap, "data", KEY) ?? "") ?? {};
+  return version === VERSION && isStandstill(value) ? value : undefined;
 });
 
-function isStandstill(value: JsonObject | undefined): value is JsonObject & Standstill {
-  const hasTexts = [value?.basis, value?.code, value?.message].every((text) => typeof text === "string");
-  return hasTexts && (value?.phase === "Stalled" || value?.phase === "Held");
+function isStandstill(value: JsonObject): value is JsonObject & Standstill {
+  const hasTexts = [value.basis, value.code, value.message].every((text) => typeof text === "string");
+  return hasTexts && (value.phase === "Stalled" || value.phase === "Held");
 }
