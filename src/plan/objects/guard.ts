@@ -109,7 +109,7 @@ export function unwrittenCount(count: number, counts: Counts | undefined, entry:
   if (!entry?.dormant) return `pawl has not seen these files ask for more, and cannot tell whether ${count} is meant`;
   return isAskedFor(count, counts, entry.dormant)
     ? undefined
-    : `${count} is a default that shows through, which no edit of the repository asks for`;
+    : `the count of ${count} is only a default, and no edit of the repository asks for it`;
 }
 
 /** What an inventory entry is to remember. While a scale-in is held, that is the lines of before it. */
@@ -120,7 +120,7 @@ export function dormantLines(counts: Counts | undefined, shrinks: boolean, entry
 export function objectionToScaleIn({ name, lost, total, absent, rebound }: ScaleIn): Objection | undefined {
   const against = (reason: string) => ({ reason, names: [name] });
   if (lost.length === 0) return undefined;
-  if (absent) return against(`${absent}, and absence deletes no data`);
+  if (absent) return against(absent);
   if (isMassDeletion(lost.length, total)) return against(`it would delete ${lost.length} of ${total} claims`);
   return rebound && against(reboundReason(rebound));
 }
