@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { startDaemon } from "../daemon.ts";
 import { scratch } from "../pawl.ts";
@@ -37,10 +37,11 @@ export async function startEtcd(onFinished) {
   /** Runs a command as in that member's container, which has only the programs above. */
   const exec = (member: string, [program, ...args]: string[]) =>
     new Promise<{ exitCode: number; stdout: string; stderr: string }>((resolve) => {
+      if (!existsSync(join(bin, program))) return resolve({ exitCode: 127, stdout: "", stderr: "not found" });
       const env = { PATH: bin, HOSTNAME: member };
       const asInAPod = (text: string) => text.replaceAll("unix://", "http://");
       execFile(program, args, { cwd: folder, env }, (error, stdout, stderr) => {
-        const exitCode = error?.code === "ENOENT" ? 127 : Number(error?.code ?? 0);
+        const exitCode = Number(error?.code ?? 0);
         resolve({ exitCode, stdout: asInAPod(stdout), stderr: asInAPod(stderr) });
       });
     });

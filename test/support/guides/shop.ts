@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { at, until } from "../cluster/index.ts";
 import { TestRepository } from "../git.ts";
@@ -100,10 +100,13 @@ export async function shop(cluster, { expect, onTestFinished: onFinished }) {
   const push = (message) => terminal.run(`git add --all && git commit -m '${message}' && git push`);
   const path = (resource: string, name = "") => at(resource, namespace, name);
   const pods = () => cluster.api.list(path("pods"));
-  const status = () => JSON.parse(repository.file("pawl-status", "status.json"));
+  // Tests poll these. Running git each time would block this process, which also answers the hooks.
+  const tip = (branch) => readFileSync(join(repository.bare, "refs/heads", branch), "utf8").trim();
+  const statuses = {};
+  const status = () => (statuses[tip("pawl-status")] ??= JSON.parse(repository.file("pawl-status", "status.json")));
   const daemons = [];
   onFinished(() => daemons.map(({ child }) => child.kill("SIGKILL")));
-  const isRead = () => status().commit === repository.tip("main");
+  const isRead = () => status().commit === tip("main");
   return {
     api: cluster.api,
     namespace,
@@ -120,16 +123,17 @@ export async function shop(cluster, { expect, onTestFinished: onFinished }) {
     images: async () => (await pods()).map(({ spec }) => spec.containers[0].image),
     polled: () => until("pawl to read the commit", isRead),
     converged: () => until("pawl to converge", () => isRead() && status().phase === "Converged"),
-    /** As the first guide leaves it. */
+    /** As the first guide leaves it, without the time that trying every profile takes. */
     async adopt() {
-      await terminal.run(`pawl adopt --release shop/db --repository https://charts.example.com`);
+      await terminal.run(`pawl adopt --release shop/db --repository https://charts.example.com --no-profile
+        echo '  profile: etcd' >> db/db-workload.yaml`);
       await push("Gate db");
       await terminal.run(`pawl reconcile --repo ${remote} && kubectl -n shop delete secret -l owner=helm`);
     },
     /** Stands for the daemon's Pod, since Pods have no containers here. */
     async startDaemon(kubeconfig = cluster.kubeconfig) {
       const env = { ...terminal.env, KUBECONFIG: kubeconfig };
-      daemons.push(await startPawl(["run", "--listen", "0", "--poll", "1s", "--repo", remote], { env }));
+      daemons.push(await startPawl(["run", "--listen", "0", "--poll", "1s", "--repo", repository.bare], { env }));
     },
     stopDaemon: () => Promise.all(daemons.map(({ child, result }) => child.kill() && result)),
   };
