@@ -55,7 +55,7 @@ describe("manifests", () => {
 describe("command lines", () => {
   class Parsed extends Error {}
 
-  /** Parses with the real commands, and stops before any acts. Prose may name a command without its arguments. */
+  /** Parses with the real commands, and stops before any acts. Prose may name a command or one flag, with no value. */
   async function complaintAbout(line) {
     const program = createProgram().hook("preAction", () => {
       throw new Parsed();
@@ -63,7 +63,9 @@ describe("command lines", () => {
     for (const command of [program, ...program.commands]) command.configureOutput({ writeOut() {}, writeErr() {} });
     const args = wordsOf(line).slice(1);
     const error = await program.parseAsync(args, { from: "user" }).catch((thrown) => thrown);
-    const onlyNamed = args.length === 1 && error.code === "commander.missingArgument";
+    const onlyNamed =
+      (args.length === 1 && error.code === "commander.missingArgument") ||
+      (args.length === 2 && error.code === "commander.optionMissingArgument");
     return error instanceof Parsed || error.code === "commander.helpDisplayed" || onlyNamed ? undefined : error.message;
   }
 
