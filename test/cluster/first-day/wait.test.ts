@@ -99,6 +99,30 @@ describe.concurrent("pawl wait", () => {
     });
   });
 
+  it("needs only to list and watch three kinds in the namespace", async ({ onTestFinished }) => {
+    const db = await gated(onTestFinished);
+    await db.reconcile();
+    const { kubeconfig, subject, api } = await cluster.user(db.namespace, "pipeline");
+    const pipeline = { namespace: db.namespace, kubeconfig };
+    expect(await pawl(["wait", ...flagsOf(pipeline)])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/Cannot read \w+ in namespace/),
+    });
+    const [metadata, verbs] = [{ name: "pipeline" }, ["list", "watch"]];
+    const rules = [
+      { apiGroups: [""], resources: ["configmaps", "pods"], verbs },
+      { apiGroups: ["apps"], resources: ["statefulsets"], verbs },
+    ];
+    await db.api.create(db.path("roles"), { metadata, rules });
+    await db.api.create(db.path("rolebindings"), {
+      metadata,
+      roleRef: { kind: "Role", ...metadata },
+      subjects: [subject],
+    });
+    await until("the account to be let in", () => api.list(db.path("pods")));
+    expect(await wait(pipeline)).toMatchObject({ exit: 0 });
+  });
+
   it("follows a Workload with a template of its own, also as the Action", async ({ onTestFinished }) => {
     const site = await plainProject("wait", onTestFinished);
     const declare = (image) => {
