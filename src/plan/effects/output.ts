@@ -6,7 +6,7 @@ import type { Drift, Wait } from "../../api/plan.ts";
 import { resultFor, retryAt } from "../facts/attempt.ts";
 import type { DiagnosticCode, WaitCode } from "../facts/codes.ts";
 import type { World } from "../facts/facts.ts";
-import type { Question, Remarks, Waiting, WaitKind } from "../facts/waits.ts";
+import type { Question, Remarks, SharedQuestion, Waiting, WaitKind } from "../facts/waits.ts";
 
 const SHOWN_AS = { asking: "timer", transit: "progress", objects: "progress", wave: "progress" } as const;
 
@@ -40,7 +40,17 @@ export class Output {
 
   ask(question: Question | undefined): void {
     if (question && "dueAt" in question) this.reached(question.dueAt);
+    else if (question && "riders" in question) this.share(question);
     else if (question) this.offer(question);
+  }
+
+  private share({ action, riders, isHeld }: SharedQuestion): void {
+    if (isHeld) {
+      this.working ||= !resultFor(own(this.world.observed.attempts, action.key), action.token);
+      return;
+    }
+    this.offer(action);
+    if (this.said.has(action.key)) for (const rider of riders) this.offer(rider);
   }
 
   /** Puts out what a question to the facts had to say, and passes its answer on. */

@@ -173,8 +173,38 @@ export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance
       : 0;
   if (dueAt > facts.now) return { result, question: { dueAt } };
   const { obstacle, question } = prepare(facts, call, probe, subject, token);
-  return { result, obstacle, question };
+  return { result, obstacle, question: withRiders(facts, hook, subject, question) };
 }
+
+/**
+ * Hooks with one command share a run only if they are asked at the same moment. Once out of step they would stay so, and
+ * a slow command would run side by side with itself. So each waits for the others' run, and takes them along on its own.
+ */
+function withRiders(facts: Declared, hook: ProbeHookName, subject: Instance, action?: Question): Question | undefined {
+  const twins = twinsOf(facts.workload.hooks).get(hook) ?? [];
+  const isAsked = subject.membership === "joined" && livePodOf(facts, subject)?.readySince !== undefined;
+  if (twins.length === 0 || !isAsked || !action || !("change" in action)) return action;
+  const riders = twins.flatMap(([name, probe]) => {
+    // The other two are asked of every member anyway.
+    if (name === "clusterHealthy") return [];
+    const call: Call = { hook: name, part: "hook", subject: subject.name };
+    const { question } = prepare(facts, call, probe, subject, answerToken(name, probe, facts.seen, subject));
+    return question && "change" in question ? question : [];
+  });
+  return { action, riders, isHeld: twins.some(([name]) => attemptAt(facts, name, subject.name)?.running) };
+}
+
+/** For each hook that is asked again and again, the others that run the same command in the member's own Pod. */
+const twinsOf = memoised((hooks: Declared["workload"]["hooks"]) => {
+  const all = (["role", "healthy", "clusterHealthy"] as const).flatMap((name): [ProbeHookName, Probe][] => {
+    const probe = hooks[name];
+    return probe && probe.runOn !== "Peer" ? [[name, probe]] : [];
+  });
+  const runOf = ({ handler, timeoutSeconds }: Probe): string => JSON.stringify([handler, timeoutSeconds]);
+  return new Map(
+    all.map(([name, probe]) => [name, all.filter(([other, its]) => other !== name && runOf(its) === runOf(probe))]),
+  );
+});
 
 /**
  * Gives only a fresh answer: one that was asked for after the last disruption ended, and is recent. A slow hook's answer

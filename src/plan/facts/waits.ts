@@ -32,8 +32,17 @@ export function noPodBefore(lower: { readonly name: string }): string {
   return `gets no Pod before ${lower.name} is Ready`;
 }
 
+/** A hook whose command answers other hooks too. */
+export interface SharedQuestion {
+  readonly action: Action;
+  /** The questions that the same run can answer. */
+  readonly riders: readonly Action[];
+  /** The command is running for another hook. Once that has ended, one run serves them all. */
+  readonly isHeld: boolean;
+}
+
 /** A hook to run now, or the time at which an answer has to be renewed. */
-export type Question = Action | { readonly dueAt: number };
+export type Question = Action | SharedQuestion | { readonly dueAt: number };
 
 /** What a question to the facts has to say beside its answer. It has no effect until it is put out. */
 export interface Remarks {

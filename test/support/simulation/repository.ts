@@ -20,7 +20,10 @@ export function merge(base, patch) {
 
 const ON_A_PEER = ["join", "decommission", "recommission", "forceRemove"];
 
-/** `decommission+until` has an `until` probe, and `decommission+self` runs on the member itself. */
+/**
+ * `decommission+until` has an `until` probe, and `decommission+self` runs on the member itself. Hooks with `+shared` have
+ * one command.
+ */
 function hookOf(word) {
   const [name, ...options] = word.split("+");
   const exec = (...words) => ({ command: ["dbctl", ...words, "$(PAWL_INSTANCE)"] });
@@ -29,7 +32,7 @@ function hookOf(word) {
     name,
     {
       runOn,
-      exec: exec(name),
+      exec: exec(options.includes("shared") ? "status" : name),
       until: options.includes("until") ? { exec: exec("check", name) } : undefined,
       ...Object.fromEntries(
         ["choosesSuccessor", "whileUnready"].filter((flag) => options.includes(flag)).map((flag) => [flag, true]),
@@ -58,7 +61,7 @@ function longhand({ image, cpu, labels, annotations, config, volume, claimLabels
 }
 
 function workloadSpec({ hooks, pools, ...fields }) {
-  const roles = hooks?.includes("role") ? ["follower", "leader"] : undefined;
+  const roles = hooks?.some((word) => word.split("+")[0] === "role") ? ["follower", "leader"] : undefined;
   const named =
     pools && (Array.isArray(pools) ? pools : Object.entries(pools).map(([name, pool]) => ({ name, ...pool })));
   return {

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { tick } from "../../../src/model/tick.ts";
 import { endAttempt } from "../../../src/plan/index.ts";
 import { connect } from "./faulty-cluster.ts";
@@ -7,6 +8,9 @@ import { HELD } from "./simulation.ts";
 
 const TICK_MS = 1000;
 const NEVER = new Promise(() => {});
+
+/** Two hooks that run one command in one Pod. */
+const isTwin = (a, b) => b && a.hook !== b.hook && a.host === b.host && isDeepStrictEqual(a.handler, b.handler);
 
 /**
  * The commands of a scenario after `stepwise`, each of which is one move of pawl, of Kubernetes or of the clock. One pawl
@@ -33,6 +37,8 @@ export class Stepper {
     const { perform } = connection;
     connection.perform = (change) => {
       checkOrder(change, simulation, this.attempts);
+      if (this.inFlight.some(({ action }) => isTwin(action.change.call, change.call)))
+        throw new Error(`${change.call.hook} runs on ${change.call.host} beside another run of its command`);
       const outcome = perform(change);
       if (killed && simulation.writes - writes >= Number(lastWrite)) connection.dead = true;
       if (!this.durations.has(change.call?.hook)) return outcome;
