@@ -10,6 +10,12 @@ import { compare, NOTHING_TO_GAIN, ROUNDS, type Sample, sample, seconds, systems
 import { against, atMost, median } from "./measure.ts";
 import type { Defer } from "./project.ts";
 
+interface Runs {
+  pawl: Sample[];
+  stock: Sample[];
+  gaps: Gap[];
+}
+
 export default async function systems(defer: Defer, names: string[]) {
   const chosen = systemsNamed(names);
 
@@ -17,15 +23,17 @@ export default async function systems(defer: Defer, names: string[]) {
   if ("stop" in cluster) defer(cluster.stop);
   const rows = [];
   for (const system of chosen) {
-    const site = await Site.open(cluster, system, "gated");
+    const runs: Runs = { pawl: [], stock: [], gaps: [] };
     try {
-      rows.push(row(system, await measure(site)));
+      while (runs.stock.length < ROUNDS) {
+        const site = await Site.open(cluster, system, "gated");
+        await measure(site, runs).finally(() => close(site));
+      }
+      rows.push(row(system, runs));
     } catch (error) {
       console.error(error);
       process.exitCode = 1;
     }
-    await site.end();
-    await until("its Pods to end", async () => (await site.pods()).length === 0, 300_000);
   }
   console.log(`\nThe medians of ${ROUNDS} runs, but the failed writes of all:\n`);
   console.log(
@@ -34,15 +42,17 @@ export default async function systems(defer: Defer, names: string[]) {
   console.log(rows.join("\n"));
 }
 
+async function close(site: Site) {
+  await site.end();
+  await until("its Pods to end", async () => (await site.pods()).length === 0, 300_000);
+}
+
 /** One StatefulSet serves both: pawl gates it and hands it back in turns, so that a busy moment falls on both alike. */
-async function measure(site: Site) {
-  const [pawl, stock, gaps]: [Sample[], Sample[], Gap[]] = [[], [], []];
+async function measure(site: Site, { pawl, stock, gaps }: Runs) {
   site.system.shutDownGracefully?.(site);
   await site.deploy();
   const gate = site.files["workload.yaml"];
-  for (let round = 0; round < ROUNDS; round++) {
-    site.files["workload.yaml"] = gate;
-    if (round > 0) await site.ship("Gate the StatefulSet");
+  while (true) {
     // Before the sample, because git would hold up the client, which runs in this process.
     site.switchImage();
     site.push("Upgrade");
@@ -52,8 +62,11 @@ async function measure(site: Site) {
     site.files["workload.yaml"] = [];
     await site.ship("Hand the StatefulSet back");
     stock.push(await sample(site, "by the StatefulSet", rollByItself));
+    // A system that has lost writes may have two primaries, so the next round needs a new one.
+    if (stock.length === ROUNDS || stock.at(-1).lost > 0) return;
+    site.files["workload.yaml"] = gate;
+    await site.ship("Gate the StatefulSet");
   }
-  return { pawl, stock, gaps };
 }
 
 async function rollByItself(site: Site) {
@@ -63,7 +76,7 @@ async function rollByItself(site: Site) {
   await site.kubectl(["rollout", "status", `statefulset/${site.system.workload}`, "--timeout=5m"]);
 }
 
-function row({ profile }: System, { pawl, stock, gaps }: { pawl: Sample[]; stock: Sample[]; gaps: Gap[] }): string {
+function row({ profile }: System, { pawl, stock, gaps }: Runs): string {
   const { pause, took, failed, lost } = compare(pawl, stock);
   const parts = (["system", "hooks", "pawl"] as const).map((part) => median(gaps.map((gap) => gap[part])));
   const ratio = (limit: number, what: string, [ours, theirs]: number[]) =>
