@@ -54,7 +54,9 @@ export const rabbitmq: System = {
 
   // The steps that RabbitMQ's manual gives for a restart, which its own operator also takes.
   shutDownGracefully({ pod }) {
-    const script = "rabbitmq-upgrade await_online_quorum_plus_one -t 120 && rabbitmq-upgrade drain";
+    // On a node that pawl has drained, which no longer listens on 5672, the wait would last until its timeout.
+    const script = `cat /proc/net/tcp* | grep -q ':1628 [0:]* 0A' || exit 0
+      rabbitmq-upgrade await_online_quorum_plus_one -t 120 && rabbitmq-upgrade drain`;
     pod.terminationGracePeriodSeconds = 180;
     pod.containers[0].lifecycle = { preStop: { exec: { command: ["sh", "-c", script] } } };
   },
