@@ -176,7 +176,7 @@ describe.skipIf(!open)("the page", () => {
     expect(faults).toEqual([]);
   });
 
-  it.for(["0.1.0", "0.2.0"])(
+  it.for(["0.1.0", "0.2.0", "0.3.0"])(
     "opens what version %s wrote in the middle of a rollout",
     async (version, { onTestFinished }) => {
       const { repo, serve } = await site(onTestFinished);

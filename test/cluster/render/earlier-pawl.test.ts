@@ -12,11 +12,12 @@ import { lines } from "../../support/sites/plain-project.ts";
 useRenderers();
 const cluster = sharedCluster();
 
-// support/release/record-chart.ts has the charts.
-it("goes on from what version 0.2.0 applied of two Charts, and corrects only what was wrong", async ({
-  onTestFinished,
-}) => {
-  const [namespace, folder] = ["charts-0-2-0", join(ROOT, "test/fixtures/formats/charts-0.2.0")];
+/** What a version has stored of the two Charts in support/release/record-chart.ts. */
+async function restored(version: string, onTestFinished) {
+  const [namespace, folder] = [
+    `charts-${version.replaceAll(".", "-")}`,
+    join(ROOT, `test/fixtures/formats/charts-${version}`),
+  ];
   const repo = new TestRepository();
   onTestFinished(() => repo.remove());
   await restore(cluster, namespace, repo, folder);
@@ -31,6 +32,23 @@ it("goes on from what version 0.2.0 applied of two Charts, and corrects only wha
     expect(code, output).toBe(0);
     return JSON.parse(stdout);
   };
+  return { namespace, repo, get, run };
+}
+
+it("goes on from what version 0.3.0 applied of two Charts, and draws no value again", async ({ onTestFinished }) => {
+  const { repo, get, run } = await restored("0.3.0", onTestFinished);
+  const secrets = async () => [decoded(await get("secrets", "db")), decoded(await get("secrets", "client"))];
+  const before = await secrets();
+  expect([lines(await run("plan", "--offline")), lines(await run("plan"))]).toEqual([[], []]);
+  repo.commit({ "values.yaml": "replicas: 3\n" });
+  expect(lines(await run("reconcile"))).toContain("Create Job migrate");
+  expect(await secrets()).toEqual(before);
+});
+
+it("goes on from what version 0.2.0 applied of two Charts, and corrects only what was wrong", async ({
+  onTestFinished,
+}) => {
+  const { namespace, repo, get, run } = await restored("0.2.0", onTestFinished);
   const database = async () => [decoded(await get("secrets", "db")), (await get("statefulsets", "db")).spec.template];
   const [before, client] = [await database(), decoded(await get("secrets", "client"))];
   expect(client).toEqual({ url: expect.stringMatching(/@old.example$/) });
