@@ -34,6 +34,8 @@ export interface WorkloadRecord {
   readonly restores?: readonly Restore[];
   /** Since when a drain has been waiting for a role to be handed over. */
   readonly vacatingSince?: number;
+  /** By instance. It outlasts a rebuild, as the name does. */
+  readonly wanted?: Readonly<Record<string, Wanted>>;
   /** Set while this Workload is paused for another's upgrade, or its own. */
   readonly pause?: Pause;
   readonly overrides: readonly Override[];
@@ -132,7 +134,7 @@ export interface InstanceRecord {
   readonly join?: Task;
   readonly afterJoin?: Task;
   readonly switchover?: Switchover;
-  readonly wanted?: Wanted;
+
   readonly restart?: Restart;
   /** The UID of a Pod whose restart was called off. Trying it again is no progress. */
   readonly calledOff?: string;

@@ -1,7 +1,7 @@
 import { at } from "../support/cluster/api.ts";
 import { startContainerCluster } from "../support/node/index.ts";
 import { until } from "../support/wait.ts";
-import { prepareForDrains, underDaemon, upgradeEveryNode } from "../systems/node-upgrade.ts";
+import { NODE_COUNT, prepareForDrains, underDaemon, upgradeEveryNode } from "../systems/node-upgrade.ts";
 import { Site } from "../systems/site.ts";
 import { expectWhole } from "../systems/whole.ts";
 import { WRITE_INTERVAL } from "../systems/writer.ts";
@@ -9,10 +9,10 @@ import { compare, NOTHING_TO_GAIN, ROUNDS, type Sample, sample, seconds, systems
 import { against, atMost } from "./measure.ts";
 import type { Defer } from "./project.ts";
 
-/** Drains three real Nodes in turn, under the daemon and under a plain disruption budget. */
+/** Drains real Nodes in turn, under the daemon and under a plain disruption budget. */
 export default async function drains(defer: Defer, names: string[]) {
   const chosen = systemsNamed(names);
-  const cluster = await startContainerCluster({ nodeCount: 3 });
+  const cluster = await startContainerCluster({ nodeCount: NODE_COUNT });
   defer(cluster.stop);
   const rows = [];
   for (const system of chosen) {

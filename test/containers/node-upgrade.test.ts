@@ -3,14 +3,14 @@ import type { TestCluster } from "../support/cluster/index.ts";
 import { startContainerCluster } from "../support/node/index.ts";
 import { until } from "../support/wait.ts";
 import { etcd } from "../systems/etcd.ts";
-import { prepareForDrains, underDaemon, upgradeEveryNode } from "../systems/node-upgrade.ts";
+import { NODE_COUNT, prepareForDrains, underDaemon, upgradeEveryNode } from "../systems/node-upgrade.ts";
 import { patroni } from "../systems/patroni.ts";
 import { Site } from "../systems/site.ts";
 import { expectWhole } from "../systems/whole.ts";
 
 let cluster: TestCluster;
 beforeAll(async () => {
-  const started = await startContainerCluster({ nodeCount: 3 });
+  const started = await startContainerCluster({ nodeCount: NODE_COUNT });
   cluster = started;
   return started.stop;
 });

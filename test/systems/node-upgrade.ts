@@ -3,11 +3,13 @@ import { upgradeNodes } from "../support/cluster/drain.ts";
 import { until } from "../support/wait.ts";
 import type { Site } from "./site.ts";
 
-/** Keeps the Pods on different Nodes where there is room, and has pawl hand the role over for a drain. */
+/** One for each Pod, and one to move to. */
+export const NODE_COUNT = 4;
+
+/** Keeps the Pods on different Nodes, and has pawl hand the role over for a drain. */
 export function prepareForDrains(site: Site) {
-  const podAffinityTerm = { labelSelector: site.set.selector, topologyKey: "kubernetes.io/hostname" };
-  const apart = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }] };
-  site.pod.affinity = { podAntiAffinity: apart };
+  const apart = { labelSelector: site.set.selector, topologyKey: "kubernetes.io/hostname" };
+  site.pod.affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } };
   if (site.system.hasRoles !== false) site.spec.drains = "HandOver";
 }
 

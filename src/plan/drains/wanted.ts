@@ -1,3 +1,4 @@
+import { own } from "../../api/json.ts";
 import type { Wanted } from "../../api/record.ts";
 import type { Work } from "../effects/work.ts";
 import { isUp } from "../facts/condition.ts";
@@ -17,17 +18,20 @@ const OPEN_MS = 12_000;
  */
 export function trackDrains(work: Work): void {
   const mayStayClosed = work.policy.runner === "daemon" && (work.workload.drains || work.siblings);
-  for (const instance of work.record.instances) {
-    const wanted = mayStayClosed ? wantedNow(work, instance) : undefined;
-    if (wanted ?? instance.wanted) instance.wanted = wanted;
-  }
+  const { record } = work;
+  const entries = (mayStayClosed ? record.instances : []).flatMap((one) => {
+    const wanted = wantedNow(work, one);
+    return wanted ? [[one.name, wanted] as const] : [];
+  });
+  if (entries.length > 0) record.wanted = Object.fromEntries(entries);
+  else record.wanted &&= undefined;
 }
 
 function wantedNow(work: Work, instance: Instance): Wanted | undefined {
   const pod = podOf(work, instance);
   if (pod?.terminating && pod.evicted && !instance.restart) return undefined;
-  if (pod?.node !== undefined && !pod.terminating && isDraining(work, pod.node)) return { node: pod.node };
-  const { wanted } = instance;
+  if (pod?.node !== undefined && isDraining(work, pod.node)) return { node: pod.node };
+  const wanted = own(work.record.wanted, instance.name);
   if (!wanted || !isDraining(work, wanted.node)) return undefined;
   const isOpen = marksOf(work).size === 0 && work.record.instances.every((one) => !isStaying(one) || isUp(work, one));
   const openSince = isOpen ? (wanted.openSince ?? work.now) : undefined;

@@ -23,7 +23,12 @@ export function isDraining({ nodes }: Known, name: string): boolean {
 /** The node whose drain would ask for the instance's Pod. */
 export function drainingNodeOf(known: Known, instance: Instance): string | undefined {
   const pod = livePodOf(known, instance);
-  return pod && [pod.node, instance.wanted?.node].find((node) => node !== undefined && isDraining(known, node));
+  return (
+    pod &&
+    [pod.node, own(known.record.wanted, instance.name)?.node].find(
+      (node) => node !== undefined && isDraining(known, node),
+    )
+  );
 }
 
 /** For comparing instances: a drain surely asks for a Pod on its node, and perhaps for one that has moved away. */

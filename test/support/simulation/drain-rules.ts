@@ -63,10 +63,7 @@ export class DrainRules {
     }
     const isKnownToLead = truth.leads(name) && truth.parts.pods[name].role === truth.declared.roles.at(-1);
     const hasWarned = diagnostics.some(({ code }) => code === "DrainUnprotected");
-    const heir = truth.members.find(
-      (one) =>
-        !truth.isDraining(one) && !truth.parts.record.instances.some(({ name, wanted }) => wanted && name === one),
-    );
+    const heir = truth.members.find((one) => !truth.isDraining(one) && !truth.parts.record.wanted?.[one]);
     return truth.declared.drains && isKnownToLead && heir && !hasWarned && `as leader, and ${heir} could take over`;
   }
 }
