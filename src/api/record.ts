@@ -175,6 +175,8 @@ export interface Switchover {
 export interface Restart {
   /** The Pod to replace; empty if there was none. */
   readonly podUid: string;
+  /** Where that Pod was. A drain of that node may go on asking for it. */
+  readonly node?: string;
   /** Absent where the instance was down, and so has no hooks. */
   readonly before?: Task;
   readonly after?: Task;

@@ -50,7 +50,7 @@ export function assignTarget({ work, rollout }: Turn, move: Move): void {
 export function takeDown(turn: Turn, { subject, move }: NewPod, how: Replacement): void {
   const { work, host } = turn;
   const [pod, { stale }] = [livePodOf(work, subject), subject];
-  setRestart(subject, { podUid: pod?.uid ?? "", before: subject.restart?.before });
+  setRestart(subject, { podUid: pod?.uid ?? "", node: pod?.node, before: subject.restart?.before });
   if (move) assignTarget(turn, move);
   if (!pod) return;
   const cause = move && !(stale && move.approach.method === "Direct") ? move : undefined;

@@ -76,7 +76,7 @@ export const restart: Activity<NewPod> = {
     if (!begun && subject.calledOff !== podUid) noteProgress(work);
     subject.switchover &&= undefined;
     const before = advance(work, "beforeRestart", subject, begun ?? { since: work.now });
-    setRestart(subject, { podUid, before });
+    setRestart(subject, { podUid, node: livePodOf(work, subject)?.node, before });
     if (move) beginMove(work, turn.rollout, move);
     if (before.done) takeDown(turn, job, "evict");
   },

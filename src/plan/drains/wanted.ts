@@ -30,7 +30,8 @@ export function trackDrains(work: Work): void {
 function wantedNow(work: Work, instance: Instance): Wanted | undefined {
   const pod = podOf(work, instance);
   if (pod?.terminating && pod.evicted && !instance.restart) return undefined;
-  if (pod?.node !== undefined && isDraining(work, pod.node)) return { node: pod.node };
+  const node = [pod?.node, instance.restart?.node].find((one) => one !== undefined && isDraining(work, one));
+  if (node !== undefined) return { node };
   const wanted = own(work.record.wanted, instance.name);
   if (!wanted || !isDraining(work, wanted.node)) return undefined;
   const isOpen = marksOf(work).size === 0 && work.record.instances.every((one) => !isStaying(one) || isUp(work, one));

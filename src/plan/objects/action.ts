@@ -76,6 +76,7 @@ function plainApply(subject: Subject, cause: Cause, changes: readonly Difference
     ...(adopt && { adopt }),
     ...(cause.type === "edited" && { corrects: true }),
   };
+  const told = cause.type === "renewed" ? [] : changes.filter((one) => !isHold(one));
   const step: Step = {
     action: !live ? "Create" : adopt ? "Adopt" : "Update",
     kind: object.kind,
@@ -83,10 +84,7 @@ function plainApply(subject: Subject, cause: Cause, changes: readonly Difference
     name: object.name,
     reason: describeCause(cause) + (restarts ? "; its Pods restart, and nothing gates them" : ""),
     ...(isDrift(cause) && { drift: true }),
-    diff:
-      cause.type === "edited"
-        ? driftDiff(object, changes, cause.fields)
-        : shownDiff(object, changes.some(isHold) ? changes.filter((one) => !isHold(one)) : changes),
+    diff: cause.type === "edited" ? driftDiff(object, changes, cause.fields) : shownDiff(object, told),
   };
   // After a kill, a reverted refusal or a pause, pawl applies again to be sure. If nothing differs, that is no step.
   const repeated = entry?.intent === digest || entry?.applied === digest || entry?.applied === PAUSED + digest;

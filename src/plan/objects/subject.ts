@@ -20,6 +20,8 @@ export interface Subject extends Listed {
   readonly run?: JobRun;
   readonly paused: boolean;
   readonly autoscaled: boolean;
+  /** It is a gated StatefulSet that has Pods. */
+  readonly hasPods: boolean;
   /** The digest of what an apply would send now. */
   readonly digest: string;
 }
@@ -27,6 +29,8 @@ export interface Subject extends Listed {
 /** Why an object has to be applied. */
 export type Cause =
   | { readonly type: "new" | "changed" | "unowned" }
+  /** A gated StatefulSet is created around Pods that have outlived the last one. */
+  | { readonly type: "renewed" }
   /** A hook Job has to run; a Job that has ended gets its TTL. */
   | { readonly type: "hook" | "expiry" }
   | { readonly type: "deleted" | "replaced" }
@@ -68,7 +72,8 @@ export function subjectOf(draft: Draft, listed: Listed, hookRun: JobRun | undefi
   const autoscaled = listed.autoscaler !== undefined || live?.autoscaled === true;
   const sent =
     live || replicas === undefined ? object : { ...object, body: setAt(object.body, ["spec", "replicas"], replicas) };
-  return extend(listed, { object: sent, live, entry, run, paused, autoscaled, digest });
+  const hasPods = draft.context.aroundPods?.has(listed.key) === true;
+  return extend(listed, { object: sent, live, entry, run, paused, autoscaled, hasPods, digest });
 }
 
 function shrinks(draft: Draft, { key, object }: Listed, live: ObservedObject | undefined): boolean {
@@ -104,13 +109,13 @@ export function causeOf(subject: Subject): Cause | undefined {
   return entry?.intent === digest || entry?.uid !== live.uid ? plainCause(subject) : undefined;
 }
 
-function plainCause({ object, live, entry, digest, paused, autoscaled }: Subject): Cause | undefined {
+function plainCause({ object, live, entry, digest, paused, autoscaled, hasPods }: Subject): Cause | undefined {
   const current =
     entry?.intent === undefined && (entry?.applied === digest || entry?.applied === appliedDigest(object.body));
   // An intent to put back what was applied before is still a correction of drift.
   const unchanged = current || (entry?.applied === digest && entry.intent === digest);
   if (!live && current && expires(object)) return undefined;
-  if (!live) return { type: unchanged ? "deleted" : "new" };
+  if (!live) return { type: unchanged ? "deleted" : hasPods ? "renewed" : "new" };
   if (entry?.uid !== live.uid) return { type: unchanged ? "replaced" : "unowned" };
   if (!current) return { type: "changed" };
   const fields = live.drift?.filter(({ field }) => field !== REPLICAS.field || !(paused || autoscaled)) ?? [];
@@ -125,6 +130,8 @@ export function describeCause(cause: Cause): string {
   switch (cause.type) {
     case "new":
       return "it is declared and does not exist";
+    case "renewed":
+      return "it takes over the Pods that are running";
     case "changed":
       return "its manifest changed";
     case "hook":

@@ -47,8 +47,8 @@ export function gatedObjects(desired: Desired, { observed, catalog }: World): Ga
     const overrides = seen?.record?.overrides ?? [];
     const isRenewed = live && renewalFor(live, overridden(object.body, overrides)) !== undefined;
     changes.set(key, { overrides, fixed: isRenewed ? fixedIn(live) : undefined, firstOrdinal: live?.firstOrdinal });
-    if (live && Object.keys(seen?.pods ?? {}).length > 0)
-      aroundPods.set(key, isRenewed ? {} : changeOfFixed(live, specOf(object.body)));
+    if (Object.keys(seen?.pods ?? {}).length > 0)
+      aroundPods.set(key, !live || isRenewed ? {} : changeOfFixed(live, specOf(object.body)));
     // Pods that outlived their StatefulSet would be deleted by one with fewer replicas.
     const ordinals = Object.keys(seen?.pods ?? {}).map((pod) => ordinalOf(object.name, pod) ?? 0);
     const running =
