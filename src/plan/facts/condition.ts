@@ -108,6 +108,7 @@ export function isOut({ conditions }: Facts, { name }: Instance): boolean {
   return (conditions.get(name)?.is ?? "failed") === "failed";
 }
 
+/** It is down because it has no node to run on, and the others do not wait for it. `whyParked` has the cases. */
 export function isParked(facts: Facts, instance: Instance): boolean {
   return !isUp(facts, instance) && whyParked(facts, instance) !== undefined;
 }
@@ -131,6 +132,10 @@ export function isBeingAsked({ conditions }: Facts, { name }: Instance): boolean
   return conditions.get(name)?.why?.kind === "asking";
 }
 
+/**
+ * Why an instance has no Ready Pod. The first cause that applies gives the code. `set` is the instance's StatefulSet,
+ * and its `problem` is the controller's `FailedCreate` Event, as when a quota or an admission policy refuses the Pod.
+ */
 function whyDown(facts: Facts, instance: Instance): Hindrance {
   const [pod, set] = [podOf(facts, instance), setOf(facts, instance)];
   if (pod?.terminating) return TERMINATING;

@@ -237,6 +237,7 @@ export function deadlineMs({ workload }: Declared): number {
   return workload.rollout.progressDeadlineSeconds * 1000;
 }
 
+/** Why the claim cannot grow, if that is known. With a class that pawl cannot see, it tries, and the server decides. */
 export function cannotExpand({ observed }: Known, claim: ObservedClaim): string | undefined {
   if (!claim.storageClass) return "it has no storage class";
   const found = observed.storageClasses?.find(({ name }) => name === claim.storageClass);

@@ -6,6 +6,15 @@ import { type DeclaredObject, type ObjectName, objectKey } from "../../api/objec
 import type { Observed, ObservedPod } from "../../api/observed.ts";
 import type { Dependent, Drain, PausedMember } from "../../api/record.ts";
 
+// The words of PauseAndDrain, for a chain in which `ingest` depends on `parser`, and `parser` on `bus`:
+//
+// - `bus`, whose rollout needs the pause, is the requester. It asks by storing `upgrade.drain` in its own record, which
+//   has nothing to do with node drains. Its side is in steps/dependents.ts.
+// - `parser` and `ingest` are its dependents. `ingest` is "above" `parser`, or "further out": it is the far end.
+// - A dependent that is a Workload sees the request, pauses itself, and stores that as `pause` in its own record. Its
+//   side is in steps/pause.ts. A Deployment or StatefulSet has no record, so the requester scales it.
+// - A dependent is drained once its pause is complete.
+
 /** `Deployment shop/api`: how dependents are keyed, and named in messages. */
 export function dependentId(dependent: Dependent): string {
   return `${dependent.kind} ${keyOf(dependent)}`;
@@ -154,7 +163,10 @@ export class Pauses {
     return others.flatMap(([, drain]) => drain.dependents).find((one) => dependentId(one) === dependentId(dependent));
   }
 
-  /** Of the requesters that agree on what a Deployment or StatefulSet should do, the first that can act does it. */
+  /**
+   * Which requester scales a Deployment or StatefulSet, so that two do not both write to it. It is the first by key of
+   * those that want the same as `requester` (a pause, or its end), and are declared, readable and not suspended.
+   */
   scalerOf(dependent: Dependent, requester: string): string {
     const resuming = this.drains.get(requester)?.phase === "resuming";
     const keys = [...this.drains].flatMap(([key, { phase, dependents }]) => {
@@ -187,6 +199,7 @@ export class Pauses {
     return own(this.observed.objects.unreadable, objectKey(scalableName(dependent))) !== undefined;
   }
 
+  /** Whether it has no Pod left, or its `pause` hook is complete in every Pod that is at work. */
   isDrained(dependent: Dependent, requester?: string): boolean {
     if (this.isUnreadable(dependent)) return false;
     if (dependent.kind !== "Workload") {
@@ -208,12 +221,12 @@ export class Pauses {
     );
   }
 
-  /** The dependent further out that has yet to drain. A chain pauses from its far end. */
+  /** A dependent of `workload`, direct or not, that has yet to drain. `workload` may pause only once there is none. */
   pausesBefore(workload: Named): Dependent | undefined {
     return this.closure(keyOf(workload)).find((dependent) => !this.isDrained(dependent));
   }
 
-  /** The Workload further in that has yet to resume. A chain resumes in reverse. */
+  /** The key of a Workload that `dependent` depends on, directly or not, and that has to resume first. */
   resumesBefore(dependent: Dependent, visited = new Set<string>()): string | undefined {
     for (const key of this.graph.nodes.get(dependentId(dependent))?.needs ?? []) {
       if (visited.has(key)) continue;
@@ -222,6 +235,7 @@ export class Pauses {
       const pause = seen?.record?.pause;
       const sets = typeof seen?.statefulSet === "object" ? [seen.statefulSet] : Object.values(seen?.sets ?? {});
       const stopped = pause?.phase === "resuming" && sets.every(({ replicas }) => replicas === 0);
+      // One that was stopped while its hook had it paused cannot run `resume` until it starts, so it is not waited for.
       if (pause && !(stopped && pause.by === "hook")) return key;
       const deeper = this.resumesBefore(asDependent(parseKey(key)), visited);
       if (deeper) return deeper;

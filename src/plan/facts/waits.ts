@@ -3,9 +3,17 @@ import type { Wait } from "../../api/plan.ts";
 import type { WaitCode } from "./codes.ts";
 
 /**
- * The kinds of `Wait`, and four that only the engine tells apart. `asking` is a timer that stalls if the question is
- * put over and over. `transit` is progress that needs no help, so a run waits for it even beside a blocked wait.
- * `objects` is progress that is up to the plain objects. So is `wave`, which has no deadline, as a backup may take hours.
+ * The kind of a wait decides whether and when the Workload stalls. Users see four:
+ * - `progress` is expected to end, and stalls at the progress deadline.
+ * - `blocked` needs a person, and stalls at once.
+ * - `timer` ends at a known time.
+ * - `hold` is intended, and never stalls.
+ *
+ * Only the engine tells the others apart:
+ * - `asking` is a timer that stalls if the question is put over and over.
+ * - `transit` is progress that needs no help, so a run waits for it even beside a blocked wait.
+ * - `objects` is progress that is up to the plain objects.
+ * - `wave` is the same with no deadline, as a backup in an earlier wave may take hours.
  */
 export type WaitKind = Wait["kind"] | "asking" | "transit" | "objects" | "wave";
 

@@ -46,7 +46,7 @@ export function standAside(reason: Waiting): Verdict {
   return { go: "later", waits: [reason], standsAside: true };
 }
 
-/** A wait of the Workload as a whole. */
+/** A wait of the Workload as a whole, which names no instance. It may be of any kind, and not only a `hold`. */
 export function held(kind: WaitKind, code: WaitCode, message: string): Verdict {
   return later({ kind, code, message });
 }

@@ -83,12 +83,17 @@ const dependentsDrained: Need<Moving> = (facts, { subject, move }) => {
   return mends ? undefined : held("progress", "NotDrained", `the rollout waits: ${undrained}`);
 };
 
+/** A parked instance is not expected to run, so its wait is a `hold`. Any other stalls at the progress deadline. */
 function keptByNode(facts: Facts, subject: Instance, node: ObservedNode, code: WaitCode, text: string): Verdict {
   const kind = isParked(facts, subject) ? "hold" : "progress";
   return later(trouble(subject, hindrance(code, `is not restarted: node ${node.name} ${text}`, kind)));
 }
 
-/** A node that is only cut off goes on serving. Its deleted Pods would all be killed, with no gate, on its return. */
+/**
+ * A Pod is not replaced while its node is not ready, unless the restart is forced. The node may only be cut off from
+ * the API server, with the Pod still serving. Its kubelet would learn of the deletion on its return, and kill the Pod
+ * then, whatever the gate would say at that moment. If the Nodes cannot be listed, this need counts as met.
+ */
 export const nodeCanEndPod: Need = (facts, { subject }) => {
   const node = facts.nodes?.get(livePodOf(facts, subject)?.node ?? "");
   return node && !node.ready ? keptByNode(facts, subject, node, "NodeNotReady", "is not ready") : undefined;

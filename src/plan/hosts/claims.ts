@@ -106,6 +106,10 @@ function wantedSize(facts: Facts, instance: Instance, template: JsonObject): str
   return volumeSize(declared?.find((one) => volumeName(one) === volumeName(template)) ?? template);
 }
 
+/**
+ * Takes a bound claim towards `size`, and never shrinks it. If the claim asks for that size already, this waits for the
+ * storage to follow. Otherwise it raises the request, or says `CannotExpand` if the storage class rules that out.
+ */
 export function growClaim(work: Work, instance: Instance, name: string, claim: ObservedClaim, size: string): void {
   if (claim.capacity === size || compareQuantities(claim.capacity ?? claim.requested, size) >= 0) return;
   const why = cannotExpand(work, claim);

@@ -128,6 +128,7 @@ export function resumeDependents(work: Work<Known>): void {
     setDrain(work, { ...stored, phase: "resuming" });
     return;
   }
+  // Those that stay in the record: the Deployments and StatefulSets that do not have their replicas back yet.
   const left = stored.dependents.filter((dependent) => {
     if (dependent.kind === "Workload") return false;
     const id = dependentId(dependent);
@@ -145,6 +146,7 @@ export function resumeDependents(work: Work<Known>): void {
     const replicas =
       declared !== undefined && declared !== dependent.declaredReplicas ? declared : (dependent.replicas ?? 0);
     if (replicas === 0 || pauses.scaleOf(dependent)?.replicas !== 0) return false;
+    // It stays at zero while a Workload that it depends on is paused, or while another requester is to scale it up.
     const first = pauses.resumesBefore(dependent);
     if (first) out.wait("progress", "ResumeOrder", `${id} waits: ${first} resumes first`);
     else if (pauses.scalerOf(dependent, key) !== key) out.wait("progress", "ResumeOrder", `${id} is being resumed`);

@@ -10,12 +10,16 @@ import { held, type Need } from "../gate/need.ts";
 import { isStarted } from "../record/life.ts";
 import { Gate } from "../schedule/gate.ts";
 
-/** A chain pauses from its far end, so that no link is sent work that it can no longer take. */
+/**
+ * A Workload pauses only after all that depend on it have drained, so that it is sent no work that it cannot take.
+ * The wait is a `hold`, which never stalls. If the pause takes too long, the requester stalls with `NotDrained`.
+ */
 const outerLinksDrained: Need<unknown> = ({ pauses, id }) => {
   const first = pauses.pausesBefore(id);
   return first && held("hold", "PauseOrder", `pausing ${id.name} waits: ${dependentId(first)} drains first`);
 };
 
+/** The reverse: a Workload resumes only after all that it depends on have resumed, and can take its work again. */
 const innerLinksResumed: Need<unknown> = ({ pauses, id }) => {
   const first = pauses.resumesBefore(asDependent(id));
   return first ? held("hold", "ResumeOrder", `${id.name} stays paused: ${first} resumes first`) : undefined;
@@ -36,6 +40,7 @@ export function followRequests(work: Work): void {
   if (work.record.pause?.phase !== pause?.phase) noteJobDone(work);
 }
 
+/** The next state of its pause. The order of the chain is checked only as a pause begins. */
 function pauseFor(work: Work, stored: Pause | undefined, requesters: readonly string[]): Pause | undefined {
   const { out, id, seen } = work;
   const others = requesters.filter((key) => key !== keyOf(id));
@@ -43,6 +48,7 @@ function pauseFor(work: Work, stored: Pause | undefined, requesters: readonly st
   const hook = work.workload.hooks.pause;
   const state = stored?.phase === "paused" ? "is paused" : "is pausing";
   if (others.length > 0) out.wait("hold", "Paused", `${id.name} ${state} for ${others.join(", ")}`);
+  // With no `pause` hook, it stops its Pods, though never for its own rollout. A pause that began so goes on so.
   if (stored?.by === "stop" && stored.phase !== "resuming" ? others.length > 0 : !hook && others.length > 0) {
     if (stored?.by !== "stop" && !new Gate(work).allows([canBeStopped], undefined)) return stored;
     const gone =
@@ -83,6 +89,7 @@ function pauseFor(work: Work, stored: Pause | undefined, requesters: readonly st
   return { phase: drained ? "paused" : "pausing", by: "hook", requesters, members: [...members.values()] };
 }
 
+/** The next state of a pause that nobody asks for any more, or nothing once the Workload has fully resumed. */
 function resume(work: Work, stored: Pause): Pause | undefined {
   const { out, id, workload } = work;
   if (stored.phase !== "resuming" && !new Gate(work).allows([innerLinksResumed], undefined))
