@@ -22,10 +22,11 @@ function project(name: string, minutes: number, options = {}) {
   };
 }
 
-/** The simulation and the systems' stories take minutes, so they must not be the last to start. */
+/** These take minutes, so they must not be the last to start. */
 class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isLong = ({ moduleId }) => Number(/\/test\/(systems\/|unit\/engine\/simulation\.test)/.test(moduleId));
+    const isLong = ({ moduleId }) =>
+      Number(/\/test\/(systems\/|.*\/(simulation|drains|guides|node-upgrade)\.test)/.test(moduleId));
     return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
   }
 }
@@ -38,8 +39,8 @@ export default defineConfig({
     maxWorkers: 3,
     sequence: { sequencer: LongestFirst },
     projects: [
-      project("unit", 2),
-      project("cluster", 4, { globalSetup: "test/support/setup/cluster.ts" }),
+      project("unit", 5),
+      project("cluster", 8, { globalSetup: "test/support/setup/cluster.ts" }),
       project("containers", 8, { globalSetup: "test/support/setup/containers.ts" }),
       project("systems", 8, { globalSetup: "test/support/setup/containers.ts" }),
       project("soak", 120, { globalSetup: "test/support/setup/cluster.ts" }),

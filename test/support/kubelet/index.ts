@@ -23,7 +23,8 @@ export async function startFakeKubelet(api: Api, dir: string, signal: AbortSigna
   );
   await serveStreams(dir, signal, pods, async (call) => {
     try {
-      if (!hookSockets.has(call.namespace)) throw new Error(`no test serves hooks in ${call.namespace}`);
+      if (!hookSockets.has(call.namespace))
+        throw new Error(`these Pods have no containers, and no test answers hooks in ${call.namespace}`);
       return await callMethod(hookSockets.get(call.namespace), "answer", call);
     } catch (error) {
       return { exitCode: 127, stdout: error.message };
