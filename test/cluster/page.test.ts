@@ -116,6 +116,7 @@ describe.skipIf(!open)("the page, on a gated StatefulSet", () => {
     await shows(".notice", [
       `Drift: ConfigMap ${namespace}/settings was edited: data.a`,
       `Drift: Service ${namespace}/db was deleted`,
+      "It could lose a member now",
     ]);
     await agrees("Converged", "but drifted", `Service ${namespace}/db, ConfigMap ${namespace}/settings drifted`);
     await go("NAME/objects");

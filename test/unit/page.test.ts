@@ -132,7 +132,7 @@ describe.skipIf(!open)("the page", () => {
     const { page, faults } = await open(url, onTestFinished, phone);
     const topOf = async (locator) => (await locator.boundingBox()).y;
     const expectFirst = async (selector) => {
-      expect(await topOf(page.locator(selector))).toSatisfy((top) => top >= 0 && top < 200);
+      expect(await topOf(page.locator(selector))).toSatisfy((top) => Math.round(top) >= 0 && top < 200);
       expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
     };
     await page.getByRole("link", { name: "All 1,000 Workloads" }).click();

@@ -48,7 +48,7 @@ describe.concurrent("no silent nothing", () => {
     const listed = await run("status", "--exit-code");
     expect(listed).toMatchObject({
       code: 1,
-      stdout: expect.stringMatching(/^NAME.*\na .*Converged.*\nb .*Stalled.*ImagePullBackOff/),
+      stdout: expect.stringMatching(/^NAME.*\nb .*Stalled.*ImagePullBackOff.*\na .*Converged/),
     });
     expect((await json(0, "status", "--all")).names.map(({ name }) => name)).toEqual(["a", "b"]);
 

@@ -149,10 +149,10 @@ function stalls(status: Status): readonly Lasting[] {
   });
 }
 
-/** Only a fault is news, since every restart leaves a system short for a moment. A stall has told of it already. */
+/** Only a fault is news, since every restart leaves a system short for a moment. Stalls and rollouts have their own news. */
 function risks({ workloads }: Status): readonly Lasting[] {
   return workloads.flatMap((report): Lasting[] => {
-    if (!report.atRisk?.fault || report.phase === "Stalled" || report.replicas < 2) return [];
+    if (!report.atRisk?.fault || report.phase === "Stalled" || report.upgrade || report.replicas < 2) return [];
     const subject = subjectOf(report);
     const lines = [`At risk: ${subject}`, ...drainFacts(report)];
     return [

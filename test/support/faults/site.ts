@@ -16,7 +16,9 @@ export interface Story {
 export type Site = Awaited<ReturnType<typeof stage>>;
 export type Outcome = Awaited<ReturnType<Site["outcome"]>>;
 
-export const isEviction = ({ path }: Call) => path.endsWith("/eviction");
+/** Where pawl itself has closed the budget, it deletes the Pod instead. */
+export const isEviction = ({ method, path }: Call) =>
+  path.endsWith("/eviction") || (method === "DELETE" && path.includes("/pods/"));
 
 /** Deploys a story in a sandbox, starts a watcher, and commits the change. `env` is given to every run. */
 export async function stage(cluster: TestCluster, { before, change }: Story, onTestFinished, env = {}) {

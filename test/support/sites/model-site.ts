@@ -26,12 +26,12 @@ export function modelSite() {
     writes.length = 0;
     events.length = 0;
     const cluster = new Proxy(model, {
-      get:
-        (_, method) =>
-        (...args) => {
+      get: (_, method) =>
+        model[method] &&
+        ((...args) => {
           if (["perform", "acquire", "writeProgress"].includes(method)) writes.push(method);
           return overrides[method] ? overrides[method](...args) : model[method](...args);
-        },
+        }),
     });
     const repository = await repositoryOf(settings);
     const listener = (event) => events.push(event);
