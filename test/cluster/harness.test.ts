@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { describe, expect, it } from "vitest";
 import WebSocket from "ws";
 import { at, isReady, sharedCluster, until } from "../support/cluster/index.ts";
+import { isBefore } from "../support/tools.ts";
 
 const cluster = sharedCluster();
 
@@ -52,7 +53,7 @@ describe.concurrent("the test cluster", () => {
     expect(status).toMatchObject({ ready: false, state: { waiting: { reason: "ImagePullBackOff" } } });
   });
 
-  it("defers a resize, then carries it out", async () => {
+  it.skipIf(isBefore("1.33"))("defers a resize, then carries it out", async () => {
     const { namespace } = await running("db-0");
     const path = at("pods", namespace, "db-0-0");
     const status = async () => (await cluster.api.get(path)).status;

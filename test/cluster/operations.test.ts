@@ -3,6 +3,7 @@ import { at, until } from "../support/cluster/index.ts";
 import { git } from "../support/git.ts";
 import { pawl } from "../support/pawl.ts";
 import { capacity, cpu, node, stageFor, uid } from "../support/stage/index.ts";
+import { isBefore } from "../support/tools.ts";
 
 /** Each Operation runs on two Workloads, one for each naming. */
 const PREFIXES = { flat: "flat-", per: "per-a-" };
@@ -56,7 +57,7 @@ describe("Operations", () => {
     });
     expect(Object.values(await ofBoth("pods", cpu))).toEqual(Array(4).fill("2"));
     expect(Object.values(await ofBoth("claims", capacity))).toEqual(Array(4).fill("2Gi"));
-    expect(await ofBoth("pods", uid)).toEqual(pods);
+    if (!isBefore("1.33")) expect(await ofBoth("pods", uid)).toEqual(pods);
   });
 
   it("HorizontalScaling restores from a snapshot, and changes nothing while that is missing or unready", async () => {

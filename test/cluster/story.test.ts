@@ -9,6 +9,7 @@ import { pawl } from "../support/pawl.ts";
 import { serveGit } from "../support/servers/git-server.ts";
 import { listen } from "../support/servers/listen.ts";
 import { receiver } from "../support/sites/simulated-site.ts";
+import { isBefore } from "../support/tools.ts";
 
 const cluster = sharedCluster();
 const TOKEN = "the-right-token";
@@ -134,9 +135,11 @@ describe.concurrent("on a real control plane", () => {
     expect(errors).toContainEqual(
       expect.objectContaining({ file: "service.yaml", message: expect.stringContaining("99999") }),
     );
-    expect(errors).toContainEqual(
-      expect.objectContaining({ file: "db.yaml", message: expect.stringContaining("would refuse") }),
-    );
+    // An older server does not look into a StatefulSet's Pod template.
+    if (!isBefore("1.34"))
+      expect(errors).toContainEqual(
+        expect.objectContaining({ file: "db.yaml", message: expect.stringContaining("would refuse") }),
+      );
     expect(told(steps)).not.toContain("Create Service/db");
     expect(requests().filter(({ write }) => write)).toEqual([]);
   });

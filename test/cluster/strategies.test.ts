@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { at, isReady, until } from "../support/cluster/index.ts";
 import { autoscaler, deployment, manifest } from "../support/manifests/plain-objects.ts";
 import { capacity, cpu, image, stageFor, uid } from "../support/stage/index.ts";
+import { isBefore } from "../support/tools.ts";
 
 const version = ({ object }) => Number(object.metadata.resourceVersion);
 const podEvents = (watcher, prefix) =>
@@ -23,7 +24,7 @@ describe("Direct, and PauseAndDrain", () => {
     });
     const pods = await stage.pods("bus", uid);
     const { deeds } = await stage.change({ bus: { cpu: 2, labels: { tier: "hot" }, volume: "3Gi" } });
-    expect(await stage.pods("bus", uid)).toEqual(pods);
+    if (!isBefore("1.33")) expect(await stage.pods("bus", uid)).toEqual(pods);
     expect(Object.values(await stage.pods("bus", (pod) => `${cpu(pod)} ${tier(pod)}`))).toEqual(["2 hot", "2 hot"]);
     expect(Object.values(await stage.claims("bus", capacity))).toEqual(["3Gi", "3Gi"]);
     expect(deeds).toEqual([]);
@@ -40,14 +41,17 @@ describe("Direct, and PauseAndDrain", () => {
     expect((await stage.change(undefined)).steps).toEqual([]);
   });
 
-  it("restarts the instance whose node finds the resize infeasible, and says why", async () => {
-    await stage.cluster.setPod(stage.namespace, uid(await stage.get("pods", "bus-1-0")), { resize: "Infeasible" });
-    stage.commit({ bus: { cpu: 3 } });
-    const { watcher, log } = await stage.reconcile();
-    expect(watcher.restarts("bus")).toEqual(["bus-1"]);
-    expect(log).toMatch(/Replace.*bus-1.*infeasible/);
-    expect(await stage.pods("bus", cpu)).toEqual({ "bus-0": "3", "bus-1": "3" });
-  });
+  it.skipIf(isBefore("1.33"))(
+    "restarts the instance whose node finds the resize infeasible, and says why",
+    async () => {
+      await stage.cluster.setPod(stage.namespace, uid(await stage.get("pods", "bus-1-0")), { resize: "Infeasible" });
+      stage.commit({ bus: { cpu: 3 } });
+      const { watcher, log } = await stage.reconcile();
+      expect(watcher.restarts("bus")).toEqual(["bus-1"]);
+      expect(log).toMatch(/Replace.*bus-1.*infeasible/);
+      expect(await stage.pods("bus", cpu)).toEqual({ "bus-0": "3", "bus-1": "3" });
+    },
+  );
 
   it("drains every dependent before the first restart, and gives the Deployment its replicas back", async () => {
     const { api } = stage.cluster;

@@ -16,6 +16,9 @@ export type Tools = Record<string, string>;
 
 const VERSION = process.env.TEST_KUBERNETES ?? "1.34";
 
+/** For the tests of what only newer versions of Kubernetes have. */
+export const isBefore = (version: string) => VERSION.localeCompare(version, "en", { numeric: true }) < 0;
+
 export const KUBERNETES: Toolset = {
   programs: ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"],
   packages: [...["server", "node", "client"].map((part) => `kubernetes-${part}=${VERSION}`), "etcd"],

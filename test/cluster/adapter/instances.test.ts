@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { at, until } from "../../support/cluster/index.ts";
+import { isBefore } from "../../support/tools.ts";
 import { adapter, container, declared, desiring, plane, setChange, TEMPLATE, VOLUME } from "./fixtures.ts";
 
 const { api } = plane;
@@ -278,7 +279,7 @@ describe.concurrent("instances", () => {
     ).toBeUndefined();
   });
 
-  test("a Pod is labelled and resized in place, and a claim grows", async (t) => {
+  test.skipIf(isBefore("1.33"))("a Pod is labelled and resized in place, and a claim grows", async (t) => {
     const { namespace, must, perform, start, seen, observe } = await adapter(t);
     await must(claimChange());
     const { pods } = await start(0, { template: container({ resources: { requests: { cpu: "100m" } } }) });
@@ -340,7 +341,7 @@ describe.concurrent("instances", () => {
   test("nodes, classes and snapshots are read where they matter, and a claim starts from its snapshot", async (t) => {
     const { namespace, cluster, desired, must } = await adapter(t);
     const none = await cluster.observe(desiring([]));
-    expect([none.nodes, none.storageClasses, none.canResize]).toEqual([undefined, undefined, true]);
+    expect([none.nodes, none.storageClasses, none.canResize]).toEqual([undefined, undefined, !isBefore("1.33")]);
     const plain = await cluster.observe(desired);
     expect([plain.nodes, plain.storageClasses]).toEqual([expect.any(Array), expect.any(Array)]);
     for (const [name, readyToUse] of [

@@ -9,7 +9,7 @@ import { appliedDigest, ignoredPointers } from "../../../src/api/bodies/object-b
 import { ManifestCache } from "../../../src/manifest/index.ts";
 import { pawl, scratch } from "../../support/pawl.ts";
 import { chart, chartFiles, dataTemplate, useRenderers } from "../../support/renderers.ts";
-import { onPath } from "../../support/tools.ts";
+import { isBefore, onPath } from "../../support/tools.ts";
 import { load, object, said, valid, workload, yaml } from "../../unit/manifest/load.ts";
 
 useRenderers();
@@ -296,7 +296,8 @@ describe.concurrent("helmCharts in a kustomization", () => {
     {},
     { valuesFile: "one.yaml", additionalValuesFiles: ["two.yaml"] },
     { valuesFile: "one.yaml", valuesMerge: "merge" },
-    { valuesMerge: "merge" },
+    // The kustomize in an older kubectl merges these in another way.
+    ...(isBefore("1.34") ? [] : [{ valuesMerge: "merge" }]),
     { valuesFile: "one.yaml", valuesMerge: "replace" },
   ])("gets the values that kustomize would give it: %j", async (entry) => {
     const folder = scratch();
