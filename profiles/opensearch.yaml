@@ -106,7 +106,7 @@ spec:
             done
             [ "$(value number_of_nodes "$health")" != 1 ] || exit 0
             versions=$(api GET '_cat/nodes?h=version')
-            shards=$(api GET '_cat/shards?h=index,shard,state,node&expand_wildcards=all')
+            shards=$(api GET '_cat/shards?h=index,shard,state,node')
             [ "$(echo "$versions" | sort -u | grep -c .)" -gt 1 ] || fail "$why"
             echo "$shards" | awk '
               { shard = $1 "[" $2 "]" }
@@ -150,7 +150,7 @@ spec:
             - $(run.shell)
             - |
               names=$(excluded)
-              shards=$(api GET '_cat/shards?h=node&expand_wildcards=all')
+              shards=$(api GET '_cat/shards?h=node')
               echo "$names" | grep -qxF $(PAWL_MEMBER_ID) || fail "it is not excluded yet"
               held=$(echo "$shards" | awk '$1 == "$(PAWL_MEMBER_ID)" || $NF == "$(PAWL_MEMBER_ID)"' | grep -c .) || exit 0
               fail "it still holds $held shards, which need another node with room and with no copy of them"
