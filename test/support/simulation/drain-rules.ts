@@ -20,6 +20,11 @@ export class DrainRules {
     if (uid) this.passed[outcome.status === "done" ? "add" : "delete"](uid);
   }
 
+  /** Whoever lifts a cordon has ended that node's drain. */
+  callOff(node) {
+    this.refused = new Map([...this.refused].filter(([, on]) => on !== node));
+  }
+
   /** The Pods on cordoned nodes that have not been told to go, and those that a drain still asks for. */
   get waiting() {
     const { simulation } = this;
