@@ -156,7 +156,7 @@ export const EVENTS = {
     const { state } = simulation;
     if (!state.nodes.some((node) => node.name === name)) state.nodes = [...state.nodes, modelNode(name)];
     changeNode(simulation, name, change);
-    if (change.cordoned === false) simulation.drains.callOff(name);
+    if (change?.cordoned === false) simulation.drains.callOff(name);
   },
   remove({ state }, [name]) {
     state.nodes = state.nodes.filter((node) => node.name !== name);
