@@ -44,6 +44,12 @@ export async function sample(site: Site, what: string, work: (site: Site) => Pro
   return { pause, failed, lost, took };
 }
 
+/** Leaves the machine free for the next system. */
+export async function close(site: Site) {
+  await site.end();
+  await until("its Pods to end", async () => (await site.pods()).length === 0, 300_000);
+}
+
 /** Each figure for pawl and for the baseline: the median of a time, and the sum of a count. */
 export function compare(pawl: Sample[], stock: Sample[]) {
   const both = (key: keyof Sample, sum = median) => [pawl, stock].map((samples) => sum(samples.map((one) => one[key])));

@@ -1,11 +1,10 @@
 import { at } from "../support/cluster/api.ts";
 import { startContainerCluster } from "../support/node/index.ts";
-import { until } from "../support/wait.ts";
 import { NODE_COUNT, prepareForDrains, underDaemon, upgradeEveryNode } from "../systems/node-upgrade.ts";
 import { Site } from "../systems/site.ts";
 import { expectWhole } from "../systems/whole.ts";
 import { WRITE_INTERVAL } from "../systems/writer.ts";
-import { compare, NOTHING_TO_GAIN, ROUNDS, type Sample, sample, seconds, systemsNamed } from "./disturbance.ts";
+import { close, compare, NOTHING_TO_GAIN, ROUNDS, type Sample, sample, seconds, systemsNamed } from "./disturbance.ts";
 import { against, atMost } from "./measure.ts";
 import type { Defer } from "./project.ts";
 
@@ -23,8 +22,7 @@ export default async function drains(defer: Defer, names: string[]) {
       console.error(error);
       process.exitCode = 1;
     }
-    await site.end();
-    await until("its Pods to end", async () => (await site.pods()).length === 0, 300_000);
+    await close(site);
   }
   console.log(`\nThe medians of ${ROUNDS} runs, but the failed writes of all:\n`);
   console.log(

@@ -1,12 +1,11 @@
 import { loadavg } from "node:os";
 import { at } from "../support/cluster/api.ts";
 import { containerCluster, startContainerCluster } from "../support/node/index.ts";
-import { until } from "../support/wait.ts";
 import { Site } from "../systems/site.ts";
 import type { System } from "../systems/system.ts";
 import { expectWhole } from "../systems/whole.ts";
 import { type Gap, gapsIn } from "./between-restarts.ts";
-import { compare, NOTHING_TO_GAIN, ROUNDS, type Sample, sample, seconds, systemsNamed } from "./disturbance.ts";
+import { close, compare, NOTHING_TO_GAIN, ROUNDS, type Sample, sample, seconds, systemsNamed } from "./disturbance.ts";
 import { against, atMost, median } from "./measure.ts";
 import type { Defer } from "./project.ts";
 
@@ -40,11 +39,6 @@ export default async function systems(defer: Defer, names: string[]) {
     "| System | Longest pause, s | Failed writes | Rollout, s | Between two restarts, s |\n|---|---|---|---|---|",
   );
   console.log(rows.join("\n"));
-}
-
-async function close(site: Site) {
-  await site.end();
-  await until("its Pods to end", async () => (await site.pods()).length === 0, 300_000);
 }
 
 /** One StatefulSet serves both: pawl gates it and hands it back in turns, so that a busy moment falls on both alike. */

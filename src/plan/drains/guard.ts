@@ -35,6 +35,8 @@ export function guardDrains(group: readonly Work[], holder: Holder | undefined):
   const isLeaking = judged.some(({ work, budget }) => waiting.includes(work) && budget && isOpen(work));
   const isUnsure = isLeaking || judged.some(({ margin }) => margin.is === "unknown");
   const troubles = group.flatMap(({ siblings = [] }) => siblings.flatMap(({ trouble }) => trouble ?? []));
+  const isWhole = !holder && troubles.length === 0 && judged.every((one) => one.margin.is === "whole");
+  const members = group.flatMap((one) => one.record.instances.filter((instance) => isUp(one, instance)));
 
   const guard = ({ work, budget, isReserved, margin }: (typeof judged)[number]): Guarded => {
     const out = new Output(work);
@@ -45,8 +47,6 @@ export function guardDrains(group: readonly Work[], holder: Holder | undefined):
     const awaitsAnswers = (isUnsure || troubles.length > 0) && work.policy.runner !== "parting";
     const stays = !closes && budget !== undefined && awaitsAnswers;
     if (!closes && !stays) openBudget(work, out);
-    const isWhole = !holder && troubles.length === 0 && judged.every((one) => one.margin.is === "whole");
-    const members = group.flatMap((one) => one.record.instances.filter((instance) => isUp(one, instance)));
     const short = margin.is === "short" ? margin : shorts[0];
     return {
       out,
