@@ -19,7 +19,10 @@ export function isList(value: unknown): value is readonly Json[] {
 
 /** A map's own entry. Keys come from users, and `constructor` is a valid Kubernetes name. */
 export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
-  return map !== undefined && Object.hasOwn(map, key) ? map[key] : undefined;
+  const found = map?.[key];
+  // One look is enough for the rest, since all else that an object inherits is a function.
+  const mayBeInherited = typeof found === "function" || key === "__proto__";
+  return mayBeInherited && !Object.hasOwn(map ?? {}, key) ? undefined : found;
 }
 
 /**
@@ -114,13 +117,20 @@ export function digest(value: unknown, length = 10): string {
 /** Deep equality in which key order does not matter and an undefined member counts as absent. */
 export function sameJson(left: unknown, right: unknown): boolean {
   if (left === right) return true;
-  if (Array.isArray(left)) {
-    return Array.isArray(right) && left.length === right.length && left.every((item, i) => sameJson(item, right[i]));
-  }
+  if (Array.isArray(left)) return Array.isArray(right) && sameItems(left, right);
   if (!isObject(left) || !isObject(right)) return false;
-  for (const key in left) if (!sameJson(left[key], own(right, key))) return false;
-  for (const key in right) if (right[key] !== undefined && own(left, key) === undefined) return false;
-  return true;
+  let surplus = 0;
+  for (const key in left) {
+    if (left[key] === undefined) continue;
+    if (!sameJson(left[key], own(right, key))) return false;
+    surplus++;
+  }
+  for (const key in right) if (right[key] !== undefined) surplus--;
+  return surplus === 0;
+}
+
+function sameItems(left: readonly unknown[], right: readonly unknown[]): boolean {
+  return left.length === right.length && left.every((item, index) => sameJson(item, right[index]));
 }
 
 /** Orders by code unit, the same in every locale. */

@@ -1,5 +1,5 @@
 import type { Workload } from "../api/desired.ts";
-import { extend, objectsAt, own } from "../api/json.ts";
+import { objectsAt, own } from "../api/json.ts";
 import { parseKey } from "../api/names.ts";
 import type { ObservedWorkload } from "../api/observed.ts";
 import { gatedKey, withDeclaredSet } from "../api/stateful-set.ts";
@@ -30,14 +30,14 @@ function isMidRollout({ record, pods }: ObservedWorkload): boolean {
 
 export function isOutdated({ record, pods, statefulSet: set }: ObservedWorkload): boolean {
   const targets = new Map(record?.targets.map(({ pool, revision }) => [pool, revision]));
-  // What is stopped starts on its target.
-  if (Object.keys(pods).length === 0) return false;
-  return (record?.instances ?? []).some((instance) => {
+  const isBehind = (record?.instances ?? []).some((instance) => {
     const pod = own(pods, instance.name);
     if (instance.state !== "active" || instance.revision === undefined) return false;
     const behindSet = typeof set === "object" && pod !== undefined && pod.revision !== set.updateHash;
     return behindSet || instance.revision !== targets.get(instance.pool) || owesReload(instance);
   });
+  // What is stopped starts on its target.
+  return isBehind && Object.keys(pods).length > 0;
 }
 
 /** While all are Ready, more are about to come, or else the Workload is settled. */
@@ -82,7 +82,7 @@ export function workloadFacts(
   };
   if (!declared) return facts;
   const changed = seen?.record?.declared !== manifestDigest(declared, catalog);
-  return extend(facts, {
+  return Object.assign(facts, {
     changed,
     settled: !changed && seen?.record?.progressAt === undefined,
     outdated: seen !== undefined && isOutdated(seen),

@@ -37,7 +37,7 @@ import { type ObjectPlan, objectWait } from "./objects/context.ts";
 import { receiveOperations, settleOverrides } from "./operations/arrival.ts";
 import type { Ledger } from "./operations/ledger.ts";
 import { runOperations } from "./operations/queue.ts";
-import type { Instance } from "./record/draft.ts";
+import { amend, type Instance } from "./record/draft.ts";
 import { isStarted, stop } from "./record/life.ts";
 import { recordFor, refoundIfEmpty } from "./record/restore.ts";
 import { type Conclusion, conclude } from "./report/conclude.ts";
@@ -123,8 +123,9 @@ export function finishWorkload(turn: Turn, guarded: Guarded | undefined): Worklo
   if (byHand) work.out.wait("hold", "Suspended", `${work.id.name} is suspended (${byHand.reason}), with its gate kept`);
   const inDoubt = [...work.conditions.values()].some((one) => one.inDoubt);
   const plan = summarise(work, conclude(work, deadlineMs(work), inDoubt), work, rollout);
-  const report = byHand ? extend(plan.report, { suspended: byHand.reason, gateKept: true as const }) : plan.report;
-  return extend(plan, { marking: guarded?.out, report: extend(report, guarded?.report ?? {}) });
+  if (byHand) amend(plan.report, { suspended: byHand.reason, gateKept: true });
+  if (guarded) amend(plan.report, guarded.report);
+  return amend(plan, { marking: guarded?.out });
 }
 
 /** A Workload is done only when each instance is as it should be, so each that is not is a wait. */

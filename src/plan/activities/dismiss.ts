@@ -1,6 +1,5 @@
 import { conditionOf } from "../facts/condition.ts";
-import { trouble } from "../facts/waits.ts";
-import { later, type Need } from "../gate/need.ts";
+import { awaitingItself, type Need } from "../gate/need.ts";
 import { isMember, isStaying } from "../record/life.ts";
 import type { Activity } from "../schedule/activity.ts";
 import { beginExit, exitsDue, followExits, isNotMissed } from "./exit.ts";
@@ -14,8 +13,8 @@ const leavesSomeoneToJoin: Need = (facts, { subject }) => {
   if (!exit?.replaced || exit.lost || membership !== "joined") return undefined;
   const others = facts.record.instances.filter((one) => one !== subject && isMember(one));
   if (others.some((one) => one.membership === "joined")) return undefined;
-  const { is, why } = conditionOf(facts, subject);
-  return why && (others.some(isStaying) || is === "starting") ? later(trouble(subject, why)) : undefined;
+  const isAwaited = others.some(isStaying) || conditionOf(facts, subject).is === "starting";
+  return isAwaited ? awaitingItself(facts, subject) : undefined;
 };
 
 /** Lets a leaver go that is down or never ran. It takes nothing away, and a quorum may admit nobody until it has left. */

@@ -1,7 +1,7 @@
 import { advance } from "../effects/hooks.ts";
 import { noteProgress } from "../effects/progress.ts";
 import { instanceStep } from "../effects/steps.ts";
-import { conditionOf, isAvailable, isUp } from "../facts/condition.ts";
+import { isAvailable, isParked, isUp } from "../facts/condition.ts";
 import {
   blueprintOf,
   type Facts,
@@ -12,9 +12,9 @@ import {
   targetRevision,
 } from "../facts/facts.ts";
 import { operationOn } from "../facts/operations.ts";
-import { hindrance, noPodBefore, trouble, waitFor } from "../facts/waits.ts";
+import { hindrance, noPodBefore, waitFor } from "../facts/waits.ts";
 import { backupIsReady } from "../gate/backups.ts";
-import { awaiting, decide, held, later, type Need } from "../gate/need.ts";
+import { awaiting, awaitingItself, decide, held, later, type Need } from "../gate/need.ts";
 import { answerAfresh } from "../gate/quorum.ts";
 import { noChangeIsDeferred, ROLLOUT, waitForWave } from "../gate/revision.ts";
 import type { Eligibility } from "../hosts/host.ts";
@@ -78,10 +78,7 @@ const earlierOnesAvailable: Need<JoinJob> = (facts, { subject, all: { joining } 
 };
 
 /** A member that cannot run would count towards the quorum for good. */
-const hasNode: Need = (facts, { subject }) => {
-  const condition = conditionOf(facts, subject);
-  return condition.is === "parked" ? later(trouble(subject, condition.why)) : undefined;
-};
+const hasNode: Need = (facts, { subject }) => (isParked(facts, subject) ? awaitingItself(facts, subject) : undefined);
 
 /**
  * A joiner counts towards the quorum before it runs, so it is added only where a majority stands without it. That

@@ -1,8 +1,8 @@
-import { conditionOf, hasFailed, isOut, isUp } from "../facts/condition.ts";
+import { hasFailed, isOut, isUp } from "../facts/condition.ts";
 import { goesTogether } from "../facts/exits.ts";
 import { blocksItsSuccessor, type Facts, livePodOf, spreadOf, targetRevision } from "../facts/facts.ts";
 import { hindrance, trouble, waitFor } from "../facts/waits.ts";
-import { awaiting, later, type Need, standAside } from "../gate/need.ts";
+import { awaiting, awaitingItself, type Need, standAside } from "../gate/need.ts";
 import { QUORUM, roleHandedOver, wholeIsHealthy } from "../gate/quorum.ts";
 import { selectorDigest } from "../goal/nodes.ts";
 import type { Instance } from "../record/draft.ts";
@@ -39,10 +39,7 @@ function followsNode(facts: Facts, instance: Instance): boolean {
 }
 
 /** A leaver that is starting or restarting gets the time to come up, so that it can leave in good order. */
-const hasComeUp: Need = (facts, { subject }) => {
-  const { why } = conditionOf(facts, subject);
-  return why && !isUp(facts, subject) ? later(trouble(subject, why)) : undefined;
-};
+const hasComeUp: Need = (facts, { subject }) => (isUp(facts, subject) ? undefined : awaitingItself(facts, subject));
 
 function leavers(turn: Turn, together: boolean): Instance[] {
   const { work } = turn;

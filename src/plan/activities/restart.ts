@@ -46,7 +46,6 @@ export const restart: Activity<NewPod> = {
     for (const subject of work.record.instances) {
       if (!(subject.restart ?? subject.stale ?? rollout.moves.has(subject))) continue;
       const wanted = isUp(work, subject) && !subject.stale?.force ? newPodFor(turn, subject) : undefined;
-
       if (!isUp(work, subject) || isHalted(work)) continue;
       const job = wanted && gate.allows(HOLDS, wanted) ? wanted : undefined;
       const { restart, switchover } = subject;

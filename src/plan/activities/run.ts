@@ -11,8 +11,8 @@ import { conditionOf, isOut, isUp } from "../facts/condition.ts";
 import { instanceNamed, isFailing } from "../facts/facts.ts";
 import { runningOperation } from "../facts/operations.ts";
 import { freshRoles } from "../facts/roles.ts";
-import { hindrance, trouble, waitBecause } from "../facts/waits.ts";
-import { awaiting, later, type Need } from "../gate/need.ts";
+import { hindrance, waitBecause } from "../facts/waits.ts";
+import { awaiting, awaitingItself, type Need } from "../gate/need.ts";
 import { answerAfresh } from "../gate/quorum.ts";
 import type { RequestOf } from "../operations/check.ts";
 import { operationDigest } from "../operations/ledger.ts";
@@ -36,7 +36,7 @@ const notInTransit: Need = (facts, { subject }) => {
   const { is, why } = conditionOf(facts, subject);
   const comesUp =
     (subject.creating ?? subject.waking ?? subject.restart) && !isUp(facts, subject) && !isFailing(facts, subject);
-  return why && (comesUp || (is === "checking" && why.kind !== "progress")) ? later(trouble(subject, why)) : undefined;
+  return comesUp || (is === "checking" && why.kind !== "progress") ? awaitingItself(facts, subject) : undefined;
 };
 
 /** A command that may have hurt one instance goes to no second that works. */

@@ -3,8 +3,8 @@ import { diagnose, type Work } from "../effects/work.ts";
 import { lastFailure, taskResult } from "../facts/answers.ts";
 import { conditionOf, hasFailed, isBeingAsked, isParked, isUp } from "../facts/condition.ts";
 import { deadlineMs, isHalted, livePodOf, otherRequester, setOf } from "../facts/facts.ts";
-import { hindrance, trouble } from "../facts/waits.ts";
-import { later, type Need } from "../gate/need.ts";
+import { hindrance } from "../facts/waits.ts";
+import { awaitingItself, type Need } from "../gate/need.ts";
 import { othersAnswerAfresh, othersAvailable, wholeIsHealthy } from "../gate/quorum.ts";
 import { trialFailed } from "../gate/revision.ts";
 import { reportNoOrdinal } from "../layout/allocate.ts";
@@ -16,10 +16,8 @@ import type { Activity, Turn } from "../schedule/activity.ts";
 import { keepStrategy } from "../steps/upgrade.ts";
 
 /** Just after a start, being down shows no fault, and must not win an instance the first trial. */
-const notWaking: Need = (facts, { subject }) => {
-  const { why } = conditionOf(facts, subject);
-  return why && subject.waking && !isUp(facts, subject) ? later(trouble(subject, why)) : undefined;
-};
+const notWaking: Need = (facts, { subject }) =>
+  subject.waking && !isUp(facts, subject) ? awaitingItself(facts, subject) : undefined;
 
 function movesByTrial({ work, rollout }: Turn): Move[] {
   return [...rollout.moves.values()].filter((move) => needsTrial(work, move));

@@ -16,7 +16,6 @@ import { outOfTurn } from "./turns.ts";
 export interface Guarded {
   /** The writes to its budget. They are not the Workload's progress, and so have an output of their own. */
   readonly out: Output;
-
   readonly report: Pick<WorkloadReport, "canLoseMember" | "atRisk" | "closedBudget" | "handOver">;
 }
 
@@ -50,7 +49,6 @@ export function guardDrains(group: readonly Work[], holder: Holder | undefined):
     const short = margin.is === "short" ? margin : shorts[0];
     return {
       out,
-
       report: {
         canLoseMember: (isWhole && !isHalted(work) && members.length > 1) || undefined,
         atRisk: short && { code: short.why.code, message: short.why.text, fault: short.fault },

@@ -1,6 +1,6 @@
 import type { Work } from "../effects/work.ts";
 import { answerOf, freshAnswer, lastWords } from "../facts/answers.ts";
-import { afterFailure, conditionOf, isAvailable, whyAbsent } from "../facts/condition.ts";
+import { afterFailure, conditionOf, hasFailed, isAvailable, whyAbsent } from "../facts/condition.ts";
 import { deadlineMs, isHalted, livePodOf } from "../facts/facts.ts";
 import { drainingNodeOf } from "../facts/room.ts";
 import { type Hindrance, hindrance } from "../facts/waits.ts";
@@ -28,9 +28,13 @@ export type Margin =
 /** While `isBusy`, the gate asks `clusterHealthy` by itself. An answer that `opens` the budget has to be fresh. */
 export function marginOf(work: Work, { isBusy, opens }: { isBusy: boolean; opens: boolean }): Margin {
   if (isHalted(work)) return { is: "whole" };
-  const margins = work.record.instances.flatMap((one) => marginWithout(work, one) ?? []);
-  const worst = margins.find((one) => one.is === "short" && one.fault) ?? margins.find(({ is }) => is === "short");
-  return worst ?? margins[0] ?? (isBusy ? { is: "whole" } : marginOfTheWhole(work, opens));
+  let margin: Margin | undefined;
+  for (const missing of work.record.instances) {
+    // Once one member is missing, only one that has failed makes it worse.
+    if (margin?.is === "short" && (margin.fault || !hasFailed(work, missing))) continue;
+    margin = marginWithout(work, missing) ?? margin;
+  }
+  return margin ?? (isBusy ? { is: "whole" } : marginOfTheWhole(work, opens));
 }
 
 function marginWithout(work: Work, missing: Instance): Margin | undefined {

@@ -14,10 +14,11 @@ const FAULT_MS = 3_600_000;
 const [SHORTEST_MS, LONGEST_MS] = [20_000, 240_000];
 /** Marks are renewed once less than this share of their time is left. */
 const RENEWED_AT = 0.6;
+const NO_MARKS = new Map<string, number>();
 
 /** By instance, when each of the marks that are in force lapses. */
 export function marksOf({ seen, now }: Work): ReadonlyMap<string, number> {
-  return new Map(Object.entries(seen.marks?.until ?? {}).filter(([, until]) => until > now));
+  return seen.marks ? new Map(Object.entries(seen.marks.until).filter(([, until]) => until > now)) : NO_MARKS;
 }
 
 /** Keeps the budget closed. False if pawl cannot. */

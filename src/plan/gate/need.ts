@@ -1,7 +1,7 @@
 import type { WaitCode } from "../facts/codes.ts";
 import { conditionOf, isOut, startedBy } from "../facts/condition.ts";
 import type { Facts } from "../facts/facts.ts";
-import { hindrance, type Remarks, type Waiting, type WaitKind, waitBecause, waitFor } from "../facts/waits.ts";
+import { hindrance, type Remarks, trouble, type Waiting, type WaitKind, waitBecause, waitFor } from "../facts/waits.ts";
 import type { Instance } from "../record/draft.ts";
 import type { Move, Rollout } from "../rollout/moves.ts";
 import type { Census } from "./census.ts";
@@ -55,6 +55,12 @@ export function held(kind: WaitKind, code: WaitCode, message: string): Verdict {
 export function awaiting(facts: Facts, subject: Instance, other: Instance | undefined): Verdict | undefined {
   const why = other && conditionOf(facts, other).why;
   return other && why && (isOut(facts, other) ? standAside : later)(waitFor(subject, other, why));
+}
+
+/** Waits for the subject itself to be available. */
+export function awaitingItself(facts: Facts, subject: Instance): Verdict | undefined {
+  const { why } = conditionOf(facts, subject);
+  return why && later(trouble(subject, why));
 }
 
 /** Waits until a Pod that is starting is up or has failed. As a timer, that outlasts a shorter progress deadline. */

@@ -34,6 +34,8 @@ export function revisionsInUse({ record, seen }: Known): Set<string> {
 
 /** Creates the config copies that are in use, and deletes those that are not. */
 export function provideCopies(work: Work): void {
+  const readsNone = Object.values(work.record.revisions).every(({ configs }) => configs.length === 0);
+  if (readsNone && Object.keys(work.seen.copies).length === 0) return;
   const blueprints = [...revisionsInUse(work)].map((revision) => blueprintOf(work, revision));
   const configs = new Map<string, ConfigVersion>();
   for (const blueprint of blueprints)

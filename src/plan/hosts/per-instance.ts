@@ -174,7 +174,7 @@ function provideService(work: Work, instance: Instance): void {
   if (service?.drift?.length) noteDrift(work, "Service", name, "edited", service.drift);
   if (service?.terminating) work.out.wait("transit", "Terminating", `Service ${name} is terminating`, name);
   else if (service ? needsRepair(work, service) : !isLeftMissing(work, instance, "Service"))
-    write(work, `apply Service ${name}`, { type: "ApplyService", instance: name });
+    write(work, `apply Service ${name}`, { type: "ApplyService", instance: name }, { token: name });
 }
 
 export function dismantleAll(work: Work<Known>): boolean {

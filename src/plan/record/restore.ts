@@ -50,8 +50,7 @@ export function recordFor(
 }
 
 function knowsEverySet({ instances }: WorkloadRecord, { sets }: ObservedWorkload): boolean {
-  const known = new Set(instances.map(({ name }) => name));
-  return Object.keys(sets).every((name) => known.has(name));
+  return instances.filter(({ name }) => own(sets, name)).length === Object.keys(sets).length;
 }
 
 function catchUp(instance: Instance, seen: ObservedWorkload, othersExist: boolean): void {

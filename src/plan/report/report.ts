@@ -66,7 +66,8 @@ export function instanceReports(known: Known, facts?: Facts): readonly InstanceR
     const pod = livePodOf(known, instance);
     const trouble = facts ? troubleOf(facts, instance) : plainCondition(known, instance);
     const revision = isStarted(instance) ? (pod?.revision ?? setOf(known, instance)?.stamp.revision) : undefined;
-    const condition = [activityOf(known, instance, paused), trouble].filter(Boolean).join(", ") || "available";
+    const activity = activityOf(known, instance, paused);
+    const condition = activity && trouble ? `${activity}, ${trouble}` : activity || trouble || "available";
     const updated = revision !== undefined && revision === targets.get(pool) && !owesReload(instance);
     const node = pod?.node ?? instance.node;
     return {

@@ -1,4 +1,3 @@
-import { extend } from "../../api/json.ts";
 import { runSwitchover } from "../effects/hooks.ts";
 import { noteDisruption, noteProgress } from "../effects/progress.ts";
 import type { Work } from "../effects/work.ts";
@@ -21,7 +20,7 @@ export class Gate {
   ) {}
 
   get facts(): GateFacts {
-    this.counted ??= extend(this.work, { rollout: this.rollout, census: takeCensus(this.work) });
+    this.counted ??= { ...this.work, rollout: this.rollout, census: takeCensus(this.work) };
     return this.counted;
   }
 

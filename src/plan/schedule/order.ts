@@ -34,8 +34,8 @@ export function likelyFirst<J extends About>(facts: Facts, jobs: readonly J[]): 
 
 /** The order in which `likelyFirst` would pick them all. */
 export function likelyOrder(facts: Facts, candidates: readonly Instance[]): readonly Instance[] {
-  const ranked = candidates.map((one) => [likelyRank(facts, one), one] as const).reverse();
-  return ranked.sort(([a], [b]) => a - b).map(([, one]) => one);
+  const ranked = candidates.map((one) => ({ one, rank: likelyRank(facts, one) })).reverse();
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ one }) => one);
 }
 
 function likelyRank(facts: Facts, instance: Instance): number {

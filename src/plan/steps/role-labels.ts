@@ -25,7 +25,7 @@ export function labelRoles(work: Work): void {
   const led = new Set([...answers].flatMap(([instance, role]) => (role === leader ? shardOf(work, instance) : [])));
   for (const instance of progressAt + ELECTION_MS > work.now ? answers.keys() : [])
     if (!led.has(shardOf(work, instance))) work.out.ask(answerOf(work, "role", instance, 0, ELECTION_PACE).question);
-  const named = new Map(instances.map((one) => [one.name, one]));
+  const named = new Map(hooks.role && instances.map((one) => [one.name, one]));
   for (const [name, pod] of Object.entries(work.seen.pods)) {
     // A Pod that another tool has scaled away is no instance, but takes traffic until Kubernetes comes to it.
     const instance = named.get(name);

@@ -37,11 +37,14 @@ export function noteTargets(work: Work): void {
 }
 
 export function forgetUnusedRevisions(work: Work): void {
-  const entries = Object.entries(work.record.revisions);
-  const targeted = (revision: string): boolean => work.record.targets.some((target) => target.revision === revision);
-  if (entries.every(([revision]) => targeted(revision))) return;
+  const { record } = work;
+  const entries = Object.entries(record.revisions);
+  const isWanted = (revision: string): boolean =>
+    record.targets.some((one) => one.revision === revision) ||
+    record.instances.some((one) => one.revision === revision);
+  if (entries.every(([revision]) => isWanted(revision))) return;
   const used = revisionsInUse(work);
-  work.record.revisions = Object.fromEntries(entries.filter(([revision]) => used.has(revision) || targeted(revision)));
+  record.revisions = Object.fromEntries(entries.filter(([revision]) => used.has(revision) || isWanted(revision)));
 }
 
 /** Writes into the record what each instance's Pod shows. Conditions build on this, since it asks who has joined. */
