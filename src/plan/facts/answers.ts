@@ -30,6 +30,8 @@ const LONGEST_INTERVAL_MS = 300_000;
 const FRESH_MS = 15_000;
 /** A slow hook rests for a multiple of its run time, which it takes from the system's processor, but not until it is stale. */
 const REST = { times: 5, mostMs: 10_000 };
+/** How long the first questions wait for a commit's objects to be applied. */
+const APPLYING_MS = 1_000;
 const SHOWN_OUTPUT = 300;
 
 export type Call = Pick<HookCall, "hook" | "part" | "subject" | "accepted" | "candidate">;
@@ -151,6 +153,8 @@ function intervalOf(facts: Declared, hook: ProbeHookName, last: AttemptResult): 
 export interface Pace {
   readonly everyMs: number;
   readonly awaited?: boolean;
+  /** An answer from before this time still counts, but is asked for again at once. */
+  readonly changedAt?: number;
 }
 
 const BUSY_PACE: Pace = { everyMs: BUSY_INTERVAL_MS };
@@ -160,6 +164,21 @@ function restAfter({ record }: Declared, last: AttemptResult, pace: Pace | undef
   return Math.min((last.finishedAt - last.startedAt) * REST.times, REST.mostMs);
 }
 
+/** When a hook is asked next. After a failure, that is left to the backoff that every action has. */
+function nextAskedAt(
+  facts: Declared,
+  hook: ProbeHookName,
+  last: AttemptResult | undefined,
+  since: number,
+  pace?: Pace,
+): number {
+  const { record, pendingObject, objectWait } = facts;
+  // A gated StatefulSet has its new target only once it is applied, and no answer from before that would count.
+  if (!last) return pendingObject && objectWait === "objects" ? (record.disruptedAt ?? 0) + APPLYING_MS : 0;
+  if (!last.ok || last.startedAt < Math.max(since, pace?.changedAt ?? 0)) return 0;
+  return last.finishedAt + Math.max(pace?.everyMs ?? intervalOf(facts, hook, last), restAfter(facts, last, pace));
+}
+
 /** The latest answer of an asking hook, however old, and the question that renews it. */
 export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance, since = 0, pace?: Pace): Answer {
   const probe = facts.workload.hooks[hook];
@@ -167,10 +186,7 @@ export function answerOf(facts: Declared, hook: ProbeHookName, subject: Instance
   const call: Call = { hook, part: "hook", subject: subject.name };
   const token = answerToken(hook, probe, facts.seen, subject);
   const result = resultOf(facts, call, token);
-  const dueAt =
-    result?.ok && result.startedAt >= since
-      ? result.finishedAt + Math.max(pace?.everyMs ?? intervalOf(facts, hook, result), restAfter(facts, result, pace))
-      : 0;
+  const dueAt = nextAskedAt(facts, hook, result, since, pace);
   if (dueAt > facts.now) return { result, question: { dueAt } };
   const { obstacle, question } = prepare(facts, call, probe, subject, token);
   return { result, obstacle, question: withRiders(facts, hook, subject, question) };

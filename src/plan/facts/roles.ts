@@ -1,6 +1,6 @@
 import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
-import { attemptAt, freshAnswer, lastWords } from "./answers.ts";
+import { attemptAt, freshAnswer, lastWords, type Pace } from "./answers.ts";
 import { isAvailable, isUp } from "./condition.ts";
 import { type Declared, type Facts, targetRevision } from "./facts.ts";
 import { exposureOf } from "./room.ts";
@@ -18,9 +18,7 @@ export function freshRoles(facts: Facts, waiting: string, urgent = false): { rea
   const roles = new Map<Instance, string>();
   if (!facts.workload.hooks.role) return { roles };
   const waits: Waiting[] = [];
-  // Nothing goes on before the hook has ended, so until then slow questions would only hold up the election.
-  const isRunning = (one: Instance) => attemptAt(facts, "switchover", one.name)?.running;
-  const pace = urgent ? { everyMs: SWITCHOVER_POLL_MS, awaited: !facts.record.instances.some(isRunning) } : undefined;
+  const pace = urgent ? switchoverPace(facts) : undefined;
   const questions = facts.record.instances.map((instance) => {
     if (instance.membership !== "joined" || instance.exit?.lost || !isUp(facts, instance)) return undefined;
     const { result, obstacle, question } = freshAnswer(facts, "role", instance, { pace });
@@ -35,6 +33,16 @@ export function freshRoles(facts: Facts, waiting: string, urgent = false): { rea
     return question;
   });
   return { roles: waits.length === 0 ? roles : undefined, waits, questions };
+}
+
+/** The roles are asked for as soon as the hook ends. Until then, slow questions would only hold up the election. */
+function switchoverPace(facts: Facts): Pace {
+  const attempts = facts.record.instances.flatMap(({ name }) => attemptAt(facts, "switchover", name) ?? []);
+  return {
+    everyMs: SWITCHOVER_POLL_MS,
+    awaited: !attempts.some(({ running }) => running),
+    changedAt: Math.max(0, ...attempts.map(({ result }) => result?.finishedAt ?? 0)),
+  };
 }
 
 /** What instances have in common that share one holder of the last role. */
