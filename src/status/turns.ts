@@ -4,8 +4,8 @@ import type { InstanceReport, WorkloadReport } from "../api/plan.ts";
 import type { Group, Status, Unsettled } from "./document.ts";
 import { rolloutState } from "./health.ts";
 
-/** Where an instance stands in the work that is under way. One that has no part in that is `well`, `down` or `off`. */
-export type Stage = "well" | "done" | "moving" | "stuck" | "waiting" | "down" | "off";
+/** Where an instance stands in the work that is under way. One that has no part in that is `well`, `unavailable` or `off`. */
+export type Stage = "well" | "done" | "moving" | "stuck" | "waiting" | "unavailable" | "off";
 
 export interface Turn extends InstanceReport {
   readonly stage: Stage;
@@ -34,12 +34,12 @@ export function turnsOf(
 
   const stageOf = ({ name, state: life, available, updated, condition }: InstanceReport): Stage => {
     if (life === "offline" || (!available && (condition === "stopped" || condition === "paused"))) return "off";
-    if (state === "Converged") return available ? "well" : "down";
+    if (state === "Converged") return available ? "well" : "unavailable";
     const isDue = !updated || life === "leaving" || queue.has(name) || (places.has(name) && !begun.has(name));
     const isAtWork = begun.has(name) && (isDue ? name === taken.at(-1) || !available : !available);
     if (isAtWork && state !== "Held") return state === "Stalled" ? "stuck" : "moving";
-    // One that has yet to be created is not down.
-    if (!available) return isDue && !updated && !queue.has(name) && !begun.has(name) ? "waiting" : "down";
+    // One that has yet to be created is only waiting.
+    if (!available) return isDue && !updated && !queue.has(name) && !begun.has(name) ? "waiting" : "unavailable";
     return isDue ? "waiting" : begun.has(name) ? "done" : "well";
   };
   return present

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Checkup } from "../../api/checkup.ts";
 import { Failure } from "../../api/failure.ts";
 import { keyOf, type Named } from "../../api/names.ts";
@@ -34,17 +35,15 @@ export async function check(
     const policy = { source: settings.name, drift: "report", allowPrune: false } as const;
     const desired = { ...manifests, workloads, policy };
     const view = await cluster.observe(desired);
-    const checkups: (readonly Checkup[])[] = [];
-    const queue = groupsOf(desired, view)
-      .filter(({ members }) => members.some(isAsked))
-      .entries();
-    const worker = async () => {
-      for (const [index, { members }] of queue) {
+    const groups = groupsOf(desired, view).filter(({ members }) => members.some(isAsked));
+    const checkups = await pMap(
+      groups,
+      ({ members }) => {
         onBegin(members.map(keyOf).join(", "));
-        checkups[index] = await examine(cluster, view, desired, members);
-      }
-    };
-    await Promise.all(Array.from({ length: AT_ONCE }, worker));
+        return examine(cluster, view, desired, members);
+      },
+      { concurrency: AT_ONCE },
+    );
     return checkups.flat().filter(isAsked);
   } finally {
     await close();

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import pMap from "p-map";
 import type { Action } from "../../api/action.ts";
 import type { Cluster, Outcome } from "../../api/cluster.ts";
 import { type Desired, PROBE_HOOKS } from "../../api/desired.ts";
@@ -171,11 +172,7 @@ export class Executor {
       if (!this.#attempts.get(hook.key)?.running) this.#track(perform(hook), !isProbe(hook));
     }
     const writes = lane.actions.filter((action) => !isHook(action));
-    const queue = writes.values();
-    const worker = async () => {
-      for (const action of queue) await perform(action);
-    };
-    await Promise.all(Array.from({ length: Math.min(LANE_WIDTH, writes.length) }, worker));
+    await pMap(writes, perform, { concurrency: LANE_WIDTH });
   }
 
   async #perform(action: Action, desired: Desired): Promise<Ended> {

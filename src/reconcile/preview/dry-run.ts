@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Action } from "../../api/action.ts";
 import type { Cluster, Outcome } from "../../api/cluster.ts";
 import { type Desired, type Hook, PROBE_HOOKS, type Workload } from "../../api/desired.ts";
@@ -106,14 +107,8 @@ function unanswered(answers: readonly Answer[]): Diagnostic[] {
   return [{ severity: "warning", code: "DryRunFailed", message }];
 }
 
-async function askAll(actions: readonly Action[], ask: (action: Action) => Promise<Outcome>): Promise<Answer[]> {
-  const answers: Answer[] = [];
-  const queue = actions.entries();
-  const worker = async () => {
-    for (const [index, action] of queue) answers[index] = { action, outcome: await ask(action) };
-  };
-  await Promise.all(Array.from({ length: QUESTIONS_AT_ONCE }, worker));
-  return answers;
+function askAll(actions: readonly Action[], ask: (action: Action) => Promise<Outcome>): Promise<Answer[]> {
+  return pMap(actions, async (action) => ({ action, outcome: await ask(action) }), { concurrency: QUESTIONS_AT_ONCE });
 }
 
 function attemptsOf(answers: readonly Answer[], startedAt: number, now: number): Record<string, Attempt> {

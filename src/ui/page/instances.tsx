@@ -9,7 +9,7 @@ const STAGES: Readonly<Record<Stage, readonly [Tone, string]>> = {
   moving: ["busy", "Moving"],
   stuck: ["bad", "Stuck"],
   waiting: ["held", "Waiting"],
-  down: ["bad", "Down"],
+  unavailable: ["bad", "Unavailable"],
   off: ["quiet", "Off"],
 };
 

@@ -133,7 +133,7 @@ describe("the instances' turns", () => {
       [down, old, {}],
       { queue: ["db-1"] },
       { taken: ["db-2"] },
-      "1 db-2 done, 2 db-1 waiting, db-0 down",
+      "1 db-2 done, 2 db-1 waiting, db-0 unavailable",
     ],
   ])("%s", (_, states, more, progress, expected) => {
     const instances = states.map((state, n) => instance(`db-${n}`, state));
