@@ -231,6 +231,31 @@ it.concurrent("runs no hook when it adopts a release, and warns until Helm has f
   expect(await state()).toEqual(["3", 1]);
 });
 
+it.concurrent("keeps an installation's Secret that the chart renders empty, or not at all, in an upgrade", async ({
+  onTestFinished,
+}) => {
+  const project = await chartProject("once", onTestFinished);
+  const once = (name, ...lines) =>
+    secret(...lines)
+      .replace(".Chart.Name", `"${name}"`)
+      .replace("\nstringData:", '\n  annotations:\n    "helm.sh/hook": pre-install,post-delete$&');
+  const templates = {
+    "a.yaml": dataTemplate("ConfigMap", "upgrade: {{ .Release.IsUpgrade | quote }}"),
+    "b.yaml": once("empty", "user: {{ .Values.user }}", "{{ if .Release.IsInstall }}key: {{ randAlpha 9 }}{{ end }}"),
+    "c.yaml": `{{- if .Release.IsInstall }}\n${once("gone", "key: {{ randAlpha 9 }}")}{{- end }}`,
+  };
+  project.repository.commit({ ...chartFiles("app", templates), ...release({ user: "ann" }) });
+  await project.helm(["install", "bus", "app", "--set", "user=ann"]);
+  await project.helm(["upgrade", "bus", "app", "--set", "user=ann"]);
+  const secrets = () => Promise.all(["bus-empty", "bus-gone"].map(project.secret));
+  const [empty, gone] = await secrets();
+  await project.reconcile();
+  project.repository.commit(release({ user: "bob" }));
+  await project.reconcile();
+  expect(await secrets()).toEqual([{ user: "bob", key: empty.key }, gone]);
+  expect((await project.get("configmaps", "bus-app")).data).toEqual({ upgrade: "true" });
+});
+
 it.concurrent("tells a new member from its first start that the cluster exists", async ({ onTestFinished }) => {
   const project = await chartProject("newcomer", onTestFinished);
   const env = [{ name: "STATE", value: "<ternary `new` `existing` .Release.IsInstall>" }];

@@ -12,6 +12,7 @@ import { mapText } from "../json-tree.ts";
 import { inPrivateFolder, runProgram } from "../program.ts";
 import { failed, type Output } from "../renderer.ts";
 import type { AssembledChart } from "./assemble.ts";
+import { releaseFile, withInstallHooksKept } from "./dot-release.ts";
 import { explainFailure, fieldsInTemplate, templateFile } from "./explain.ts";
 import { helmMissing, type Release } from "./release.ts";
 import { type Responder, withServer } from "./server.ts";
@@ -54,26 +55,18 @@ async function isHelm3(cwd: string): Promise<boolean> {
   return (await version)?.startsWith("v3.") ?? false;
 }
 
-/**
- * `helm template` knows no revision but the first. All templates share one `.Release`, and Helm renders the deepest
- * file first, so a file of pawl's own sets it.
- */
-function releaseFile({ files }: AssembledChart, revision: number): readonly [string, string] {
-  const depth = [...files.keys()].reduce((deepest, path) => Math.max(deepest, path.split("/").length), 0);
-  const fields = Object.entries({ Revision: revision, IsInstall: revision === 1, IsUpgrade: revision > 1 });
-  const text = fields.map(([field, value]) => `{{ $_ := set .Release "${field}" ${value} }}`).join("");
-  return [`templates/${"pawl/".repeat(depth)}release`, text];
-}
-
 function copyOf({ chart }: Staged, { revision, tapping, deep }: Variant): (readonly [string, Uint8Array | string])[] {
   const files = [...chart.files].map(([path, { bytes }]) => {
-    const isTemplate = /(^|\/)templates\//.test(path) || (deep && isUtf8(bytes) && !/(^|\/)crds\//.test(path));
-    return [path, isTemplate && isUtf8(bytes) ? withTaps(path, String(Buffer.from(bytes)), tapping) : bytes] as const;
+    const isTemplate = TEMPLATE.test(path) || (deep && isUtf8(bytes) && !/(^|\/)crds\//.test(path));
+    if (!isTemplate || !isUtf8(bytes)) return [path, bytes] as const;
+    const text = withTaps(path, String(Buffer.from(bytes)), tapping);
+    return [path, TEMPLATE.test(path) ? withInstallHooksKept(text, revision) : text] as const;
   });
   return [...files, releaseFile(chart, revision)].map(([path, content]) => [`${CHART_FOLDER}/${path}`, content]);
 }
 
 const CHART_FOLDER = "chart";
+const TEMPLATE = /(^|\/)templates\//;
 const MAX_STARTS = 4;
 const UNSERVED = /no matches for kind "([^"]+)" in version "([^"]+)"/g;
 
