@@ -119,7 +119,8 @@ async function gate(
         file,
         toYaml(gatingManifest(name, (profile.container ?? profile.with) ? { ...profile } : profile.name)),
       );
-    adopted.push({ ...name, profile, tried, ...coverOf(desired, view, workload, set, profile !== undefined) });
+    const cover = coverOf(manifests.objects, view, workload, set, profile !== undefined);
+    adopted.push({ ...name, profile, tried, ...cover });
   }
   if (adopted.some(({ profile }) => profile)) await load(INVALID);
   return { workloads: adopted, objects: manifests.objects };

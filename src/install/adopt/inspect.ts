@@ -19,7 +19,7 @@ export function acceptedSet(desired: Desired, view: ClusterView, now: number, wo
 
 /** What the Workload will and will not gate of its StatefulSet. */
 export function coverOf(
-  { objects }: Desired,
+  objects: Desired["objects"],
   view: ClusterView,
   workload: Workload,
   set: ObservedStatefulSet,

@@ -8,10 +8,16 @@ import { git } from "../../support/git.ts";
 import { databaseChart } from "../../support/manifests/database-chart.ts";
 import { ageKey, useRenderers } from "../../support/renderers.ts";
 import { helmSite } from "../../support/sites/helm-site.ts";
+import { object, yaml } from "../../unit/manifest/load.ts";
 
 useRenderers();
 const cluster = sharedCluster();
 const PASSWORD = "correct-horse-battery";
+const BUDGET = {
+  "database/templates/budget.yaml": yaml(
+    object("policy/v1", "PodDisruptionBudget", "db", { spec: { maxUnavailable: 1, selector: {} } }),
+  ),
+};
 
 /** As public charts do it: the given password, or the live one, or a new one. The Pods follow it by a checksum. */
 function chartWith(fallback = '(dig "data" "root" "" $live | b64dec | default (randAlphaNum 16))') {
@@ -95,8 +101,9 @@ describe.concurrent("pawl adopt --release", () => {
   it("writes only the Workload while Helm stays the owner, and keeps that when the release moves", async ({
     onTestFinished,
   }) => {
-    const db = await site(onTestFinished);
+    const db = await site(onTestFinished, { chart: { ...chartWith(), ...BUDGET } });
     const { stdout, stderr } = await db.adopt();
+    expect(stderr).toContain("node drains: another tool applies its disruption budget db");
     expect(stdout, stderr).toBe("db/db-workload.yaml\n");
     expect(stderr).toMatch(
       /No profile fits\. These were tried:\n {2}- etcd: its memberId hook fails in db-0: exit code 127/,
@@ -108,6 +115,12 @@ describe.concurrent("pawl adopt --release", () => {
     const moved = await db.adopt("--repository", "database");
     expect(moved.stdout, moved.stderr).toBe("db/values.yaml\ndb/release.yaml\n");
     await db.expectQuietTakeover();
+  });
+
+  it("counts the chart's own budget as gated once pawl applies it", async ({ onTestFinished }) => {
+    const db = await site(onTestFinished, { chart: { ...chartWith(), ...BUDGET } });
+    const { stderr } = await db.adopt("--repository", "database", "--no-profile");
+    expect(stderr).toContain("node drains, by the disruption budget that it has");
   });
 
   it("picks the profile whose hooks pass on every Pod, with the parameters that it finds", async ({
