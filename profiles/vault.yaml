@@ -69,9 +69,21 @@ spec:
             lag=$(($(row 'Raft Committed Index' "$active") - $(row 'Raft Applied Index' "$own")))
             [ $lag -le $(with.maxLagEntries) ] || fail "it is $lag entries behind"
 
+    # Autopilot calls a cluster healthy whose members have yet to get their votes. It could not lose one of those that vote.
     clusterHealthy:
-      exec: { command: [$(run.shell), ask "operator raft autopilot state"] }
-      output: "^Healthy: +true$"
+      exec:
+        command:
+          - $(run.shell)
+          - |
+            state=$(ask "operator raft autopilot state")
+            echo "$state" | awk '
+              /^Healthy: +true$/ { whole = 1 }
+              /^   [^ ]/ { id = $1; status = type = "" }
+              /^      Healthy: +false$/ { print id " is not healthy" }
+              /^      Status:/ { status = $2 }
+              /^      Node Type:/ { type = $3 }
+              status == "non-voter" && type == "voter" { print id " has no vote yet"; whole = 0; status = "" }
+              END { exit !whole }'
 
     # A standby would forward the request, and depose the member that has just taken over.
     switchover:

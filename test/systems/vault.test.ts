@@ -1,5 +1,7 @@
-import { expect } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { containerCluster } from "../support/node/index.ts";
 import { until } from "../support/wait.ts";
+import { Site } from "./site.ts";
 import { tell } from "./story.ts";
 import { vault } from "./vault.ts";
 
@@ -16,4 +18,19 @@ tell(vault, (step) => {
     const { code, output } = await run.result;
     expect([code, (await watcher.stop()).mostDown()], output).toEqual([0, 1]);
   });
+});
+
+it("vault gated: restarts nothing while a founder has no vote", async () => {
+  const site = await Site.open(containerCluster(), vault, "gated");
+  onTestFinished(() => site.end());
+  const { data } = site.manifest("ConfigMap", "vault");
+  data["vault.hcl"] = data["vault.hcl"].replace('storage "raft" {', '$&\n  autopilot_reconcile_interval = "1h"');
+  await site.ship("Add vault");
+  site.switchImage();
+  site.spec.rollout = { progressDeadlineSeconds: 5 };
+  site.push("Upgrade");
+  const watcher = await site.cluster.watch(site.namespace);
+  const { code, output } = await site.pawl("reconcile");
+  expect([code, (await watcher.stop()).restarts()], output).toEqual([1, []]);
+  expect(output).toContain("vault-1 has no vote yet");
 });
