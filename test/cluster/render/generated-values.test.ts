@@ -231,7 +231,7 @@ it.concurrent("runs no hook when it adopts a release, and warns until Helm has f
   expect(await state()).toEqual(["3", 1]);
 });
 
-it.concurrent("keeps an installation's Secret that the chart renders empty, or not at all, in an upgrade", async ({
+it.concurrent("upgrades a chart that renders its Secret for an installation only, or demands the password", async ({
   onTestFinished,
 }) => {
   const project = await chartProject("once", onTestFinished);
@@ -242,11 +242,13 @@ it.concurrent("keeps an installation's Secret that the chart renders empty, or n
   const templates = {
     "a.yaml": dataTemplate("ConfigMap", "upgrade: {{ .Release.IsUpgrade | quote }}"),
     "b.yaml": once("empty", "user: {{ .Values.user }}", "{{ if .Release.IsInstall }}key: {{ randAlpha 9 }}{{ end }}"),
+    "NOTES.txt": '{{ include "common.errors.upgrade.passwords.empty" . }}',
+    "_demand.tpl": `{{ define "common.errors.upgrade.passwords.empty" }}{{ if and .Release.IsUpgrade (not .Values.given) }}{{ fail "give it" }}{{ end }}{{ end }}`,
     "c.yaml": `{{- if .Release.IsInstall }}\n${once("gone", "key: {{ randAlpha 9 }}")}{{- end }}`,
   };
   project.repository.commit({ ...chartFiles("app", templates), ...release({ user: "ann" }) });
   await project.helm(["install", "bus", "app", "--set", "user=ann"]);
-  await project.helm(["upgrade", "bus", "app", "--set", "user=ann"]);
+  await project.helm(["upgrade", "bus", "app", "--set", "user=ann,given=true"]);
   const secrets = () => Promise.all(["bus-empty", "bus-gone"].map(project.secret));
   const [empty, gone] = await secrets();
   await project.reconcile();

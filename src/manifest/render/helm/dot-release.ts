@@ -17,17 +17,27 @@ const KIND = /^kind: *["']?(\w*)/gm;
 const HOOK = /^ +["']?helm\.sh\/hook["']?:(.*)/gm;
 
 /**
- * Helm never applies an installation's hook again, so a chart may render it empty in an upgrade, or not at all. pawl
- * keeps such an object in step with git, and so renders its template as the first revision every time.
+ * Helm never applies an installation's hook again, so a chart may render it empty in an upgrade, or not at all. pawl keeps
+ * such an object in step with git. A Job is different: it is not run again.
  */
-export function withInstallHooksKept(template: string, revision: number): string {
-  if (revision === 1) return template;
+function hasOnlyInstallHooks(template: string): boolean {
   const kinds = [...template.matchAll(KIND)].map(([, kind]) => kind);
   const hooks = [...template.matchAll(HOOK)].map(([, events = ""]) => events);
-  const isOnlyThose =
+  return (
     hooks.length > 0 &&
     hooks.length >= kinds.length &&
     hooks.every((events) => events.includes("-install") && !/-upgrade|\{\{/.test(events)) &&
-    !kinds.some((kind) => kind === "Job" || kind === "Pod");
-  return isOnlyThose ? setRevision(1) + template + setRevision(revision) : template;
+    !kinds.some((kind) => kind === "Job" || kind === "Pod")
+  );
+}
+
+/** Bitnami's charts refuse an upgrade that is not given the passwords, since Helm would draw them again. pawl does not. */
+function demandsPasswords(path: string, template: string): boolean {
+  return path.endsWith("/NOTES.txt") && template.includes("errors.upgrade.passwords");
+}
+
+/** Some templates are rendered as the first revision every time. */
+export function withItsRevision(path: string, template: string, revision: number): string {
+  const staysFirst = revision > 1 && (hasOnlyInstallHooks(template) || demandsPasswords(path, template));
+  return staysFirst ? setRevision(1) + template + setRevision(revision) : template;
 }

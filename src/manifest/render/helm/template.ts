@@ -12,7 +12,7 @@ import { mapText } from "../json-tree.ts";
 import { inPrivateFolder, runProgram } from "../program.ts";
 import { failed, type Output } from "../renderer.ts";
 import type { AssembledChart } from "./assemble.ts";
-import { releaseFile, withInstallHooksKept } from "./dot-release.ts";
+import { releaseFile, withItsRevision } from "./dot-release.ts";
 import { explainFailure, fieldsInTemplate, templateFile } from "./explain.ts";
 import { helmMissing, type Release } from "./release.ts";
 import { type Responder, withServer } from "./server.ts";
@@ -60,7 +60,7 @@ function copyOf({ chart }: Staged, { revision, tapping, deep }: Variant): (reado
     const isTemplate = TEMPLATE.test(path) || (deep && isUtf8(bytes) && !/(^|\/)crds\//.test(path));
     if (!isTemplate || !isUtf8(bytes)) return [path, bytes] as const;
     const text = withTaps(path, String(Buffer.from(bytes)), tapping);
-    return [path, TEMPLATE.test(path) ? withInstallHooksKept(text, revision) : text] as const;
+    return [path, TEMPLATE.test(path) ? withItsRevision(path, text, revision) : text] as const;
   });
   return [...files, releaseFile(chart, revision)].map(([path, content]) => [`${CHART_FOLDER}/${path}`, content]);
 }
