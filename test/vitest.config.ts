@@ -11,6 +11,9 @@ const filesAsText = {
     /\.(md|yaml)$/.test(id) ? `export default ${JSON.stringify(text)};` : undefined,
 };
 
+/** A worker keeps its compiled modules from file to file. The simulation makes much garbage, and all of it dies young. */
+const SHARED_WORKERS = { isolate: false, execArgv: ["--max-semi-space-size=64"] };
+
 /** The limits only end a test that hangs: speed belongs in the benchmarks. */
 function project(name: string, minutes: number, options = {}) {
   const limit = minutes * 60_000;
@@ -18,7 +21,7 @@ function project(name: string, minutes: number, options = {}) {
   return {
     root,
     plugins: [filesAsText],
-    test: { name, include, testTimeout: limit, hookTimeout: limit, ...options },
+    test: { name, include, testTimeout: limit, hookTimeout: limit, ...SHARED_WORKERS, ...options },
   };
 }
 
