@@ -1,12 +1,15 @@
 // What a system's clients see of a rollout or a drain.
+
+import type { TestCluster } from "../support/cluster/index.ts";
 import { until } from "../support/wait.ts";
 import { SYSTEMS } from "../systems/all.ts";
-import type { Site } from "../systems/site.ts";
-import { lacking } from "../systems/whole.ts";
+import { Site } from "../systems/site.ts";
+import type { System } from "../systems/system.ts";
+import { expectWhole, lacking } from "../systems/whole.ts";
 import { WRITE_INTERVAL } from "../systems/writer.ts";
 import { duration, median, note, timed } from "./measure.ts";
 
-export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
 /** With no help, these hand their role over as they stop, or have no command that would. */
 export const NOTHING_TO_GAIN = ["etcd", "rabbitmq", "mongodb", "opensearch"];
 
@@ -44,14 +47,63 @@ export async function sample(site: Site, what: string, work: (site: Site) => Pro
   return { pause, failed, lost, took };
 }
 
+export interface Contest {
+  /** Edits the example before its first commit. */
+  prepare?(site: Site): void;
+  underPawl(site: Site): Promise<Sample>;
+  byItself(site: Site): Promise<Sample>;
+}
+
+/** One StatefulSet serves both: pawl gates it and hands it back in turns, so that a busy moment falls on both alike. */
+export async function compareOn(cluster: TestCluster, system: System, contest: Contest) {
+  const [pawl, stock]: Sample[][] = [[], []];
+  const useSite = async (site: Site) => {
+    system.shutDownGracefully?.(site);
+    contest.prepare?.(site);
+    await site.deploy();
+    const gate = site.files["workload.yaml"];
+    while (true) {
+      pawl.push(await contest.underPawl(site));
+      await expectWhole(site);
+      site.files["workload.yaml"] = [];
+      await site.ship("Hand the StatefulSet back");
+      stock.push(await contest.byItself(site));
+      // A system that has lost writes may have two primaries, so the next round needs a new one.
+      if (stock.length === ROUNDS || stock.at(-1).lost > 0) return;
+      site.files["workload.yaml"] = gate;
+      await site.ship("Gate the StatefulSet");
+    }
+  };
+  while (stock.length < ROUNDS) {
+    const site = await Site.open(cluster, system, "gated");
+    await useSite(site).finally(() => close(site));
+  }
+  return compare(pawl, stock);
+}
+
 /** Leaves the machine free for the next system. */
-export async function close(site: Site) {
+async function close(site: Site) {
   await site.end();
   await until("its Pods to end", async () => (await site.pods()).length === 0, 300_000);
 }
 
+/** Prints a table with a row for each system. One that fails does not keep the others from being measured. */
+export async function tabulate(systems: System[], columns: string[], measure: (system: System) => Promise<string[]>) {
+  const rows = [["System", ...columns], ["System", ...columns].map(() => "---")];
+  for (const system of systems) {
+    try {
+      rows.push([system.profile, ...(await measure(system))]);
+    } catch (error) {
+      console.error(error);
+      process.exitCode = 1;
+    }
+  }
+  console.log(`\nThe medians of ${ROUNDS} runs, but the failed writes of all:\n`);
+  for (const row of rows) console.log(`| ${row.join(" | ")} |`);
+}
+
 /** Each figure for pawl and for the baseline: the median of a time, and the sum of a count. */
-export function compare(pawl: Sample[], stock: Sample[]) {
+function compare(pawl: Sample[], stock: Sample[]) {
   const both = (key: keyof Sample, sum = median) => [pawl, stock].map((samples) => sum(samples.map((one) => one[key])));
   const total = (values: number[]) => values.reduce((a, b) => a + b);
   return { pause: both("pause"), took: both("took"), failed: both("failed", total), lost: both("lost", total) };

@@ -6,10 +6,14 @@ import type { Site } from "./site.ts";
 /** One for each Pod, and one to move to. */
 export const NODE_COUNT = 4;
 
-/** Keeps the Pods on different Nodes, and has pawl hand the role over for a drain. */
+/** Keeps the Pods on different Nodes as far as there are enough, and has pawl hand the role over for a drain. */
 export function prepareForDrains(site: Site) {
   const apart = { labelSelector: site.set.selector, topologyKey: "kubernetes.io/hostname" };
-  site.pod.affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } };
+  const podAntiAffinity =
+    site.set.replicas < NODE_COUNT
+      ? { requiredDuringSchedulingIgnoredDuringExecution: [apart] }
+      : { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart }] };
+  site.pod.affinity = { podAntiAffinity };
   if (site.system.hasRoles !== false) site.spec.drains = "HandOver";
 }
 
