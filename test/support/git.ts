@@ -6,6 +6,8 @@ import { dirname, join } from "node:path";
 export const GIT_ENVIRONMENT = {
   GIT_CONFIG_GLOBAL: "/dev/null",
   GIT_CONFIG_NOSYSTEM: "1",
+  // Or each commit would start one more process.
+  GIT_CONFIG_PARAMETERS: "'maintenance.auto=false'",
   GIT_AUTHOR_NAME: "Test",
   GIT_AUTHOR_EMAIL: "test@example.com",
   GIT_COMMITTER_NAME: "Test",
@@ -37,7 +39,7 @@ export class TestRepository {
   constructor() {
     git(this.root, "init", "-q", "--bare", "-b", "main", this.bare);
     // As on every forge.
-    appendFileSync(join(this.bare, "config"), "[uploadpack]\nallowFilter = true\n");
+    appendFileSync(join(this.bare, "config"), "[uploadpack]\nallowFilter = true\n[receive]\nautogc = false\n");
     git(this.root, "init", "-q", "-b", "main", this.work);
     git(this.work, "remote", "add", "origin", this.bare);
   }

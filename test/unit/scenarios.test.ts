@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { replay } from "../support/simulation/scenario.ts";
+import { withBundle } from "../support/simulation/bundle.ts";
 
+const { replay } = await withBundle((url) => import(url));
 const folder = fileURLToPath(new URL("scenarios/", import.meta.url));
 
 // `npm run test:unit -- scenarios --update` writes the transcripts anew; read the difference before you commit it.

@@ -23,19 +23,21 @@ export async function needRemover() {
     broken: "globalThis.putNeed(need, facts, job);",
   };
   const { replay } = await withBundle((url) => import(url), [edit]);
-  // Only a scenario in which a need has refused something can miss it.
-  const refusals = new Map(NEEDS.map((name) => [name, new Set()]));
+  // Only a scenario in which a need has refused something can miss it. Those that say so in a wait are tried first.
+  const refusals = new Map(NEEDS.map((name) => [name, new Map()]));
   for (const scenario of SCENARIOS) {
     globalThis.putNeed = (need, facts, job) => {
-      const verdict = need(facts, job);
-      if (verdict && verdict.go !== "now") refusals.get(need.name).add(scenario);
+      const [verdict, refused] = [need(facts, job), refusals.get(need.name)];
+      const isSaid = verdict?.waits?.some(({ message }) => scenario.text.includes(message));
+      if (verdict && verdict.go !== "now") refused.set(scenario, refused.get(scenario) || Boolean(isSaid));
       return verdict;
     };
     await replay(scenario.text);
   }
   return async (name) => {
     globalThis.putNeed = (need, facts, job) => (need.name === name ? undefined : need(facts, job));
-    for (const { file, text } of refusals.get(name)) if ((await replay(text).catch(String)) !== text) return file;
+    const likeliestFirst = [...refusals.get(name)].sort(([, a], [, b]) => b - a);
+    for (const [{ file, text }] of likeliestFirst) if ((await replay(text).catch(String)) !== text) return file;
     return undefined;
   };
 }
