@@ -11,7 +11,7 @@ import { duration, median, note, timed } from "./measure.ts";
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
 /** With no help, these hand their role over as they stop, or have no command that would. */
-export const NOTHING_TO_GAIN = ["etcd", "rabbitmq", "mongodb", "opensearch"];
+export const NOTHING_TO_GAIN = ["etcd", "rabbitmq", "mongodb", "opensearch", "vault"];
 
 export interface Sample {
   pause: number;

@@ -12,6 +12,9 @@ const SHELL = "mongosh@2.12.0";
 
 const WRAPPER = '#!/bin/sh\nexec node /opt/node_modules/.bin/mongosh "$@"\n';
 
+/** By default a member waits 15 seconds for its clients before it stops. */
+const SHORT_WAIT = "--setParameter=shutdownTimeoutMillisForSignaledShutdown=1000";
+
 const instanceAt = (host: string) => host.split(".")[0];
 
 async function command(site: Site, instance: string, body: object) {
@@ -40,11 +43,12 @@ export const mongodb: System = {
   port: 27017,
 
   prepare({ pod }) {
-    // A member waits 15 seconds for its clients before it stops.
-    pod.containers[0].args.push(
-      "--setParameter=shutdownTimeoutMillisForSignaledShutdown=1000",
-      "--wiredTigerCacheSizeGB=0.25",
-    );
+    pod.containers[0].args.push(SHORT_WAIT, "--wiredTigerCacheSizeGB=0.25");
+  },
+
+  // The same wait is what a primary has in which to find a successor.
+  shutDownGracefully({ pod }) {
+    pod.containers[0].args = pod.containers[0].args.filter((argument) => argument !== SHORT_WAIT);
   },
 
   async connect(port, site) {
