@@ -23,14 +23,21 @@ interface Line {
 }
 
 /** Lower goes first, and within a rank the order is the table's. */
-function rankOf({ inPlace }: Activity, { stage, repairs, watching }: Job): number {
+function rankOf(activity: Activity, job: Job): number {
+  const [{ inPlace }, { stage, repairs, watching, resumes }] = [activity, job];
   // A resize or a reload takes nothing from an instance that has failed, so that repair overtakes even a job that is busy.
   // It waits only for another change in place, whose effect could not be told from its own.
   if (inPlace && stage === "busy") return 0;
   if (inPlace && repairs) return watching ? 2 : 1;
   // If two jobs are busy, as after a forced restart, the one that has a step to take waits for the other to end.
   if (stage === "busy") return watching ? 3 : 4;
-  return repairs ? 5 : stage === "begun" ? 6 : 7;
+  // A hand-over begins its job. One that got in between could hand the role back, time after time.
+  const hasBegun = stage === "begun" || (resumes && isHandingOver(activity, job));
+  return repairs ? 5 : hasBegun ? 6 : 7;
+}
+
+function isHandingOver(activity: Activity, job: Job): boolean {
+  return job.subject.switchover !== undefined && !job.watching && activity.needs(job).includes(roleHandedOver);
 }
 
 /** The job that has the `disrupt` lane, and its Workload. */
@@ -78,7 +85,7 @@ function linesOf(turn: Turn, table: readonly Activity[]): readonly Line[] {
 
 function needsHandOver(lines: readonly Line[], instance: Instance): boolean {
   return lines.some(({ activity, jobs }) =>
-    jobs.some((job) => job.subject === instance && !job.watching && activity.needs(job).includes(roleHandedOver)),
+    jobs.some((job) => job.subject === instance && isHandingOver(activity, job)),
   );
 }
 

@@ -32,6 +32,12 @@ function nextLine(dice, { simulation }, members) {
   ]);
 }
 
+/** A drain that has been refused asks again every five seconds, as `kubectl drain` does. */
+function* runAndDrain({ simulation }, seconds) {
+  const stride = simulation.drains.refused.size > 0 ? Math.min(seconds, 5) : seconds;
+  for (let left = seconds; left > 0; left -= stride) yield* [`run for ${stride}s`, "drain"];
+}
+
 /** Under the daemon, nodes are drained while a Workload, or a group of two, rolls out and meets faults. */
 export function* drainStory(dice, player) {
   const group = dice.chance(0.6) ? "orders" : undefined;
@@ -40,7 +46,7 @@ export function* drainStory(dice, player) {
   yield* ['policy {"runner":"daemon"}', `given ${json(given)}`, 'node node-4 {"ready":true}'];
   for (let step = dice.between(3, 10); step > 0; step--) {
     yield nextLine(dice, player, members);
-    for (let tries = dice.between(1, 3); tries > 0; tries--) yield* [`run for ${dice.pick([1, 5, 20])}s`, "drain"];
+    for (let tries = dice.between(1, 3); tries > 0; tries--) yield* runAndDrain(player, dice.pick([1, 5, 20]));
   }
   yield* [...CALM, 'node node-4 {"cordoned":false}'];
   yield `commit ${json(Object.fromEntries(members.map(({ pods }) => [pods, { image: "sound" }])))}`;

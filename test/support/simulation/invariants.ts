@@ -137,6 +137,15 @@ export class Invariants {
 
   stepped({ action, instance, strategy, name }) {
     if (action === "Replace" && strategy?.name === "PauseAndDrain") this.checkDrained(name, instance);
+    if (action === "Switchover") this.checkRoleRests(name);
+  }
+
+  /** A hook that is tried again does not count. A restart, a drain and an Operation may each move the role once. */
+  checkRoleRests(workload) {
+    const steps = this.simulation.steps.filter(({ name }) => name === workload);
+    const inARow = steps.slice(steps.findLastIndex(({ action }) => action !== "Switchover") + 1);
+    const moves = inARow.filter((step, index) => !step.operation && step.instance !== inARow[index - 1]?.instance);
+    if (moves.length > 3) throw new Violation("the role rests", `the role of ${workload} goes back and forth`);
   }
 
   checkDrained(name, instance) {
