@@ -34,6 +34,8 @@ export interface WorkloadRecord {
   readonly restores?: readonly Restore[];
   /** Since when a drain has been waiting for a role to be handed over. */
   readonly vacatingSince?: number;
+  /** Who has handed the role over for a drain since a Pod was last down, once for each time. */
+  readonly vacated?: readonly string[];
   /** By instance. It outlasts a rebuild, as the name does. */
   readonly wanted?: Readonly<Record<string, Wanted>>;
   /** Set while this Workload is paused for another's upgrade, or its own. */

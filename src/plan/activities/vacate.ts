@@ -10,6 +10,9 @@ import type { Instance } from "../record/draft.ts";
 import { isStaying } from "../record/life.ts";
 import type { Activity } from "../schedule/activity.ts";
 
+/** A system that picks the successor itself may keep the role on the drained node, however often it is moved. */
+const MOST_HAND_OVERS = 2;
+
 /**
  * `drains: HandOver`: moves the last role off a node that is about to be drained. It restarts nothing. While
  * `vacatingSince` is set and the deadline has not passed, the budget stays closed, and so the drain waits.
@@ -21,6 +24,9 @@ export const vacate: Activity = {
     const { record, workload, out } = work;
     const threatened =
       workload.drains && !isHalted(work) ? record.instances.filter((one) => isThreatened(work, one)) : [];
+    // A Pod that comes back on another node may be the successor that was missing.
+    if (threatened.length === 0 || record.instances.some((one) => isStaying(one) && !isUp(work, one)))
+      record.vacated &&= undefined;
     const begun = threatened.find(({ switchover }) => switchover);
     // While a member is out the budget is closed anyway, and that time is not the hand-over's.
     if (threatened.length === 0 || (!begun && record.instances.some((one) => isStaying(one) && isOut(work, one)))) {
@@ -38,6 +44,7 @@ export const vacate: Activity = {
   },
   needs: () => QUORUM,
   step({ work }, { subject }) {
+    if (subject.switchover) work.record.vacated = [...(work.record.vacated ?? []), subject.name];
     subject.switchover &&= undefined;
     noteJobDone(work);
   },
@@ -55,10 +62,16 @@ function leaderAmong(work: Work, threatened: readonly Instance[]): Instance | "u
   if (leaders.length > 0 && work.record.instances.some((one) => isChecked(work, one))) return "unsure";
   const leader = leaders.find((one) => {
     const heir = chooseCandidate(work, one, roles);
-    return heir && exposureOf(work, heir) < exposureOf(work, one);
+    return heir && exposureOf(work, heir) < exposureOf(work, one) && !keepsRole(work, one);
   });
-  if (leaders.length > 0 && !leader) warn(work, "no member on an open node can take over");
+  const isKept = leaders.some((one) => keepsRole(work, one));
+  if (leaders.length > 0 && !leader)
+    warn(work, isKept ? "the system keeps giving the role back" : "no member on an open node can take over");
   return leader;
+}
+
+function keepsRole({ record: { vacated = [] } }: Work, { name }: Instance): boolean {
+  return vacated.filter((one) => one === name).length >= MOST_HAND_OVERS;
 }
 
 function isChecked(work: Work, { name }: Instance): boolean {

@@ -140,7 +140,7 @@ export class Invariants {
     if (action === "Switchover") this.checkRoleRests(name);
   }
 
-  /** A hook that is tried again does not count. A restart, a drain and an Operation may each move the role once. */
+  /** A hook that is tried again does not count. A restart and a drain may each move the role, and a drain twice. */
   checkRoleRests(workload) {
     const steps = this.simulation.steps.filter(({ name }) => name === workload);
     const inARow = steps.slice(steps.findLastIndex(({ action }) => action !== "Switchover") + 1);
