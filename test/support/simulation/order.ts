@@ -9,6 +9,10 @@ const sentTo = (record) => isRunning(record, "Run")?.participants.find(({ task }
 const isRolling = ({ record }) =>
   !record.upgrade?.failedTrial && !record.instances.some(({ switchover }) => switchover);
 
+/** A leader's restart begins with its hand-over. One for a drain or a removal belongs to that row. */
+const isRestarting = ({ vacatingSince }, { restart, switchover, exit }) =>
+  restart?.before || (switchover && !exit && vacatingSince === undefined);
+
 /** Whether the instance's Pod differs from the target in what `part` picks from a template. */
 function differs({ record, parts, system }, { name, exit, trial }, part) {
   const [has, wants] = [parts.pods[name]?.revision, parts.statefulSet?.updateHash ?? record.targets[0].revision];
@@ -55,7 +59,7 @@ const ORDER = [
   {
     name: "a restart",
     waits: (world, one) => isRolling(world) && differs(world, one, ({ spec }) => spec.containers[0].image),
-    begins: (_world, one, was) => one.restart?.before && !was.restart?.before,
+    begins: ({ record, before }, one, was) => isRestarting(record, one) && !isRestarting(before, was),
   },
   {
     name: "a resize",
