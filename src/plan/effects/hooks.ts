@@ -21,7 +21,8 @@ import { noteProgress } from "./progress.ts";
 import { instanceStep } from "./steps.ts";
 import type { Work } from "./work.ts";
 
-const SWITCHOVER_RETRY_MS = 300_000;
+/** The pause before a switchover that has left the role in place is tried again. It is as long as all tries so far. */
+const SWITCHOVER_PAUSE = { leastMs: 20_000, mostMs: 300_000 };
 /** A hook that ends sooner is not worth a write of the record. */
 const LONG_RUN_MS = 30_000;
 /** The role gets this long to move after the hook, even past the progress deadline. */
@@ -62,6 +63,8 @@ interface TaskOptions {
   readonly isSafe?: () => boolean;
   /** It only undoes an earlier hook, so its success is no progress. */
   readonly undoes?: boolean;
+  /** Its last success has come to nothing, and does not count. */
+  readonly again?: boolean;
 }
 
 /** Takes a hook one move towards completion, and says what it waits for. A hook that is not declared is done. */
@@ -103,7 +106,7 @@ export function advance(
   if (!hook) return { ...task, done: true };
   if (task.busyUntil !== undefined && isHeard(last))
     return advance(work, name, subject, { ...task, busyUntil: undefined }, options);
-  const next: Task = last?.ok ? { ...task, accepted: true } : task;
+  const next: Task = last?.ok && !options.again ? { ...task, accepted: true } : task;
   const probe: Call = { ...call, part: "until", accepted: next.accepted };
   const probeToken = `${token} ${next.accepted ?? last?.finishedAt}`;
   const answer = hook.until && resultOf(work, probe, probeToken);
@@ -148,7 +151,7 @@ export function isComplete(work: Work, name: HookName, subject: Instance, since:
 
 /**
  * Runs the hook, for a leader that fresh answers show to be one. Its success is not recorded: the role can come back,
- * or never leave, so the hook is tried again every few minutes for as long as the role is where it was.
+ * or never leave, as when the old leader wins the election. So the hook is tried again for as long as the role is there.
  */
 export function runSwitchover(
   work: Work,
@@ -159,10 +162,13 @@ export function runSwitchover(
   const role = work.workload.roles.at(-1);
   const heir = work.workload.hooks.switchover?.choosesSuccessor ? "a member that the system chooses" : candidate;
   const step = { ...instanceStep(work, "Switchover", leader.name, `hands ${role} to ${heir}`), operation };
-  const round = Math.floor((work.now - since) / SWITCHOVER_RETRY_MS);
-  const task = { since: since + round * SWITCHOVER_RETRY_MS };
-  if (!advance(work, "switchover", leader, task, { step, candidate }).done) return;
-  const ranAt = taskResult(work, "switchover", leader, task)?.finishedAt;
+  const last = taskResult(work, "switchover", leader, { since });
+  const ranAt = last?.ok ? last.finishedAt : undefined;
+  const { leastMs, mostMs } = SWITCHOVER_PAUSE;
+  // A slow `role` hook may still tell of the time before the switchover.
+  const ledAt = attemptAt(work, "role", leader.name)?.result?.startedAt ?? 0;
+  const again = ranAt !== undefined && ledAt - ranAt >= Math.min(Math.max(ranAt - since, leastMs), mostMs);
+  if (!advance(work, "switchover", leader, { since }, { step, candidate, again }).done) return;
   const kind = ranAt === undefined || work.out.reached(ranAt + ROLE_MOVE_MS) ? "transit" : "timer";
   work.out.say(waitBecause(leader, hindrance("RoleNotMoved", `the ${role} role has not moved yet`, kind)));
 }

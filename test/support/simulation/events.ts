@@ -143,6 +143,10 @@ export const EVENTS = {
     for (const name of Object.keys(roles)) if (!sharded || poolOf(name) === poolOf(instance)) delete roles[name];
     roles[instance] = "leader";
   },
+  /** For so many seconds, `switchover` succeeds and the leader wins the election that follows. */
+  reelects(simulation, [seconds]) {
+    simulation.reelectsUntil = simulation.state.now + seconds * 1000;
+  },
   /** The system gives the instance a role other than the last. */
   role(simulation, [instance, role]) {
     simulation.state.systems[`default/${partsOf(simulation, instance).name}`].roles[instance] = role;

@@ -32,6 +32,7 @@ export class Simulation {
   hookFailures = new Map();
   /** `hook instance`, where pawl cannot get through to ask. */
   unreachable = new Set();
+  reelectsUntil = 0;
   resizeTrouble = undefined;
   mostCpu = Number.POSITIVE_INFINITY;
   faults = undefined;
@@ -125,8 +126,12 @@ export class Simulation {
     return Number(cpu) > this.mostCpu ? `maximum cpu usage per Container is ${this.mostCpu}` : undefined;
   }
 
-  /** The change as a mutating webhook leaves it. */
+  /** The change as a mutating webhook leaves it, or as a system takes it that elects whom it likes. */
   admit(change) {
+    if (change.call?.hook === "switchover" && this.reelectsUntil > this.state.now) {
+      this.surprises.note();
+      return { ...change, call: { ...change.call, candidate: undefined } };
+    }
     const rounded = this.roundsResizes && change.type === "ResizePod";
     return rounded ? { ...change, resources: { main: { requests: { cpu: "4" } } } } : change;
   }
