@@ -6,7 +6,7 @@ import type { Site } from "./site.ts";
 /** One for each Pod, and one to move to. */
 export const NODE_COUNT = 4;
 
-/** Keeps the Pods on different Nodes as far as there are enough, and has pawl hand the role over for a drain. */
+/** Keeps the Pods on different Nodes as far as there are enough, and has pawl hand the role over where it can. */
 export function prepareForDrains(site: Site) {
   const apart = { labelSelector: site.set.selector, topologyKey: "kubernetes.io/hostname" };
   const podAntiAffinity =
@@ -14,7 +14,7 @@ export function prepareForDrains(site: Site) {
       ? { requiredDuringSchedulingIgnoredDuringExecution: [apart] }
       : { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart }] };
   site.pod.affinity = { podAntiAffinity };
-  if (site.system.hasRoles !== false) site.spec.drains = "HandOver";
+  if (site.system.handsOver !== false) site.spec.drains = "HandOver";
 }
 
 /** Runs `work` while `pawl run` guards a system that it has found whole. */
