@@ -14,7 +14,8 @@ spec:
       description: The container's variable with a token. If NAME_FILE is set, that file is read instead.
       find: [sh, -c, '[ -z "$VAULT_TOKEN$VAULT_TOKEN_FILE" ] || echo VAULT_TOKEN']
     tokenFile: { type: string, default: "", description: A file that is read in place of the variable. }
-    maxLagEntries: { type: integer, default: 1000, description: How far behind a healthy standby may be. }
+    maxLagEntries:
+      { type: integer, default: 0, description: How many entries a healthy standby may still lack after two seconds. }
   onlyWith:
     clusterHealthy: &token [tokenVariable, tokenFile]
     switchover: *token
@@ -52,6 +53,8 @@ spec:
 
     # A standby that is cut off still names the active member, and knows of no entry that it lacks. So it is given a
     # request to forward, and the active member is asked how far it is. Neither needs a token, so none is sent.
+    # After a restart, the active member may take ten seconds to send it entries again, and autopilot does not notice. It is
+    # hardly behind then, but adds nothing to the quorum. So it has to reach the entry at which the active member was.
     healthy:
       whileUnready: true
       exec:
@@ -66,8 +69,13 @@ spec:
             export VAULT_TOKEN=none
             said=$(ask read sys/internal/specs/none 2>&1) || case $said in *'Code: 40'[34]*) ;; *) fail "it does not reach the active member" ;; esac
             active=$(ask status -tls-skip-verify -address="$(row 'Active Node Address' "$own")" 2>/dev/null) || active=$own
-            lag=$(($(row 'Raft Committed Index' "$active") - $(row 'Raft Applied Index' "$own")))
-            [ $lag -le $(with.maxLagEntries) ] || fail "it is $lag entries behind"
+            lag() { echo $(($(row 'Raft Applied Index' "$active") - $(row 'Raft Applied Index' "$own"))); }
+            for pause in 0 1 1; do
+              [ "$(lag)" -gt $(with.maxLagEntries) ] || break
+              sleep $pause
+              own=$(ask status)
+            done
+            [ "$(lag)" -le $(with.maxLagEntries) ] || fail "it is $(lag) entries behind"
 
     # Autopilot calls a cluster healthy whose members have yet to get their votes. It could not lose one of those that vote.
     clusterHealthy:

@@ -34,3 +34,21 @@ it("vault gated: restarts nothing while a founder has no vote", async () => {
   expect([code, (await watcher.stop()).restarts()], output).toEqual([1, []]);
   expect(output).toContain("vault-1 has no vote yet");
 });
+
+it("vault gated: does not count a restarted member that forwards requests but is sent no entries", async () => {
+  const site = await Site.open(containerCluster(), vault, "gated");
+  onTestFinished(() => site.end());
+  await site.deploy();
+  const [active] = await vault.leaders(site);
+  const standby = (await site.instances()).find((instance) => instance !== active);
+  // Open connections stay, but the active member cannot find the standby's next address.
+  site.manifest("Service", "vault").spec.selector["statefulset.kubernetes.io/pod-name"] = active;
+  await site.ship("Name only the active member");
+  await site.kubectl(["delete", "pod", standby]);
+  await until("the standby to be Ready", () => site.isReady(standby));
+  await site.writer.next();
+  await site.pawl("reconcile", "--no-wait");
+  const [{ instances, waits }] = site.status().workloads;
+  expect(instances.filter(({ available }) => !available).map(({ name }) => name)).toEqual([standby]);
+  expect(JSON.stringify(waits)).toMatch(/it is \d{1,3} entries behind/);
+});
