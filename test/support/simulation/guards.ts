@@ -19,7 +19,7 @@ export const BREAKAGES = [
   [
     "the gate before a restart",
     "the gate",
-    8,
+    11,
     without("QUORUM", "restart", "...QUORUM]"),
     without("othersAvailable", "restart", "[othersAvailable,"),
   ],
@@ -42,7 +42,7 @@ export const BREAKAGES = [
   [
     "the wait for a decommission",
     "hook before removal",
-    4,
+    6,
     edit(
       "activities/exit.ts",
       "{ ...slot, decommission: task };",
